@@ -1,0 +1,48 @@
+"""Chooses a Bazel and replaces this process with it."""
+
+import os
+import shutil
+import signal
+from pathlib import Path
+
+from launcher import conda, debian, offline, release
+from launcher.cache import LaunchError, cache_root, say
+
+
+def main(arguments: list[str]) -> int:
+    try:
+        command, variables = _choose(arguments)
+        # Python ignores SIGPIPE, and exec would hand that on.
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        os.execve(command[0], command + arguments, os.environ | variables)
+    except (LaunchError, OSError) as error:
+        say(str(error))
+        return 1
+    except KeyboardInterrupt:
+        say("interrupted; the next run starts this step again")
+        return 128 + signal.SIGINT
+
+
+def _choose(arguments: list[str]) -> tuple[list[str], dict[str, str]]:
+    if named := os.environ.get("BAZEL"):
+        binary = shutil.which(named)
+        if binary is None:
+            raise LaunchError(f"BAZEL is {named!r}, which is not an executable. Mend or unset it.")
+        # With a symlink named bazel on PATH, BAZEL=bazel names this script.
+        if Path(binary).resolve().name != "bazelw":
+            return [binary], {}
+    if bazelisk := shutil.which("bazelisk"):
+        return [bazelisk], {}
+
+    # Tests that start Bazel have no HOME, and find the cache by this variable.
+    variables = {"BAZELW_CACHE": str(cache_root())}
+    if (client := conda.find_client()) and (mirror := debian.find_mirror()):
+        if "--ignore_all_rc_files" in arguments:
+            raise LaunchError(
+                "--ignore_all_rc_files would drop the options that supply Bazel's modules. "
+                "Use --noworkspace_rc --nohome_rc --nosystem_rc."
+            )
+        command, needed = offline.command(conda.prefix(client), debian.modules(mirror))
+        # Bazel refuses --version after a startup option.
+        return command[:1] if arguments == ["--version"] else command, variables | needed
+    return [str(release.binary())], variables

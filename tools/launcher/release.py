@@ -1,0 +1,53 @@
+"""The official Bazel binary, downloaded and checked by hash."""
+
+import hashlib
+import http.client
+import os
+import platform
+import urllib.request
+from pathlib import Path
+
+from launcher.cache import LaunchError, Step, provision, say
+from launcher.pins import BAZEL_VERSION, RELEASE_SHA256
+
+_RELEASES = "https://github.com/bazelbuild/bazel/releases/download"
+_BLOCK = 1 << 20
+_BLOCKS_PER_REPORT = 10
+_TIMEOUT_SECONDS = 60
+
+
+def binary() -> Path:
+    cpu = {"aarch64": "arm64"}.get(platform.machine(), platform.machine())
+    name = f"bazel-{BAZEL_VERSION}-{platform.system().lower()}-{cpu}"
+    if name not in RELEASE_SHA256:
+        raise LaunchError(
+            f"third_party/bazelw/pins.toml has no hash for {name}. "
+            "Add one, install Bazelisk, or set BAZEL to a Bazel binary."
+        )
+    return provision(name, f"downloading {name}", lambda step: _download(step, name)) / "bazel"
+
+
+def _download(step: Step, name: str) -> None:
+    base = os.environ.get("BAZELISK_BASE_URL") or _RELEASES
+    url = f"{base.rstrip('/')}/{BAZEL_VERSION}/{name}"
+    target = step.folder / "bazel"
+    digest = hashlib.sha256()
+    try:
+        with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as reply, target.open("wb") as f:
+            for count, block in enumerate(iter(lambda: reply.read(_BLOCK), b""), start=1):
+                digest.update(block)
+                f.write(block)
+                if count % _BLOCKS_PER_REPORT == 0:
+                    say(f"  {count} MiB")
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        raise LaunchError(
+            f"could not download {name}: {error}. Set BAZELISK_BASE_URL to a mirror, "
+            "install micromamba (on Debian), or set BAZEL to a Bazel binary."
+        ) from None
+    if digest.hexdigest() != RELEASE_SHA256[name]:
+        target.unlink()
+        raise LaunchError(
+            f"refusing the download of {name}: its sha256 is {digest.hexdigest()}, "
+            f"and the pin is {RELEASE_SHA256[name]}."
+        )
+    target.chmod(0o755)
