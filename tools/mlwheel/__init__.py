@@ -1,0 +1,1 @@
+"""Writes wheels that hold native code. docs/architecture.md has a map of the package."""

@@ -1,0 +1,79 @@
+"""Lists where the wheel's libraries are, and names each as its users' NEEDED entries do.
+
+A SONAME is not known during analysis. The result changes only when names do, so relinking one
+library does not make the others pack again.
+"""
+
+import filecmp
+import json
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from mlwheel import elf
+from mlwheel.actions.request import Request
+from mlwheel.errors import blame
+from mlwheel.native.relink import matches, uses_rpath
+from mlwheel.native.search_path import installed_folder
+
+
+@dataclass(frozen=True)
+class _Native:
+    member: str
+    source: Path
+    linkage: elf.Linkage
+
+
+def run(request: Request) -> None:
+    natives = list(_natives(request))
+    renames = _renames(natives)
+    libraries = defaultdict(list)
+    for member in sorted({renames.get(native.member, native.member) for native in natives}):
+        if folder := installed_folder(member):
+            libraries[posixpath.basename(member)].append(folder)
+    rpath = any(uses_rpath(native.linkage) for native in natives)
+    index = {"libraries": libraries, "renames": renames, "uses_rpath": rpath}
+    Path(request["output"]).write_text(json.dumps(index, sort_keys=True))
+
+
+def _natives(request: Request) -> Iterator[_Native]:
+    for member, source in _candidates(request):
+        with source.open("rb") as file, blame(source):
+            if elf.is_loadable(file.read(elf.HEAD_SIZE)):
+                yield _Native(member, source, elf.Image(file).linkage)
+
+
+def _candidates(request: Request) -> Iterator[tuple[str, Path]]:
+    for member, source in request["files"]:
+        if Path(source).is_dir():
+            for path in sorted(Path(source).rglob("*.so*")):
+                inner = posixpath.join(member, path.relative_to(source))
+                if path.is_file() and not matches(inner, request["exclude"]):
+                    yield inner, path
+        else:
+            yield member, Path(source)
+
+
+def _renames(natives: list[_Native]) -> dict[str, str]:
+    """A wheel cannot hold symlinks, so a library and its aliases become one file: the SONAME.
+
+    An extension keeps its name, which Python imports it by. So does a lone library that nothing
+    in the wheel links to, since code may open it by its path.
+    """
+    needed = {name for native in natives for name in native.linkage.needed}
+    groups = defaultdict(list)
+    for native in natives:
+        folder, name = posixpath.split(native.member)
+        soname = native.linkage.soname
+        if soname and "/" not in soname and name.startswith("lib"):
+            groups[posixpath.join(folder, soname)].append(native)
+
+    renames: dict[str, str] = {}
+    for target, group in groups.items():
+        keeper = next((native for native in group if native.member == target), group[0])
+        aliases = [n for n in group if filecmp.cmp(n.source, keeper.source, shallow=False)]
+        if len(aliases) > 1 or posixpath.basename(target) in needed:
+            renames |= {n.member: target for n in aliases if n.member != target}
+    return renames

@@ -1,0 +1,52 @@
+"""The parts that several actions' requests share."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from mlwheel.elf import Edit
+from mlwheel.native.layout import check_directory, load_layout
+from mlwheel.native.relink import Neighbours, Relink, matches
+
+Request = dict[str, Any]
+
+
+def parse_relink(fields: Request) -> Relink:
+    """The counterpart of `relink_request` in rules/private/relink.bzl."""
+    return Relink(
+        needed=parse_needed(fields),
+        directories=tuple(map(check_directory, fields["runpaths"])),
+        layouts=tuple(map(load_layout, fields["layouts"])),
+        path_tag=fields["search_path_tag"] or None,
+    )
+
+
+def parse_needed(fields: Request) -> Edit:
+    return Edit(
+        add_needed=tuple(fields["add_needed"]),
+        remove_needed=tuple(fields["remove_needed"]),
+        replace_needed=fields["replace_needed"],
+    )
+
+
+def relink_for(member: str, fields: Request, own: Request | None = None) -> Relink:
+    """The wheel's edits, if `only` selects the member, and the member's `own` NEEDED edits."""
+    relink = parse_relink(fields)
+    if fields["only"] and not matches(member, fields["only"]):
+        relink = Relink()
+    if own is None:
+        return relink
+    first, second = parse_needed(own), relink.needed
+    needed = Edit(
+        add_needed=first.add_needed + second.add_needed,
+        remove_needed=first.remove_needed + second.remove_needed,
+        replace_needed={**second.replace_needed, **first.replace_needed},
+    )
+    return replace(relink, needed=needed)
+
+
+def read_index(path: str) -> tuple[Neighbours, dict[str, str]]:
+    """What the index action found, and the new names that it gave to libraries."""
+    index = json.loads(Path(path).read_bytes())
+    return Neighbours(index["libraries"], index["uses_rpath"]), index["renames"]

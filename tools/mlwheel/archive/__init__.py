@@ -1,0 +1,18 @@
+"""Zip files as lists of members that stay compressed. Knows nothing of wheels, ELF or Bazel."""
+
+from mlwheel.archive.deflate import BLOCK_SIZE, Deflater
+from mlwheel.archive.member import Member, Span, check_name
+from mlwheel.archive.reader import inflate, peek, read_members
+from mlwheel.archive.writer import write_archive
+
+__all__ = [
+    "BLOCK_SIZE",
+    "Deflater",
+    "Member",
+    "Span",
+    "check_name",
+    "inflate",
+    "peek",
+    "read_members",
+    "write_archive",
+]

@@ -1,0 +1,60 @@
+"""Deflate on several threads, with output that does not depend on their number."""
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from zlib_ng import zlib_ng
+
+# The block size and the level decide the bytes of every wheel.
+BLOCK_SIZE = 1 << 20
+_LEVEL = 5
+_WINDOW = 1 << zlib_ng.MAX_WBITS
+# Each thread keeps about 4 MiB in flight; the cap bounds memory on a large machine.
+_MOST_THREADS = 16
+
+
+class Deflater:
+    """Compresses blocks apart and joins them into one deflate stream.
+
+    Each block is primed with the end of the one before, so the cuts cost almost no size.
+    """
+
+    def __init__(self, threads: int | None = None) -> None:
+        self.threads = min(threads or len(os.sched_getaffinity(0)), _MOST_THREADS)
+        self._pool = ThreadPoolExecutor(self.threads)
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def deflate(self, content: Iterable[bytes]) -> Iterator[bytes]:
+        pending: deque[Future[bytes]] = deque()
+        blocks = _even_blocks(content)
+        window, block = b"", next(blocks, b"")
+        for following in blocks:
+            pending.append(self._pool.submit(_deflate, block, window, zlib_ng.Z_SYNC_FLUSH))
+            window, block = block[-_WINDOW:], following
+            if len(pending) > self.threads + 1:
+                yield pending.popleft().result()
+        last = _deflate(block, window, zlib_ng.Z_FINISH)
+        while pending:
+            yield pending.popleft().result()
+        yield last
+
+
+def _deflate(block: bytes, window: bytes, flush: int) -> bytes:
+    compressor = zlib_ng.compressobj(_LEVEL, wbits=-zlib_ng.MAX_WBITS, zdict=window)
+    return compressor.compress(block) + compressor.flush(flush)
+
+
+def _even_blocks(content: Iterable[bytes]) -> Iterator[bytes]:
+    """The same blocks however the content arrives. Whole blocks pass without a copy."""
+    rest = b""
+    for piece in content:
+        rest += piece
+        whole = len(rest) - len(rest) % BLOCK_SIZE
+        yield from (rest[start : start + BLOCK_SIZE] for start in range(0, whole, BLOCK_SIZE))
+        rest = rest[whole:]
+    if rest:
+        yield rest

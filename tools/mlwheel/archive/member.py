@@ -1,0 +1,48 @@
+"""A member of an archive, and where its stored bytes lie."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from mlwheel.errors import InputError
+
+# The zip format gives a name's length 16 bits.
+_LONGEST_NAME = 0xFFFF
+_UNSAFE = re.compile(r"(^|/)\.{0,2}(/|$)|^[A-Za-z]:/|[\\\x00-\x1f\ud800-\udfff]")
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """A range of an open file. Reading it moves no file position, so threads can share a file."""
+
+    descriptor: int
+    offset: int
+    size: int
+
+    def blocks(self, block_size: int = 1 << 20) -> Iterator[bytes]:
+        position, end = self.offset, self.offset + self.size
+        while position < end:
+            block = os.pread(self.descriptor, min(block_size, end - position), position)
+            if not block:
+                raise InputError("the file is truncated")
+            position += len(block)
+            yield block
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    name: str
+    executable: bool
+    deflated: bool
+    crc: int
+    size: int
+    stored: Span
+
+
+def check_name(name: str) -> None:
+    """Refuses a name that an installer could write outside its folder, or could not write."""
+    if _UNSAFE.search(name):
+        raise InputError(f"member name {name!r} is not a plain relative path")
+    if len(name.encode()) > _LONGEST_NAME:
+        raise InputError(f"member name {name[:60]!r}... is too long")

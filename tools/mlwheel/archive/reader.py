@@ -1,0 +1,110 @@
+"""Lists an archive's members, and inflates them on demand."""
+
+import os
+import stat
+import zipfile
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from zlib_ng import zlib_ng
+
+from mlwheel.archive import records
+from mlwheel.archive.member import Member, Span, check_name
+from mlwheel.errors import InputError
+
+_READ_SIZE = 1 << 18
+_LARGEST_BLOCK = 1 << 20
+_PEEK_READ_SIZE = 512
+_ENCRYPTED = 0x1
+
+
+def read_members(file: BinaryIO) -> list[Member]:
+    """The archive's files, without its directory entries. They are valid while `file` is open."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            entries, directory = archive.infolist(), archive.start_dir
+    except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError) as error:
+        raise InputError(f"not a zip archive, or a truncated one ({error})") from None
+
+    members: dict[str, Member] = {}
+    limit = directory
+    for entry in sorted(entries, key=lambda entry: entry.header_offset, reverse=True):
+        if entry.orig_filename.endswith("/") and not entry.file_size:
+            continue
+        member = _member(file.fileno(), entry, limit)
+        if members.setdefault(member.name, member) is not member:
+            raise InputError(f"two members are named {member.name}")
+        limit = entry.header_offset
+    return list(reversed(members.values()))
+
+
+def _member(descriptor: int, entry: zipfile.ZipInfo, limit: int) -> Member:
+    """`limit` is where the next record starts. Members that overlap are a known zip bomb."""
+    name = entry.orig_filename
+    check_name(name)
+    if entry.flag_bits & _ENCRYPTED:
+        raise InputError(f"{name} is encrypted")
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise InputError(f"{name} uses zip method {entry.compress_type}, not deflate or none")
+
+    encoded = name.encode("utf-8" if entry.flag_bits & records.UTF8_NAME else "cp437")
+    wanted = records.LOCAL.size + len(encoded)
+    within = 0 <= entry.header_offset <= limit - wanted
+    header = os.pread(descriptor, wanted, entry.header_offset) if within else b""
+    if not header.startswith(records.LOCAL_MAGIC) or header[records.LOCAL.size :] != encoded:
+        raise InputError(f"{name}: its header is not where the zip directory says")
+    *_, name_size, extra_size = records.LOCAL.unpack_from(header)
+    start = entry.header_offset + records.LOCAL.size + name_size + extra_size
+    if start + entry.compress_size > limit:
+        raise InputError(f"{name} is truncated, or overlaps another member")
+
+    mode = entry.external_attr >> 16
+    return Member(
+        name=name,
+        executable=bool(mode & 0o111) and not stat.S_ISLNK(mode),
+        deflated=entry.compress_type == zipfile.ZIP_DEFLATED,
+        crc=entry.CRC,
+        size=entry.file_size,
+        stored=Span(descriptor, start, entry.compress_size),
+    )
+
+
+def inflate(member: Member) -> Iterator[bytes]:
+    """The member's content in bounded blocks, checked against its size and CRC."""
+    crc = size = 0
+    for block in _content(member, _READ_SIZE, _LARGEST_BLOCK):
+        crc = zlib_ng.crc32(block, crc)
+        size += len(block)
+        if size > member.size:
+            break
+        yield block
+    if size != member.size:
+        raise InputError(f"its size is not the {member.size} bytes that the archive states")
+    if crc != member.crc:
+        raise InputError(f"its CRC is {crc:08x}, and the archive states {member.crc:08x}")
+
+
+def peek(member: Member, size: int) -> bytes:
+    """The first bytes of the content, unchecked."""
+    head = b""
+    for block in _content(member, _PEEK_READ_SIZE, size):
+        head += block
+        if len(head) >= size:
+            break
+    return head[:size]
+
+
+def _content(member: Member, read_size: int, largest_block: int) -> Iterator[bytes]:
+    if not member.deflated:
+        yield from member.stored.blocks(read_size)
+        return
+    inflater = zlib_ng.decompressobj(wbits=-zlib_ng.MAX_WBITS)
+    try:
+        for pending in member.stored.blocks(read_size):
+            while not inflater.eof and (block := inflater.decompress(pending, largest_block)):
+                yield block
+                pending = inflater.unconsumed_tail
+    except zlib_ng.error as error:  # type: ignore[misc]  # Its stub is not a class.
+        raise InputError(f"its compressed data is damaged ({error})") from None
+    if not inflater.eof:
+        raise InputError("its compressed data ends early")

@@ -1,0 +1,201 @@
+"""Reads an executable or shared library, in memory that does not grow with the file.
+
+pyelftools parses the headers. Its section and symbol objects are left alone: they parse whole
+tables field by field, which is some 40 times slower than `struct`.
+"""
+
+import os
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import IO, Any
+
+from elftools.common.exceptions import ELFError
+from elftools.construct import ConstructError
+from elftools.elf.dynamic import DynamicSegment
+from elftools.elf.elffile import ELFFile
+
+from mlwheel.elf import tags
+from mlwheel.elf.linkage import Linkage
+from mlwheel.errors import InputError
+
+# A parsed header: pyelftools' mapping from field names to numbers and enum names.
+Header = Any
+
+_SYMBOLS_PER_READ = 1 << 15
+_UNDEFINED = 0
+_PIE = 0x08000000
+_EXECUTABLE_SECTION = 0x4
+
+
+@dataclass(frozen=True)
+class VersionNeed:
+    """An entry of .gnu.version_r: the symbol versions that are needed from one library."""
+
+    library_field: int
+    """Where in the file `library` is stored."""
+    library: int
+    versions: tuple[int, ...]
+
+
+class Image:
+    """Offsets named `..._at` are in the file; other string offsets are in the string table."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self.stream = stream
+        self.size = stream.seek(0, os.SEEK_END)
+        try:
+            self._elf = ELFFile(stream)
+            self.header: Header = self._elf.header
+            self.structs: Any = self._elf.structs
+            self.segments = self._table(self.structs.Elf_Phdr, "ph", "program header table")
+            self.sections = self._table(self.structs.Elf_Shdr, "sh", "section header table")
+        except (ELFError, ConstructError, ValueError, OverflowError, AttributeError) as error:
+            raise InputError(f"truncated or damaged ELF file ({error})") from None
+
+        self.loads = [segment for segment in self.segments if segment.p_type == "PT_LOAD"]
+        self.order = "<" if self._elf.little_endian else ">"
+        self.word_size = self._elf.elfclass // 8
+        self.entry = struct.Struct(self.order + ("qQ" if self.word_size == 8 else "iI"))
+        # A file of debugging symbols keeps the headers of its original, without the contents.
+        code = [section for section in self.sections if section.sh_flags & _EXECUTABLE_SECTION]
+        hollow = bool(code) and all(section.sh_type == "SHT_NOBITS" for section in code)
+        for segment in [] if hollow else self.loads:
+            self._check_range(segment.p_offset, segment.p_filesz, "loaded segment")
+        self.dynamic: Header | None = None if hollow else self.segment("PT_DYNAMIC")
+
+    def segment(self, kind: str) -> Header | None:
+        return next((s for s in self.segments if s.p_type == kind and s.p_filesz), None)
+
+    @property
+    def is_dynamic(self) -> bool:
+        """A static PIE has a dynamic section too, but only to relocate itself."""
+        static_pie = self.values.get(tags.FLAGS_1, 0) & _PIE and not self.segment("PT_INTERP")
+        return self.dynamic is not None and not static_pie
+
+    def read(self, offset: int, size: int, what: str = "table") -> bytes:
+        self._check_range(offset, size, what)
+        self.stream.seek(offset)
+        return self.stream.read(size)
+
+    def offset_of(self, address: int) -> int:
+        for load in self.loads:
+            if 0 <= address - load.p_vaddr < load.p_filesz:
+                return int(address - load.p_vaddr + load.p_offset)
+        raise InputError(f"damaged ELF file: no segment holds address {address:#x}")
+
+    @cached_property
+    def entries(self) -> list[tuple[int, int]]:
+        """The dynamic section's tags and values, up to DT_NULL."""
+        if self.dynamic is None:
+            return []
+        size = self.dynamic.p_filesz - self.dynamic.p_filesz % self.entry.size
+        entries: list[tuple[int, int]] = []
+        for tag, value in self.entry.iter_unpack(self.read(self.dynamic.p_offset, size)):
+            if tag == tags.NULL:
+                return entries
+            entries.append((tag, value))
+        raise InputError("damaged ELF file: its dynamic section has no end")
+
+    @cached_property
+    def values(self) -> dict[int, int]:
+        """Each tag's last value, which is the one that the loader uses."""
+        return dict(self.entries)
+
+    @cached_property
+    def strings(self) -> range:
+        """The string table's place in the file."""
+        if tags.STRTAB not in self.values or tags.STRSZ not in self.values:
+            raise InputError("damaged ELF file: its dynamic section names no string table")
+        start = self.offset_of(self.values[tags.STRTAB])
+        self._check_range(start, self.values[tags.STRSZ], "string table")
+        return range(start, start + self.values[tags.STRSZ])
+
+    def string(self, offset: int) -> str:
+        size = 256
+        while (left := len(self.strings) - offset) > 0:
+            text, end, _ = self.read(self.strings[offset], min(size, left)).partition(b"\0")
+            if end:
+                return text.decode(errors="surrogateescape")
+            if size >= left:
+                break
+            size *= 16
+        raise InputError("damaged ELF file: a name runs past the string table")
+
+    @cached_property
+    def linkage(self) -> Linkage:
+        def search_path(tag: int) -> tuple[str, ...]:
+            return tuple(self.string(self.values[tag]).split(":")) if tag in self.values else ()
+
+        return Linkage(
+            soname=self.string(self.values[tags.SONAME]) if tags.SONAME in self.values else None,
+            needed=tuple(self.string(value) for tag, value in self.entries if tag == tags.NEEDED),
+            rpath=search_path(tags.RPATH),
+            runpath=search_path(tags.RUNPATH),
+        )
+
+    def symbols(self) -> Iterator[tuple[int, int]]:
+        """The name and the section index of each dynamic symbol."""
+        if tags.SYMTAB not in self.values:
+            return
+        symbol = struct.Struct(self.order + ("I2xH16x" if self.word_size == 8 else "I10xH"))
+        start = self.offset_of(self.values[tags.SYMTAB])
+        end = start + self._symbol_count(symbol.size) * symbol.size
+        step = _SYMBOLS_PER_READ * symbol.size
+        for offset in range(start, end, step):
+            yield from symbol.iter_unpack(self.read(offset, min(step, end - offset)))
+
+    def imports(self) -> set[str]:
+        """The symbols that the file takes from others."""
+        return {self.string(name) for name, index in self.symbols() if name and index == _UNDEFINED}
+
+    @cached_property
+    def version_needs(self) -> list[VersionNeed]:
+        needs = []
+        for at, (count, library, first, _) in self._chain(tags.VERNEED, tags.VERNEEDNUM, "2xH3I"):
+            versions = tuple(fields[0] for _, fields in self._linked(at + first, count, "8x2I"))
+            needs.append(VersionNeed(at + 4, library, versions))
+        return needs
+
+    def version_definitions(self) -> Iterator[int]:
+        """The names in .gnu.version_d."""
+        for at, (count, first, _) in self._chain(tags.VERDEF, tags.VERDEFNUM, "6xH4x2I"):
+            yield from (fields[0] for _, fields in self._linked(at + first, count, "2I"))
+
+    def _chain(self, table: int, count: int, form: str) -> Iterator[tuple[int, tuple[int, ...]]]:
+        if table in self.values:
+            start = self.offset_of(self.values[table])
+            yield from self._linked(start, self.values.get(count, 0xFFFF), form)
+
+    def _linked(self, at: int, count: int, form: str) -> Iterator[tuple[int, tuple[int, ...]]]:
+        """Records whose last field is the distance to the next."""
+        record = struct.Struct(self.order + form)
+        for _ in range(count):
+            fields = record.unpack(self.read(at, record.size, "version table"))
+            yield at, fields
+            if not fields[-1]:
+                return
+            at += fields[-1]
+
+    def _symbol_count(self, symbol_size: int) -> int:
+        for section in self.sections:
+            if section.sh_type == "SHT_DYNSYM":
+                return int(section.sh_size // symbol_size)
+        try:
+            # Without section headers the count follows from the hash table.
+            segments = (s for s in self._elf.iter_segments() if isinstance(s, DynamicSegment))
+            return next(segments).num_symbols()
+        except (ELFError, ConstructError, struct.error, ValueError, OverflowError) as error:
+            raise InputError(f"damaged ELF file: cannot count its symbols ({error})") from None
+
+    def _table(self, record: Any, prefix: str, what: str) -> list[Header]:
+        count, size = self.header[f"e_{prefix}num"], self.header[f"e_{prefix}entsize"]
+        if count and size != record.sizeof():
+            raise InputError(f"damaged ELF file: its {what} has entries of {size} bytes")
+        table = self.read(self.header[f"e_{prefix}off"], count * size, what) if count else b""
+        return [record.parse(table[n * size : (n + 1) * size]) for n in range(count)]
+
+    def _check_range(self, offset: int, size: int, what: str) -> None:
+        if offset + size > self.size:
+            raise InputError(f"truncated ELF file: its {what} runs past its {self.size} bytes")

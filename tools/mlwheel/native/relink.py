@@ -1,0 +1,110 @@
+"""Turns what was asked for into the edit of one file."""
+
+import fnmatch
+import os.path
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import IO, Literal
+
+from mlwheel.elf import Edit, Image, Linkage, apply_edit
+from mlwheel.errors import InputError
+from mlwheel.native import search_path
+from mlwheel.native.layout import Layout
+
+PathTag = Literal["rpath", "runpath"]
+
+
+@dataclass(frozen=True)
+class Relink:
+    """What to do beyond cleaning the search path and leading it to the wheel's own libraries."""
+
+    needed: Edit = field(default_factory=Edit)
+    directories: tuple[str, ...] = ()
+    layouts: tuple[Layout, ...] = ()
+    path_tag: PathTag | None = None
+    """None keeps each file's own kind."""
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """What one file's edit needs to know of the rest of the wheel."""
+
+    libraries: Mapping[str, Sequence[str]]
+    """For each file name, the installed folders that have it."""
+    uses_rpath: bool
+    """A RUNPATH cuts a library off from the RPATH that it inherits. So in a wheel that uses RPATH,
+    a file that gets its first search path gets an RPATH."""
+
+
+def matches(member: str, globs: Iterable[str]) -> bool:
+    """`*` and `?` are the only wildcards, and `*` crosses folders, as in the Starlark rules."""
+    return any(fnmatch.fnmatchcase(member, glob.replace("[", "[[]")) for glob in globs)
+
+
+def plan_edit(image: Image, member: str, relink: Relink, neighbours: Neighbours) -> Edit:
+    old = image.linkage
+    needed = relink.needed.applied_to(old).needed
+    # The loader ignores an RPATH that stands beside a RUNPATH.
+    entries = search_path.cleaned(old.runpath or old.rpath)
+    entries += _additions(image, member, needed, entries, relink, neighbours)
+
+    tag = relink.path_tag or _own_tag(old) or ("rpath" if neighbours.uses_rpath else "runpath")
+    if tag == "rpath":
+        return replace(relink.needed, rpath=tuple(entries), runpath=())
+    ignored = search_path.cleaned(old.rpath) if old.runpath and entries else []
+    return replace(relink.needed, rpath=tuple(ignored), runpath=tuple(entries))
+
+
+def relinked(image: Image, member: str, relink: Relink, neighbours: Neighbours) -> IO[bytes] | None:
+    """The edited file, or None if it is right as it is."""
+    if not image.is_dynamic:
+        return None
+    return apply_edit(image, plan_edit(image, member, relink, neighbours))
+
+
+def uses_rpath(linkage: Linkage) -> bool:
+    return _own_tag(linkage) == "rpath"
+
+
+def _own_tag(linkage: Linkage) -> PathTag | None:
+    return "runpath" if linkage.runpath else "rpath" if linkage.rpath else None
+
+
+def _additions(
+    image: Image,
+    member: str,
+    needed: Sequence[str],
+    entries: Sequence[str],
+    relink: Relink,
+    neighbours: Neighbours,
+) -> list[str]:
+    bundled = [name for name in needed if name in neighbours.libraries]
+    origin = search_path.installed_folder(member)
+    if origin is None:
+        if bundled and not entries:
+            raise InputError(
+                f"it needs the wheel's {bundled[0]}, but is installed outside site-packages, where "
+                "no relative path to that is certain. Ship it in a package, behind an entry point"
+            )
+        return []
+
+    reached = search_path.reached(entries, origin)
+    wanted: list[str] = []
+    for name in bundled:
+        folders = neighbours.libraries[name]
+        if not reached.union(wanted).intersection(folders):
+            wanted.append(_nearest(folders, origin))
+    wanted += relink.directories
+    opens_libraries = bool(relink.layouts) and not image.imports().isdisjoint({"dlopen", "dlmopen"})
+    for layout in relink.layouts:
+        if opens_libraries or layout.holds_any(needed):
+            wanted += layout.directories
+    return [search_path.entry_for(f, origin) for f in dict.fromkeys(wanted) if f not in reached]
+
+
+def _nearest(folders: Sequence[str], origin: str) -> str:
+    def distance(folder: str) -> tuple[int, int, str]:
+        shared = os.path.commonpath([folder, origin])
+        return -len(shared), folder.count("/"), folder
+
+    return min(folders, key=distance)

@@ -1,0 +1,60 @@
+"""Entries of RPATH and RUNPATH, seen from where a file is installed."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+
+_BUILD_LEAK = re.compile(
+    r"""(^|/)(
+        _solib_[^/]* | [^/]*\.runfiles | bazel-(out|bin) | execroot | \$EXEC_ORIGIN
+        | ([^/]*-)?ST-[0-9a-f]+[^/]*
+    )(/|$)""",
+    re.VERBOSE,
+)
+_IN_SITE_PACKAGES = re.compile(r"[^/]*\.data/(?:purelib|platlib)/(.*)")
+_OUTSIDE_SITE_PACKAGES = re.compile(r"[^/]*\.data/(scripts|headers|data)/")
+
+
+def installed_folder(member: str) -> str | None:
+    """The member's folder relative to site-packages, or None where the installer decides."""
+    if _OUTSIDE_SITE_PACKAGES.match(member):
+        return None
+    inner = _IN_SITE_PACKAGES.fullmatch(member)
+    return posixpath.dirname(inner[1] if inner else member) or "."
+
+
+def is_build_leak(entry: str) -> bool:
+    return bool(_BUILD_LEAK.search(entry))
+
+
+def cleaned(entries: Iterable[str]) -> list[str]:
+    """Without build leaks, repeats, and empty entries, which mean the current directory."""
+    first: dict[str, str] = {}
+    for entry in entries:
+        if entry and not is_build_leak(entry):
+            first.setdefault("/".join(_parts(entry)), entry)
+    return list(first.values())
+
+
+def entry_for(folder: str, origin: str) -> str:
+    """The entry that leads from `origin` to `folder`. Both are relative to site-packages."""
+    # relpath would consult the current directory for a folder above site-packages.
+    root = "/site-packages" * (folder.count("..") + 1)
+    relative = posixpath.relpath(f"{root}/{folder}", f"{root}/{origin}")
+    return "$ORIGIN" if relative == "." else f"$ORIGIN/{relative}"
+
+
+def reached(entries: Iterable[str], origin: str) -> set[str]:
+    """The folders, relative to site-packages, that the entries are sure to lead to."""
+    folders = set()
+    for start, *steps in map(_parts, entries):
+        # The loader does not fold `missing/..`, so only leading `..` steps are certain.
+        ups = steps.count("..")
+        if start == "$ORIGIN" and steps[:ups] == [".."] * ups:
+            folders.add(posixpath.normpath(posixpath.join(origin, *steps)))
+    return folders
+
+
+def _parts(entry: str) -> list[str]:
+    start, *steps = entry.replace("${ORIGIN}", "$ORIGIN").split("/")
+    return [start, *(step for step in steps if step not in ("", "."))]

@@ -1,0 +1,9 @@
+"""The wheel format over `archive`: names, METADATA, WHEEL and RECORD."""
+
+from mlwheel.wheel.files import Packer, WheelFile
+from mlwheel.wheel.headers import Headers
+from mlwheel.wheel.identity import Identity
+from mlwheel.wheel.reader import Wheel, open_wheel
+from mlwheel.wheel.writer import write_wheel
+
+__all__ = ["Headers", "Identity", "Packer", "Wheel", "WheelFile", "open_wheel", "write_wheel"]

@@ -1,0 +1,85 @@
+"""A member together with its RECORD hash: reading one with checks, and making a new one."""
+
+import base64
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import IO
+
+from zlib_ng import zlib_ng
+
+from mlwheel import archive
+from mlwheel.archive import Deflater, Member, Span
+from mlwheel.errors import InputError, blame
+
+
+@dataclass(frozen=True, slots=True)
+class WheelFile:
+    member: Member
+    digest: str
+    """As in RECORD: `sha256=...`."""
+
+    @property
+    def name(self) -> str:
+        return self.member.name
+
+    def moved(self, name: str, executable: bool | None = None) -> "WheelFile":
+        executable = self.member.executable if executable is None else executable
+        return replace(self, member=replace(self.member, name=name, executable=executable))
+
+    def head(self, size: int) -> bytes:
+        with blame(self.name):
+            return archive.peek(self.member, size)
+
+    def content(self) -> Iterator[bytes]:
+        """The file's bytes. Raises after the last if they differ from the CRC or from RECORD."""
+        algorithm, _, stated = self.digest.partition("=")
+        digest = hashlib.new(algorithm)
+        with blame(self.name):
+            for block in archive.inflate(self.member):
+                digest.update(block)
+                yield block
+            # Some builders pad the hash, or write it in hexadecimal.
+            if stated.rstrip("=") not in (_encode(digest.digest()), digest.hexdigest()):
+                actual = f"{algorithm}={_encode(digest.digest())}"
+                raise InputError(f"its hash is {actual}, and RECORD states {self.digest}")
+
+    def read(self) -> bytes:
+        return b"".join(self.content())
+
+
+@dataclass(frozen=True)
+class Packer:
+    """Compresses new members onto the end of a spool file, where they wait for the writer."""
+
+    spool: IO[bytes]
+    deflater: Deflater | None
+    """None stores members as they are."""
+
+    def pack(self, name: str, content: Iterable[bytes], *, executable: bool = False) -> WheelFile:
+        digest = hashlib.sha256()
+        crc = size = 0
+
+        def measured() -> Iterator[bytes]:
+            nonlocal crc, size
+            for block in content:
+                digest.update(block)
+                crc = zlib_ng.crc32(block, crc)
+                size += len(block)
+                yield block
+
+        start = self.spool.tell()
+        self.spool.writelines(self.deflater.deflate(measured()) if self.deflater else measured())
+        self.spool.flush()
+        stored = Span(self.spool.fileno(), start, self.spool.tell() - start)
+        member = Member(name, executable, self.deflater is not None, crc, size, stored)
+        return WheelFile(member, f"sha256={_encode(digest.digest())}")
+
+    def pack_stream(self, name: str, stream: IO[bytes], *, executable: bool) -> WheelFile:
+        stream.seek(0)
+        blocks = iter(lambda: stream.read(archive.BLOCK_SIZE), b"")
+        return self.pack(name, blocks, executable=executable)
+
+
+def _encode(digest: bytes) -> str:
+    return base64.urlsafe_b64encode(digest).decode().rstrip("=")

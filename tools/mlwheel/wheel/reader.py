@@ -1,0 +1,89 @@
+"""Opens a wheel and checks that it agrees with itself, inflating only its metadata."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from mlwheel import archive
+from mlwheel.archive import Member
+from mlwheel.errors import InputError, blame
+from mlwheel.wheel.files import WheelFile
+from mlwheel.wheel.headers import Headers
+from mlwheel.wheel.identity import Identity, split_file_name
+from mlwheel.wheel.record import join_record
+
+# A signature covers the old RECORD, so it cannot outlive a rewrite.
+_UNRECORDED = ("RECORD", "RECORD.jws", "RECORD.p7s")
+
+
+@dataclass(frozen=True)
+class Wheel:
+    identity: Identity
+    dist_info: str
+    files: dict[str, WheelFile]
+    """Everything but RECORD and its signatures."""
+    metadata: Headers
+    wheel_info: Headers
+
+
+@contextmanager
+def open_wheel(path: Path) -> Iterator[Wheel]:
+    with path.open("rb") as file:
+        with blame(path):
+            wheel = _read(path.name, archive.read_members(file))
+        yield wheel
+
+
+def _read(file_name: str, members: list[Member]) -> Wheel:
+    name, version, build, python, abi, platform = split_file_name(file_name)
+    dist_info = _dist_info(members)
+    by_name = {member.name: member for member in members}
+    for required in ("METADATA", "WHEEL", "RECORD"):
+        if f"{dist_info}/{required}" not in by_name:
+            raise InputError(f"it has no {dist_info}/{required}")
+    record, *_ = (by_name.pop(f"{dist_info}/{base}", None) for base in _UNRECORDED)
+    assert record is not None
+    with blame(record.name):
+        recorded = join_record(b"".join(archive.inflate(record)), by_name.values())
+    files = {file.name: file for file in recorded}
+
+    metadata, wheel_info = (_headers(files[f"{dist_info}/{n}"]) for n in ("METADATA", "WHEEL"))
+    with blame(f"{dist_info}/WHEEL"):
+        if not (format_version := wheel_info.required("Wheel-Version")).startswith("1."):
+            raise InputError(f"Wheel-Version {format_version} is not supported")
+    with blame(f"{dist_info}/METADATA"):
+        stated = metadata.required("Name"), metadata.required("Version")
+    identity = Identity(*stated, build, python, abi, platform)
+    if canonicalize_name(name) != canonicalize_name(identity.name) or _differs(version, identity):
+        raise InputError(f"it is named {name} {version}, but METADATA says {' '.join(stated)}")
+    return Wheel(identity, dist_info, files, metadata, wheel_info)
+
+
+def _dist_info(members: list[Member]) -> str:
+    tops = {member.name.partition("/")[0] for member in members if "/" in member.name}
+    folders = sorted(top for top in tops if top.endswith(".dist-info"))
+    if len(folders) != 1:
+        found = ", ".join(folders) or "none"
+        raise InputError(f"a wheel has one top-level .dist-info folder, and this has {found}")
+    return folders[0]
+
+
+def _headers(file: WheelFile) -> Headers:
+    content = file.read()
+    with blame(file.name):
+        return Headers.parse(content)
+
+
+def _differs(named: str, identity: Identity) -> bool:
+    # Old builders wrote _ for + and !, and py_wheel leaves stamp placeholders in the name.
+    if re.sub(r"[^\w.]+", "_", identity.version) == named:
+        return False
+    try:
+        return Version(named) != Version(identity.version)
+    except InvalidVersion:
+        return False

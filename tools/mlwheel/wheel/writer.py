@@ -1,0 +1,37 @@
+"""The one wheel writer, behind building, retagging and repairing alike."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from mlwheel import archive
+from mlwheel.errors import InputError
+from mlwheel.wheel.files import Packer, WheelFile
+from mlwheel.wheel.identity import Identity
+from mlwheel.wheel.record import dump_record
+
+
+def write_wheel(path: Path, identity: Identity, files: Iterable[WheelFile], packer: Packer) -> None:
+    """Adds RECORD to the files, and writes them sorted, with .dist-info last."""
+    dist_info = f"{identity.stem}.dist-info/"
+    record = f"{dist_info}RECORD"
+    ordered = sorted(files, key=lambda file: (file.name.startswith(dist_info), file.name))
+    _check_names([*(file.name for file in ordered), record], dist_info)
+    ordered.append(packer.pack(record, [dump_record(record, ordered)]))
+    archive.write_archive(path, (file.member for file in ordered))
+
+
+def _check_names(names: list[str], dist_info: str) -> None:
+    files: set[str] = set()
+    folders: set[str] = set()
+    for name in names:
+        if name in files:
+            raise InputError(f"two files would be stored as {name}")
+        files.add(name)
+        folder = name
+        while (folder := folder.rpartition("/")[0]) and folder not in folders:
+            folders.add(folder)
+    if both := files & folders:
+        raise InputError(f"{min(both)} would be both a file and a folder")
+    for folder in sorted(f for f in folders if f.endswith(".dist-info") and "/" not in f):
+        if f"{folder}/" != dist_info:
+            raise InputError(f"{folder} would be a second .dist-info folder; leave it out")
