@@ -1,0 +1,3 @@
+#pragma once
+
+long GreatestCommonDivisor(long a, long b);

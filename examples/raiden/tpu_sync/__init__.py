@@ -1,0 +1,1 @@
+"""A sample with the layout of tpu_sync."""

@@ -1,0 +1,15 @@
+"""Rules for wheels that hold native code. docs/rules.md is their manual."""
+
+load("//rules/private:abi_extension.bzl", _ml_abi_extension = "ml_abi_extension")
+load("//rules/private:abi_independent.bzl", _ml_abi_independent = "ml_abi_independent")
+load("//rules/private:extension.bzl", _ml_extension = "ml_extension")
+load("//rules/private:shared_library.bzl", _ml_shared_library = "ml_shared_library")
+load("//rules/private:torch_extension.bzl", _torch_extension = "torch_extension")
+load("//rules/private:wheel.bzl", _ml_wheel = "ml_wheel")
+
+ml_abi_extension = _ml_abi_extension
+ml_abi_independent = _ml_abi_independent
+ml_extension = _ml_extension
+ml_shared_library = _ml_shared_library
+ml_wheel = _ml_wheel
+torch_extension = _torch_extension

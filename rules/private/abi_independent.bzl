@@ -1,0 +1,28 @@
+"""`ml_abi_independent`."""
+
+load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_common")
+load(":transitions.bzl", "no_abi")
+
+visibility("//rules/...")
+
+def _ml_abi_independent_impl(ctx):
+    defaults = [dep[DefaultInfo] for dep in ctx.attr.deps]
+    return [
+        DefaultInfo(
+            files = depset(transitive = [info.files for info in defaults]),
+            runfiles = ctx.runfiles().merge_all([info.default_runfiles for info in defaults]),
+        ),
+        cc_common.merge_cc_infos(direct_cc_infos = [dep[CcInfo] for dep in ctx.attr.deps]),
+    ]
+
+ml_abi_independent = rule(
+    implementation = _ml_abi_independent_impl,
+    doc = """Marks C++ libraries that compile once for all ABIs. Depend on it in their place.
+
+They must not use the framework's headers. Where releases differ in `_GLIBCXX_USE_CXX11_ABI`, they
+must also keep `std::string` and `std::list` out of their interface.""",
+    attrs = {
+        "deps": attr.label_list(doc = "The libraries.", cfg = no_abi, mandatory = True, providers = [CcInfo]),
+    },
+    provides = [CcInfo],
+)

@@ -1,0 +1,43 @@
+"""Runs the actions of //tools/mlwheel."""
+
+visibility("private")
+
+TOOL_ATTRS = {
+    "_mlwheel": attr.label(default = "//tools/mlwheel:run_action", cfg = "exec", executable = True),
+}
+
+def run_action(ctx, action, *, request_name, request, inputs, outputs, progress_message, tools = []):
+    """Writes a request as JSON, and has the tool carry it out.
+
+    Args:
+      ctx: The context of a rule with `TOOL_ATTRS`.
+      action: A module of //tools/mlwheel/actions.
+      request_name: A name for the request's file.
+      request: A dict.
+      inputs: A list of the Files that the action reads.
+      outputs: A list of the Files that it writes.
+      progress_message: What the user sees meanwhile.
+      tools: A list of depsets of the Files that it runs.
+    """
+    request_file = ctx.actions.declare_file(request_name)
+    ctx.actions.write(request_file, json.encode(request))
+    args = ctx.actions.args().add(action).add(request_file)
+    args.use_param_file("@%s", use_always = True).set_param_file_format("multiline")
+    ctx.actions.run(
+        arguments = [args],
+        # File names are UTF-8 whatever the locale, and a worker must not write into its runfiles.
+        env = {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONUTF8": "1"},
+        executable = ctx.executable._mlwheel,
+        execution_requirements = {
+            "requires-worker-protocol": "json",
+            "supports-workers": "1",
+            "worker-key-mnemonic": "MlWheel",
+        },
+        inputs = depset(inputs + [request_file], transitive = tools),
+        mnemonic = "MlWheel" + action.capitalize(),
+        outputs = outputs,
+        progress_message = progress_message,
+        toolchain = None,
+        # Some Python toolchains find their interpreter through `env`.
+        use_default_shell_env = True,
+    )

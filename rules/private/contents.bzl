@@ -1,0 +1,128 @@
+"""The stage of `ml_wheel` that depends on neither its version nor its metadata.
+
+It routes each file either to py_wheel or to an action of its own. Native files take the second
+way, so that they compress in parallel and an edit to a .py file leaves them cached.
+"""
+
+load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
+load("@rules_cc//cc:defs.bzl", "cc_common")
+load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolchain")
+load(":actions.bzl", "TOOL_ATTRS", "run_action")
+load(":link.bzl", "configure")
+load(":placement.bzl", "PLACEMENT_ATTRS", "place", "repository_path")
+load(":relink.bzl", "RELINK_ATTRS", "needed_request", "relink_request")
+load(":transitions.bzl", "wheel_contents")
+
+visibility("private")
+
+ContentsInfo = provider(
+    doc = "A wheel's files, ready for assembly.",
+    fields = {
+        "inputs": "list of the Files that assembly reads, besides py_wheel's output",
+        "natives": "list of `native_file` structs",
+        "request": "dict: this stage's part of the assembly request",
+    },
+)
+
+CONTENTS_ATTRS = PLACEMENT_ATTRS | RELINK_ATTRS | {
+    "compress": attr.bool(doc = "Whether to compress the members.", default = True),
+    "executables": attr.string_list(
+        doc = "Globs for more members to mark executable. Native files and `#!` scripts other than .py always are.",
+    ),
+    "strip": attr.bool(doc = "Whether to strip the native files that the build made. `-c dbg` keeps their symbols.", default = True),
+}
+
+def _contents_impl(ctx):
+    placed = place(ctx)
+    natives = [entry.native for entry in placed.entries if entry.native]
+    relink = relink_request(ctx, [layout for native in natives for layout in native.layouts])
+    index = _index(ctx, [entry for entry in placed.entries if entry.native or entry.file.is_directory])
+    strip = _strip_tool(ctx) if natives else None
+
+    for_py_wheel, destinations, packed = {}, {}, []
+    inputs = [index] + ctx.files.layout_files
+    for entry in placed.entries:
+        # py_wheel silently keeps one of two files with one path, and splits its list at semicolons.
+        if entry.native or ";" in entry.source or for_py_wheel.setdefault(entry.source, entry.file) != entry.file:
+            if entry.file.is_directory:
+                fail("py_wheel cannot take the folder %s: another file has its path, or the path has a semicolon." % entry.file.path)
+            blob, facts = _pack(ctx, entry, relink, index, strip)
+            packed.append({"blob": blob.path, "facts": facts.path, "member": entry.member, "source": entry.file.path})
+            inputs += [blob, facts]
+        else:
+            destinations.setdefault(entry.source, []).append(entry.member)
+
+    return [
+        DefaultInfo(files = depset(for_py_wheel.values())),
+        ContentsInfo(inputs = inputs, natives = natives, request = {
+            "compress": ctx.attr.compress,
+            "destinations": destinations,
+            "exclude": ctx.attr.exclude,
+            "executables": ctx.attr.executables,
+            "include": placed.include + [".data/*"],
+            "index": index.path,
+            "packed": packed,
+            "relink": relink,
+        }),
+    ]
+
+def _index(ctx, entries):
+    index = ctx.actions.declare_file(ctx.label.name + "/index.json")
+    run_action(
+        ctx,
+        "index",
+        request_name = ctx.label.name + "/index.request",
+        request = {
+            "exclude": ctx.attr.exclude,
+            "files": [(entry.member, entry.file.path + entry.source.removeprefix(repository_path(entry.file))) for entry in entries],
+            "output": index.path,
+        },
+        inputs = [entry.file for entry in entries],
+        outputs = [index],
+        progress_message = "Indexing the libraries of %{label}",
+    )
+    return index
+
+def _pack(ctx, entry, relink, index, strip):
+    # The name tells apart files that are to be compared, and stays put as others come and go.
+    name = "%s/%x/%s" % (ctx.label.name, hash(entry.member + entry.file.path) & 0xFFFFFFFF, entry.file.basename)
+    blob, facts = ctx.actions.declare_file(name + ".packed"), ctx.actions.declare_file(name + ".json")
+
+    # A prebuilt file is somebody's finished work, and may not survive strip.
+    strip = strip if entry.native and not entry.file.is_source else None
+    run_action(
+        ctx,
+        "pack",
+        request_name = name + ".request",
+        request = {
+            "blob": blob.path,
+            "compress": ctx.attr.compress,
+            "facts": facts.path,
+            "index": index.path,
+            "member": entry.member,
+            "needed": needed_request(entry.native) if entry.native else None,
+            "relink": relink,
+            "source": entry.file.path,
+            "strip": strip.path if strip else "",
+        },
+        inputs = [entry.file, index] + ctx.files.layout_files,
+        outputs = [blob, facts],
+        progress_message = "Packing " + entry.member,
+        tools = [strip.files] if strip else [],
+    )
+    return blob, facts
+
+def _strip_tool(ctx):
+    if not ctx.attr.strip or ctx.var["COMPILATION_MODE"] == "dbg" or not find_cc_toolchain(ctx, mandatory = False):
+        return None
+    cc = configure(ctx)
+    path = cc_common.get_tool_for_action(feature_configuration = cc.features, action_name = ACTION_NAMES.strip)
+    return struct(files = cc.toolchain.all_files, path = path)
+
+ml_wheel_contents = rule(
+    implementation = _contents_impl,
+    attrs = CONTENTS_ATTRS | TOOL_ATTRS,
+    cfg = wheel_contents,
+    fragments = ["cpp"],
+    toolchains = use_cc_toolchain(mandatory = False),
+)

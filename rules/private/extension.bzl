@@ -1,0 +1,96 @@
+"""`ml_extension`."""
+
+load("@bazel_skylib//lib:paths.bzl", "paths")
+load("@rules_cc//cc:defs.bzl", "CcInfo")
+load("@rules_cc//cc:find_cc_toolchain.bzl", "use_cc_toolchain")
+load("@rules_python//python:defs.bzl", "PyInfo")
+load(":cc_graph.bzl", "cc_graph")
+load(":link.bzl", "data_runfiles", "declare_linked", "link")
+load(":names.bzl", "is_made_of")
+load(":providers.bzl", "MlNativeInfo", "native_file")
+load(":transitions.bzl", "extension_visibility")
+
+visibility("//rules/...")
+
+ExtensionInfo = provider(
+    doc = "An extension's parts, for a rule that ships it under another name.",
+    fields = {"file": "File", "runfiles": "runfiles, without `file`"},
+)
+
+PYTHON_ATTRS = {
+    "data": attr.label_list(doc = "Files that the module needs when it runs.", allow_files = True),
+    "imports": attr.string_list(doc = "Folders to add to the import path of dependents, as for `py_library`."),
+    "module_name": attr.string(doc = "The name that Python imports. By default, the target's."),
+}
+
+_ATTRS = PYTHON_ATTRS | {
+    "exports": attr.string_list(
+        doc = "Symbols to export besides `PyInit_<module>`. Under hidden visibility, the source must mark them visible.",
+    ),
+    "hidden_visibility": attr.bool(
+        doc = "Whether to compile the sources and all static dependencies with hidden visibility.",
+        default = True,
+    ),
+}
+
+def module_name(ctx):
+    name = ctx.attr.module_name or paths.basename(ctx.label.name)
+    if not is_made_of(name, "_") or name[0].isdigit():
+        fail("The module would be named %r, which Python cannot import. Set `module_name`, without .so." % name)
+    return name
+
+def python_info(ctx, sources = []):
+    """Lets a `py_library` or a `py_test` have the target in `deps`, as well as in `data`."""
+    repository = ctx.label.workspace_name or ctx.workspace_name
+    return PyInfo(
+        imports = depset([paths.normalize(paths.join(repository, ctx.label.package, path)) for path in ctx.attr.imports]),
+        transitive_sources = depset(sources),
+        uses_shared_libraries = True,
+    )
+
+def _ml_extension_impl(ctx):
+    name = module_name(ctx)
+    entry_point = "PyInit_" + name
+    linked = link(
+        ctx,
+        ctx.attr.library[0],
+        file_name = ("%s.so" % paths.basename(ctx.label.name)) if ctx.attr.is_variant else name + ".so",
+        exports = [entry_point] + ctx.attr.exports,
+        flags = [
+            # The entry point may be in a dependency's archive, where nothing else refers to it.
+            "-Wl,--undefined=" + entry_point,
+            # Without a SONAME, gold records the output's path in bazel-out.
+            "-Wl,-soname,%s.so" % name,
+        ],
+        whole_direct_deps = False,
+    )
+    runfiles = linked.runfiles.merge(data_runfiles(ctx))
+    return [
+        DefaultInfo(files = depset([linked.file]), runfiles = ctx.runfiles([linked.file]).merge(runfiles)),
+        ExtensionInfo(file = linked.file, runfiles = runfiles),
+        MlNativeInfo(files = depset([native_file(linked.file, kind = "extension")])),
+        python_info(ctx),
+    ]
+
+_PRIVATE_ATTRS = {"is_variant": attr.bool()}
+
+_ml_extension = rule(
+    implementation = _ml_extension_impl,
+    attrs = _ATTRS | _PRIVATE_ATTRS | {
+        "library": attr.label(aspects = [cc_graph], cfg = extension_visibility, providers = [CcInfo]),
+    },
+    fragments = ["cpp"],
+    toolchains = use_cc_toolchain(mandatory = True),
+)
+
+def ml_extension(name, **kwargs):
+    """Builds C++ into the Python extension `<name>.so`, which exports only its entry point.
+
+    Python's headers are added to `deps`.
+
+    Args:
+      name: The target's name.
+      **kwargs: `data`, `exports`, `hidden_visibility`, `imports`, `module_name`, and the attributes
+        of `cc_library`.
+    """
+    declare_linked(_ml_extension, _ATTRS | _PRIVATE_ATTRS, name, kwargs, [Label("//rules/private:python_headers")])

@@ -1,0 +1,43 @@
+"""The providers that pass between the rules."""
+
+visibility("//rules/...")
+
+MlNativeInfo = provider(
+    doc = "What `ml_wheel` cannot tell from the names of a target's native files.",
+    fields = {"files": "depset of structs that `native_file` made."},
+)
+
+MlWheelInfo = provider(
+    doc = "A finished wheel.",
+    fields = {
+        "identity": "struct of the strings `name`, `version`, `build`, `python`, `abi` and `platform`.",
+        "wheel": "File: the wheel, under its real name.",
+    },
+)
+
+def native_file(file, *, kind, add_needed = [], remove_needed = [], replace_needed = {}, layouts = [], preloads = [], requirement = ""):
+    """An entry for `MlNativeInfo`.
+
+    Args:
+      file: The File.
+      kind: "extension" if it is tied to a Python ABI; else "library" or "program".
+      add_needed: NEEDED entries to add in a wheel.
+      remove_needed: NEEDED entries to remove in a wheel.
+      replace_needed: Maps old NEEDED entries to new ones.
+      layouts: Names of built-in layouts that a wheel with this file needs.
+      preloads: Files that its loader opens by their path relative to it.
+      requirement: A requirement that a wheel with this file has.
+
+    Returns:
+      A struct that a depset can hold.
+    """
+    return struct(
+        add_needed = tuple(add_needed),
+        file = file,
+        kind = kind,
+        layouts = tuple(layouts),
+        preloads = tuple(preloads),
+        remove_needed = tuple(remove_needed),
+        replace_needed = tuple(replace_needed.items()),
+        requirement = requirement,
+    )

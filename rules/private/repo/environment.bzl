@@ -1,0 +1,49 @@
+"""The environment variables that existing release scripts set. No other file names them."""
+
+load("//rules/private:names.bzl", "split_list")
+
+visibility("//rules/...")
+
+TORCH_SOURCE = "TORCH_SOURCE"
+TORCH_RELEASES = "RAIDEN_TORCH_ABIS"
+
+def requested_torch_releases(rctx):
+    """The releases that the environment asks for, or None if it is silent."""
+    text = rctx.getenv(TORCH_RELEASES)
+    return None if text == None else split_list([text])
+
+def wheel_name(rctx):
+    return rctx.getenv("WHEEL_NAME", "").strip()
+
+def version_suffix(rctx):
+    """The suffix under tpu_sync's scheme, or else under TensorFlow's and JAX's.
+
+    Args:
+      rctx: The repository context.
+
+    Returns:
+      A struct of `text`, and of `origin`, which names the variables for an error message.
+    """
+    extras = rctx.getenv("WHEEL_VERSION_EXTRAS")
+    kind = rctx.getenv("ML_WHEEL_TYPE", "").strip()
+    if extras != None:
+        if kind:
+            fail("WHEEL_VERSION_EXTRAS is %r and ML_WHEEL_TYPE is %r. Each sets the whole suffix: unset one." % (extras, kind))
+        return struct(text = extras.strip(), origin = "WHEEL_VERSION_EXTRAS=%s" % extras)
+
+    names = ["ML_WHEEL_BUILD_DATE", "ML_WHEEL_GIT_HASH", "ML_WHEEL_VERSION_SUFFIX"]
+    values = [rctx.getenv(name, "").strip() for name in names]
+    date, commit, custom = values[0].replace("-", ""), values[1].lstrip("0")[:9], values[2].replace("-", "")
+    dev = ".dev" + date if date else ""
+    schemes = {
+        "custom": dev + ("+" + commit if commit else "") + custom,
+        "nightly": dev,
+        "release": custom,
+        "snapshot": ".dev0+selfbuilt",
+    }
+    if kind and kind not in schemes:
+        fail("ML_WHEEL_TYPE is %r. Set it to one of: %s." % (kind, ", ".join(schemes)))
+    if kind == "nightly" and not date:
+        fail("ML_WHEEL_TYPE=nightly needs a date, and the build reads no clock. Pass --repo_env=ML_WHEEL_BUILD_DATE=YYYY-MM-DD.")
+    given = ["%s=%s" % pair for pair in zip(["ML_WHEEL_TYPE"] + names, [kind] + values) if pair[1]]
+    return struct(text = schemes[kind or "snapshot"], origin = " ".join(given))

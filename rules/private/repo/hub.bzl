@@ -1,0 +1,36 @@
+"""BUILD files of aliases. Bazel fetches only the repository that a `select` chooses."""
+
+load(":pip.bzl", "TARGETS")
+
+visibility("private")
+
+_ALIAS = """
+alias(
+    name = {name},
+    actual = select({choices}, no_match_error = {no_match}),
+    visibility = ["//visibility:public"],
+)
+"""
+
+def aliases(name, repositories, no_match):
+    """The text of an alias for each of a pip repository's targets, and `name` for its `:cc`.
+
+    Args:
+      name: The hub's name, as users write it.
+      repositories: Maps a condition to the name of a repository.
+      no_match: The error when no condition holds.
+
+    Returns:
+      Text for a BUILD file.
+    """
+
+    # A select needs at least one branch, and no platform has this constraint.
+    repositories = repositories or {"@platforms//:incompatible": name}
+    return "".join([
+        _ALIAS.format(
+            name = repr(alias),
+            choices = {condition: "@%s//:%s" % (repo, target) for condition, repo in repositories.items()},
+            no_match = repr(no_match),
+        )
+        for alias, target in ({target: target for target in TARGETS} | {name: "cc"}).items()
+    ])

@@ -1,0 +1,133 @@
+"""The repository rule that holds pip packages: downloaded by their pins, or from a local folder."""
+
+load(":host.bzl", "local_path", "probe", "run_host_program")
+
+visibility("private")
+
+TARGETS = ["cc", "cxx_abi", "files", "headers", "py", "wheels"]
+
+_BUILD = """\
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_python//python:defs.bzl", "py_library")
+
+package(default_visibility = ["//visibility:public"])
+
+filegroup(
+    name = "wheels",
+    srcs = glob(["wheels/*.whl"], allow_empty = True),
+)
+
+filegroup(
+    name = "files",
+    srcs = glob(["site-packages/**"], allow_empty = True),
+)
+
+py_library(
+    name = "py",
+    data = [":files"],
+    imports = ["site-packages"],
+)
+
+cc_library(
+    name = "cxx_abi",
+    defines = {defines},
+)
+
+cc_library(
+    name = "headers",
+    hdrs = glob([folder + "/**" for folder in {includes}], allow_empty = True),
+    includes = {includes},
+    deps = [":cxx_abi"] + {deps},
+)
+
+cc_library(
+    name = "cc",
+    srcs = {libraries},
+    deps = [":headers"],
+)
+"""
+
+def _pip_repository_impl(rctx):
+    attr = rctx.attr
+    paths = ["."] if attr.importable else attr.includes + attr.libraries
+    source = local_source(rctx, attr.path, attr.path_env)
+    if source:
+        paths = [attr.import_name] + attr.includes + attr.libraries if attr.importable else paths
+        _watch(rctx, source, paths)
+
+    request = {
+        # Requirements to download with their dependencies; otherwise the one release in `pins`.
+        "closure_of": attr.closure_of,
+        "cpu": attr.cpu,
+        "pins": json.decode(attr.pins),
+        "python": attr.python,
+        "source": str(source or ""),
+        # Files and folders to put in site-packages; "." is everything, with its bytecode.
+        "unpack": paths,
+    }
+    rctx.file("request.json", json.encode(request))
+
+    # The pins fix the content, so another index is no reason to fetch again. Not depending on
+    # the variable also keeps a password in it out of Bazel's marker files.
+    index_url = rctx.os.environ.get(attr.index_url_env) or attr.index_url
+    what = "Fetching %s" % (source or " ".join(attr.closure_of or request["pins"].keys()))
+    run_host_program(rctx, "fetch", ["request.json"], what, {"ML_WHEEL_INDEX_URL": index_url})
+    rctx.delete("request.json")
+
+    for name, values in {"includes": attr.includes, "libraries": attr.libraries}.items():
+        for path in values:
+            if not rctx.path("site-packages/" + path).exists:
+                fail("`%s` names %s, which %s does not have." % (name, path, source or request["pins"].keys()[0]))
+    defines = []
+    if attr.cxx_abi_library:
+        enabled = probe(rctx, "cxx11_abi", "site-packages/" + attr.cxx_abi_library)["enabled"]
+        defines = ["_GLIBCXX_USE_CXX11_ABI=%d" % int(enabled)]
+    rctx.file("BUILD.bazel", _BUILD.format(
+        defines = defines,
+        deps = attr.deps,
+        includes = ["site-packages/" + path for path in attr.includes],
+        libraries = ["site-packages/" + path for path in attr.libraries],
+    ))
+
+def local_source(rctx, path, variable):
+    """The folder that takes the place of a download, or None.
+
+    Args:
+      rctx: The repository context.
+      path: The declared folder, or "".
+      variable: The environment variable that overrides it, or "".
+
+    Returns:
+      A path that holds the package's folder, as site-packages does.
+    """
+    text = variable and rctx.getenv(variable) or path
+    return local_path(rctx, text) if text else None
+
+def _watch(rctx, source, paths):
+    """Makes Bazel look again whenever the folder's content changes, even at the same path."""
+    for path in [source.get_child(path) for path in paths]:
+        if path.is_dir:
+            rctx.watch_tree(path)
+        else:
+            rctx.watch(path)
+
+pip_repository = repository_rule(
+    implementation = _pip_repository_impl,
+    doc = "The `pip` extension documents the attributes that it passes on.",
+    attrs = {
+        "closure_of": attr.string_list(),
+        "cpu": attr.string(),
+        "cxx_abi_library": attr.string(),
+        "deps": attr.string_list(),
+        "import_name": attr.string(),
+        "importable": attr.bool(),
+        "includes": attr.string_list(),
+        "index_url": attr.string(),
+        "index_url_env": attr.string(),
+        "libraries": attr.string_list(),
+        "path": attr.string(),
+        "path_env": attr.string(),
+        "pins": attr.string(default = "{}", doc = "The part of the pin file that applies, as JSON."),
+        "python": attr.string(doc = "An ABI tag such as cp313t. Empty means the host's."),
+    },
+)

@@ -1,0 +1,48 @@
+"""`torch_extension`."""
+
+load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load(":abi_extension.bzl", "declare_variants", "variant_attrs", "variant_providers")
+load(":torch_releases.bzl", "TORCH_ABIS", "select_releases")
+load(":transitions.bzl", "abi_split")
+
+visibility("//rules/...")
+
+def _torch_extension_impl(ctx):
+    # A transition that failed could not name the target, so it chose no release and left this to us.
+    error = select_releases(ctx.attr._torch_abis[BuildSettingInfo].value).error
+    if error:
+        fail(error)
+    return variant_providers(
+        ctx,
+        framework = "torch",
+        distribution = "torch" if ctx.attr.require_torch else "",
+        significant = 2,
+        layouts = ["torch"],
+    )
+
+_split = abi_split(lambda settings, _: select_releases(settings[TORCH_ABIS]).releases, [TORCH_ABIS])
+
+_ATTRS = variant_attrs(_split) | {
+    "require_torch": attr.bool(doc = "Whether a wheel requires torch, within the bundled releases.", default = True),
+    "_torch_abis": attr.label(default = TORCH_ABIS),
+}
+
+_torch_extension = rule(implementation = _torch_extension_impl, attrs = _ATTRS)
+
+def torch_extension(name, deps = [], cxxopts = [], **kwargs):
+    """An `ml_abi_extension` for the selected torch releases.
+
+    Each variant compiles as C++20 against the headers, libraries, pybind11 and C++ ABI flag of its
+    own release.
+
+    Args:
+      name: The target's name.
+      deps: C++ dependencies besides torch.
+      cxxopts: Options for the C++ sources, after `-std=c++20`.
+      **kwargs: `require_torch`, `fallback`, `preload`, `preload_modules`, `add_needed`,
+        `remove_needed`, `replace_needed`, and the attributes of `ml_extension`.
+    """
+    declare_variants(_torch_extension, _ATTRS, name, kwargs | {
+        "cxxopts": ["-std=c++20"] + cxxopts,
+        "deps": deps + [Label("//rules/private:torch")],
+    })

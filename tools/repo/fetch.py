@@ -1,0 +1,91 @@
+"""Fills ./site-packages, from pinned wheels that it downloads into ./wheels or from a folder.
+
+The argument is a JSON file; rules/private/repo/pip.bzl writes it and explains its fields.
+"""
+
+import compileall
+import json
+import os
+import py_compile
+import sys
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from repo.host import HostError, pin_key, pip, run_main, sha256, target_options
+
+_WHEELS = Path("wheels")
+_SITE = Path("site-packages")
+_SCRATCH = Path("requirements.txt")
+# One of these would start a package of its own, and hide its folder from glob().
+_BUILD_FILES = ("BUILD", "BUILD.bazel")
+
+
+def download_one(request: dict[str, Any]) -> None:
+    # Given the hashes, pip passes over files that the index has added since the pin was written.
+    ((requirement, files),) = request["pins"].items()
+    hashes = " ".join(f"--hash=sha256:{digest}" for digest in files.values())
+    _SCRATCH.write_text(f"{requirement} {hashes}\n")
+    platforms = {tag for name in files for tag in name[:-4].rpartition("-")[2].split(".")}
+    suitable = sorted(tag for tag in platforms if tag.endswith(request["cpu"]))
+    options = target_options(request["python"], suitable or ["any"]) if request["python"] else []
+    _download(["--no-deps", "--require-hashes", "--requirement", _SCRATCH, *options])
+
+
+def download_closure(request: dict[str, Any]) -> None:
+    # What a release depends on differs between its builds (CPU, CUDA), so pip resolves within
+    # the pinned versions. It takes no hashes from constraints, so we check them.
+    _SCRATCH.write_text("".join(f"{requirement}\n" for requirement in request["pins"]))
+    _download(["--constraint", _SCRATCH, *request["closure_of"]])
+    for wheel in _WHEELS.iterdir():
+        pinned = request["pins"].get(pin_key(wheel.name), {}).get(wheel.name)
+        if (actual := sha256(wheel)) != pinned:
+            raise HostError(f"{wheel.name} has sha256 {actual}, and its pin is {pinned}")
+
+
+def _download(arguments: list[str | Path]) -> None:
+    index_url = os.environ.get("ML_WHEEL_INDEX_URL", "")
+    pip(["download", "--only-binary=:all:", "--dest", _WHEELS, *arguments], index_url)
+    _SCRATCH.unlink()
+
+
+def unpack(wheel: Path, paths: list[str]) -> None:
+    with zipfile.ZipFile(wheel) as archive:
+        for member in archive.infolist():
+            name = member.filename
+            if member.is_dir() or name.rpartition("/")[2] in _BUILD_FILES:
+                continue
+            if any(path in (".", name) or name.startswith(f"{path}/") for path in paths):
+                path = archive.extract(member, _SITE)
+                if member.external_attr >> 16 & 0o100:
+                    Path(path).chmod(0o755)
+
+
+def link(source: Path, paths: list[str]) -> None:
+    """Mirrors parts of an installed package or a checkout, file by file."""
+    for top in (source / path for path in paths):
+        walk = os.walk(top, followlinks=True)
+        files = [Path(folder, name) for folder, _, names in walk for name in names]
+        for file in files or [top]:
+            mirror = _SITE / file.relative_to(source)
+            if file.is_file() and file.name not in _BUILD_FILES and not mirror.exists():
+                mirror.parent.mkdir(parents=True, exist_ok=True)
+                mirror.symlink_to(file)
+
+
+def main() -> None:
+    request = json.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))
+    if request["source"]:
+        link(Path(request["source"]), request["unpack"])
+        return
+    (download_closure if request["closure_of"] else download_one)(request)
+    for wheel in sorted(_WHEELS.iterdir()):
+        unpack(wheel, request["unpack"])
+    if "." in request["unpack"]:
+        # A sandbox throws away the bytecode that an action writes, so each would compile again.
+        mode = py_compile.PycInvalidationMode.UNCHECKED_HASH
+        compileall.compile_dir(_SITE, quiet=2, invalidation_mode=mode)
+
+
+if __name__ == "__main__":
+    run_main(main)

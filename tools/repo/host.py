@@ -1,0 +1,62 @@
+"""What the programs share: their error type, their exit convention and the way they call pip."""
+
+import hashlib
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+_CREDENTIALS = re.compile(r"(?<=://)[^/\s]+@")
+
+
+class HostError(Exception):
+    """Something that the user must mend."""
+
+
+def run_main(main: Callable[[], None]) -> None:
+    try:
+        main()
+    except (HostError, OSError) as error:
+        sys.exit(str(error))
+
+
+def pip(arguments: Sequence[str | Path], index_url: str = "") -> None:
+    """Runs pip with the user's own configuration, credentials and proxies."""
+    # `bazel run` starts us in a toolchain's interpreter, which need not have pip.
+    python = os.environ.get("ML_WHEEL_PYTHON") or "python3"
+    environment = {k: v for k, v in os.environ.items() if k != "PYTHONPATH"}
+    if index_url:
+        # In the environment, a password stays out of the process list.
+        environment["PIP_INDEX_URL"] = index_url
+    result = subprocess.run(
+        [python, "-m", "pip", "--disable-pip-version-check", "--no-input", "--quiet", *arguments],
+        env=environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+    )
+    if result.returncode:
+        output = _CREDENTIALS.sub("****@", result.stdout.strip())
+        raise HostError(f"`{python} -m pip {arguments[0]}` failed:\n{output}")
+
+
+def target_options(python: str, platforms: Sequence[str]) -> list[str]:
+    """pip's options for wheels that suit an ABI such as cp313t on any of some platforms."""
+    return [
+        *("--implementation=cp", f"--python-version={python[2:].rstrip('t')}", f"--abi={python}"),
+        *(f"--platform={platform}" for platform in platforms),
+    ]
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def pin_key(wheel_name: str) -> str:
+    """`torch==2.13.0` for torch-2.13.0+cpu-...whl: every build of a release shares one pin."""
+    name, version = wheel_name.split("-")[:2]
+    return f"{re.sub(r'[-_.]+', '-', name).lower()}=={version.partition('+')[0]}"

@@ -1,0 +1,58 @@
+"""Prints, as JSON, facts that Starlark cannot read for itself."""
+
+import json
+import mmap
+import os
+import re
+import sys
+import sysconfig
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+
+from repo.host import HostError, run_main
+
+_NEW_ABI_NAME = re.compile(rb"\0_Z(NK?)?(?!9__gnu_cxx)\d\w*?(__cxx11|B5cxx11)")
+
+
+def python() -> dict[str, object]:
+    """This interpreter, and the C library that it runs on."""
+    threading = "t" if sysconfig.get_config_var("Py_GIL_DISABLED") else ""
+    has_glibc = "CS_GNU_LIBC_VERSION" in os.confstr_names
+    return {
+        "abi": f"cp{sys.version_info.major}{sys.version_info.minor}{threading}",
+        "glibc": (os.confstr("CS_GNU_LIBC_VERSION") or "").partition(" ")[2] if has_glibc else "",
+        "include": sysconfig.get_path("include"),
+    }
+
+
+def project(pyproject: str) -> dict[str, object]:
+    try:
+        table = tomllib.loads(Path(pyproject).read_text(encoding="utf-8-sig")).get("project", {})
+    except ValueError as error:
+        raise HostError(f"{pyproject} is not valid TOML: {error}") from None
+    if not isinstance(table.get("version"), str):
+        raise HostError(f'{pyproject} needs `version = "..."` in its [project] table')
+    return {"version": table["version"]}
+
+
+def cxx11_abi(library: str) -> dict[str, object]:
+    """Whether a library was built with _GLIBCXX_USE_CXX11_ABI=1.
+
+    Recent torch releases record the flag nowhere, but it shows in the mangled name of each of a
+    library's own functions that takes or returns a std::string.
+    """
+    with Path(library).open("rb") as file:
+        if file.read(4) != b"\x7fELF":
+            raise HostError(f"{library} is not an ELF library")
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            return {"enabled": bool(_NEW_ABI_NAME.search(content))}
+
+
+def main() -> None:
+    probes: dict[str, Callable[..., object]] = {p.__name__: p for p in (python, project, cxx11_abi)}
+    print(json.dumps(probes[sys.argv[1]](*sys.argv[2:])))
+
+
+if __name__ == "__main__":
+    run_main(main)
