@@ -8,7 +8,7 @@ load(":cc_graph.bzl", "cc_graph")
 load(":link.bzl", "data_runfiles", "declare_linked", "link")
 load(":names.bzl", "is_made_of")
 load(":providers.bzl", "MlNativeInfo", "native_file")
-load(":transitions.bzl", "extension_visibility")
+load(":transitions.bzl", "default_visibility", "extension_visibility")
 
 visibility("//rules/...")
 
@@ -53,7 +53,8 @@ def _ml_extension_impl(ctx):
     entry_point = "PyInit_" + name
     linked = link(
         ctx,
-        ctx.attr.library[0],
+        static = ctx.attr.hidden_library[0],
+        dynamic = ctx.attr.library[0],
         file_name = ("%s.so" % paths.basename(ctx.label.name)) if ctx.attr.is_variant else name + ".so",
         exports = [entry_point] + ctx.attr.exports,
         flags = [
@@ -77,7 +78,10 @@ _PRIVATE_ATTRS = {"is_variant": attr.bool()}
 _ml_extension = rule(
     implementation = _ml_extension_impl,
     attrs = _ATTRS | _PRIVATE_ATTRS | {
-        "library": attr.label(aspects = [cc_graph], cfg = extension_visibility, providers = [CcInfo]),
+        "hidden_library": attr.label(aspects = [cc_graph], cfg = extension_visibility, providers = [CcInfo]),
+        # A transition reaches every dependency, and a shared cc_binary that was compiled hidden
+        # would export nothing. So shared libraries come from here; nothing else here is built.
+        "library": attr.label(cfg = default_visibility, providers = [CcInfo]),
     },
     fragments = ["cpp"],
     toolchains = use_cc_toolchain(mandatory = True),
@@ -93,4 +97,11 @@ def ml_extension(name, **kwargs):
       **kwargs: `data`, `exports`, `hidden_visibility`, `imports`, `module_name`, and the attributes
         of `cc_library`.
     """
-    declare_linked(_ml_extension, _ATTRS | _PRIVATE_ATTRS, name, kwargs, [Label("//rules/private:python_headers")])
+    declare_linked(
+        _ml_extension,
+        _ATTRS | _PRIVATE_ATTRS,
+        name,
+        kwargs,
+        edges = ["hidden_library", "library"],
+        more_deps = [Label("//rules/private:python_headers")],
+    )

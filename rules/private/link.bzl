@@ -9,15 +9,16 @@ load(":names.bzl", "is_made_of")
 
 visibility("private")
 
-def declare_linked(link_rule, link_attrs, name, kwargs, more_deps = []):
+def declare_linked(link_rule, link_attrs, name, kwargs, more_deps = [], edges = ["library"]):
     """Declares a `cc_library` that compiles, and the rule that links it.
 
     Args:
-      link_rule: The linking rule. It takes the library as `library`.
+      link_rule: The linking rule.
       link_attrs: Its public attributes. The library gets all others.
       name: The linking target's name.
       kwargs: The macro's arguments.
       more_deps: Dependencies to add to the user's.
+      edges: The attributes through which the linking rule takes the library.
     """
     own = COMMON + link_attrs.keys()
     library = helper_name(name, "objects")
@@ -28,7 +29,7 @@ def declare_linked(link_rule, link_attrs, name, kwargs, more_deps = []):
         deps = (kwargs.get("deps") or []) + more_deps,
         **(omit(kwargs, own + ["deps"]) | helper_kwargs(kwargs))
     )
-    link_rule(name = name, library = library, **pick(kwargs, own + ["features"]))
+    link_rule(name = name, **({edge: library for edge in edges} | pick(kwargs, own + ["features"])))
 
 def configure(ctx):
     toolchain = find_cc_toolchain(ctx)
@@ -42,12 +43,13 @@ def configure(ctx):
         ),
     )
 
-def link(ctx, library, *, file_name, exports, flags, whole_direct_deps):
+def link(ctx, *, static, dynamic, file_name, exports, flags, whole_direct_deps):
     """Links the library and its static dependencies.
 
     Args:
       ctx: The rule's context.
-      library: The Target of the helper library.
+      static: The helper library, in the configuration that static libraries are taken from.
+      dynamic: The same, in the one that shared libraries and runfiles are taken from.
       file_name: The output's name, in the target's folder.
       exports: The symbols to export.
       flags: More flags for the linker.
@@ -57,11 +59,16 @@ def link(ctx, library, *, file_name, exports, flags, whole_direct_deps):
       A struct of the `file`, the `dynamic_inputs` that it links to, and the `runfiles` for those.
     """
     cc = configure(ctx)
-    inputs = library[CcInfo].linking_context.linker_inputs.to_list()
-    check_linked_once(ctx.label, library[CcGraphInfo], inputs)
-    if whole_direct_deps:
-        direct = direct_owners(library[CcGraphInfo], inputs)
-        inputs = [_whole(ctx, cc, item) if item.owner in direct else item for item in inputs]
+    inputs = static[CcInfo].linking_context.linker_inputs.to_list()
+    check_linked_once(ctx.label, static[CcGraphInfo], inputs)
+    whole = direct_owners(static[CcGraphInfo], inputs) if whole_direct_deps else {}
+    shared = {
+        _key(item, library): library
+        for item in dynamic[CcInfo].linking_context.linker_inputs.to_list()
+        for library in item.libraries
+        if _is_dynamic(library)
+    }
+    inputs = [_adjusted(ctx, cc, item, shared, item.owner in whole) for item in inputs]
 
     script = ctx.actions.declare_file(ctx.label.name + ".lds")
     ctx.actions.write(script, _version_script(exports))
@@ -82,16 +89,16 @@ def link(ctx, library, *, file_name, exports, flags, whole_direct_deps):
     file = ctx.actions.declare_file(paths.join(paths.dirname(ctx.label.name), file_name))
     ctx.actions.symlink(output = file, target_file = linked.resolved_symlink_dynamic_library or linked.dynamic_library)
 
-    dynamic = [(item, [lib for lib in item.libraries if _is_dynamic(lib)]) for item in inputs]
-    runfiles = ctx.runfiles([lib.dynamic_library for _, libs in dynamic for lib in libs if lib.dynamic_library])
+    needed = [(item, [lib for lib in item.libraries if _is_dynamic(lib)]) for item in inputs]
+    runfiles = ctx.runfiles([lib.dynamic_library for _, libs in needed for lib in libs if lib.dynamic_library])
     return struct(
         dynamic_inputs = [
             cc_common.create_linker_input(owner = item.owner, libraries = depset(libs))
-            for item, libs in dynamic
+            for item, libs in needed
             if libs
         ],
         file = file,
-        runfiles = runfiles.merge(library[DefaultInfo].default_runfiles),
+        runfiles = runfiles.merge(dynamic[DefaultInfo].default_runfiles),
     )
 
 def data_runfiles(ctx):
@@ -100,12 +107,16 @@ def data_runfiles(ctx):
 def _is_dynamic(library):
     return not (library.static_library or library.pic_static_library)
 
-def _whole(ctx, cc, item):
-    return cc_common.create_linker_input(
-        owner = item.owner,
-        additional_inputs = depset(item.additional_inputs),
-        libraries = depset([
-            library if library.alwayslink or _is_dynamic(library) else cc_common.create_library_to_link(
+def _key(item, library):
+    return (item.owner, (library.dynamic_library or library.interface_library).basename)
+
+def _adjusted(ctx, cc, item, shared, is_whole):
+    libraries = []
+    for library in item.libraries:
+        if _is_dynamic(library):
+            library = shared.get(_key(item, library), library)
+        elif is_whole and not library.alwayslink:
+            library = cc_common.create_library_to_link(
                 actions = ctx.actions,
                 alwayslink = True,
                 cc_toolchain = cc.toolchain,
@@ -113,8 +124,13 @@ def _whole(ctx, cc, item):
                 pic_static_library = library.pic_static_library,
                 static_library = library.static_library,
             )
-            for library in item.libraries
-        ]),
+        libraries.append(library)
+    if libraries == list(item.libraries):
+        return item
+    return cc_common.create_linker_input(
+        owner = item.owner,
+        additional_inputs = depset(item.additional_inputs),
+        libraries = depset(libraries),
         user_link_flags = item.user_link_flags,
     )
 

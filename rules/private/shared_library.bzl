@@ -31,7 +31,8 @@ def _ml_shared_library_impl(ctx):
         fail("`soname` is %r. Use a file name such as libruntime.so or libruntime.so.1." % soname)
     linked = link(
         ctx,
-        ctx.attr.library,
+        static = ctx.attr.library,
+        dynamic = ctx.attr.library,
         file_name = soname,
         exports = ctx.attr.exports,
         flags = ["-Wl,-soname," + soname],

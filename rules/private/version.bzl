@@ -5,8 +5,8 @@ visibility(["//rules/...", "//tests/..."])
 _DIGITS = "0123456789"
 
 # Longer spellings come before the ones that they start with.
-_PRE = {"alpha": "a", "a": "a", "beta": "b", "b": "b", "preview": "rc", "pre": "rc", "rc": "rc", "c": "rc"}  # buildifier: disable=unsorted-dict-items
-_POST = {"post": ".post", "rev": ".post", "r": ".post"}  # buildifier: disable=unsorted-dict-items
+_PRE = {"alpha": "a", "a": "a", "beta": "b", "b": "b", "preview": "rc", "pre": "rc", "rc": "rc", "c": "rc"}
+_POST = {"post": ".post", "rev": ".post", "r": ".post"}
 _DEV = {"dev": ".dev"}
 
 def normalize_version(text):

@@ -1,0 +1,111 @@
+"""pip.package, used as tpu_sync takes torch_tpu: from a private index or from a checkout."""
+
+import hashlib
+import json
+
+import pytest
+
+from tests.support import bazel, server, wheels
+
+TARGET = "//:print_api"
+MODULE = """
+pip = use_extension("@rules_ml_wheel//rules:extensions.bzl", "pip")
+pip.package(
+    name = "torch_tpu",
+    includes = ["torch_tpu/include"],
+    index_url_env = "TORCH_TPU_INDEX_URL",
+    path_env = "TORCH_TPU_CHECKOUT",
+    pins = "//:pins.json",
+    version_file = "//:torch_tpu.version",
+)
+use_repo(pip, "torch_tpu")
+"""
+BUILD = """
+    load("@rules_cc//cc:defs.bzl", "cc_binary")
+    cc_binary(name = "print_api", srcs = ["main.c"], deps = ["@torch_tpu"])
+"""
+MAIN = '#include <stdio.h>\n#include "api.h"\nint main() { puts(API); }'
+
+
+@pytest.fixture(scope="module")
+def index(tmp_path_factory):
+    root = tmp_path_factory.mktemp("index")
+    pins = {}
+    for version in ("0.1", "0.2.dev1", "0.3"):
+        files = {"torch_tpu/include/api.h": f'#define API "{version}"'}
+        wheel = wheels.make_wheel(root / "torch-tpu", "torch_tpu", version, files)
+        pins[f"torch-tpu=={version}"] = {wheel.name: hashlib.sha256(wheel.read_bytes()).hexdigest()}
+    with server.serve(root, login=b"user:secret") as running:
+        running.pins, running.folder = pins, root / "torch-tpu"
+        running.flag = f"--repo_env=TORCH_TPU_INDEX_URL=http://user:secret@{running.address}/"
+        yield running
+
+
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory, index):
+    root = tmp_path_factory.mktemp("packages")
+    checkout = bazel.copy_checkout(root / "checkout")
+    with bazel.workspace(root / "consumer", checkout) as started:
+        module = bazel.consumer_module(checkout) + MODULE
+        started.write({"MODULE.bazel": module, "BUILD.bazel": BUILD, "main.c": MAIN})
+        # As an editor on Windows would save it.
+        text = json.dumps({"format": 1, "pins": index.pins}, indent=1)
+        (started.folder / "pins.json").write_text(text, encoding="utf-8-sig", newline="\r\n")
+        yield started
+
+
+def api(workspace, *flags):
+    return workspace.bazel("run", TARGET, *flags).stdout.strip()
+
+
+def set_version(workspace, content):
+    (workspace.folder / "torch_tpu.version").write_bytes(content)
+
+
+def test_a_wrong_password_is_reported_and_not_shown(workspace, index):
+    set_version(workspace, b"0.1")
+    error = workspace.error(TARGET, index.flag.replace("secret", "guessed"))
+    assert "Fetching torch-tpu==0.1 failed" in error
+    assert "guessed" not in error
+
+
+@pytest.mark.parametrize(
+    ("content", "version"), [(b"0.1\n", "0.1"), (b"\xef\xbb\xbf 0.2.DEV1\r\n\r\n", "0.2.dev1")]
+)
+def test_the_version_file_chooses_the_download(workspace, index, content, version):
+    set_version(workspace, content)
+    assert api(workspace, index.flag) == version
+    assert not any("secret" in p.read_text() for p in workspace.output_base.glob("external/@*"))
+
+
+def test_a_changed_file_is_refused_with_both_hashes(workspace, index):
+    changed = wheels.make_wheel(index.folder, "torch_tpu", "0.3", {"torch_tpu/include/api.h": ""})
+    set_version(workspace, b"0.3")
+    error = workspace.error(TARGET, index.flag)
+    assert index.pins["torch-tpu==0.3"][changed.name] in error
+    assert hashlib.sha256(changed.read_bytes()).hexdigest() in error
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(b"0.4", "torch-tpu==0.4 has no pin"), (b"latest", '"latest", and must be one PEP 440')],
+)
+def test_a_version_that_cannot_be_had_is_explained(workspace, index, content, message):
+    set_version(workspace, content)
+    assert message in workspace.error(TARGET, index.flag)
+
+
+def test_a_checkout_replaces_the_download_and_is_watched(workspace, index, tmp_path):
+    set_version(workspace, b"0.4")
+    index.requests.clear()
+    flag = f"--repo_env=TORCH_TPU_CHECKOUT={tmp_path}"
+    assert "`includes` names torch_tpu/include, which" in workspace.error(TARGET, flag)
+    for text in ("checkout", "edited"):
+        files = {
+            "api.h": f'#include "{text}.h"',
+            f"{text}.h": f'#define API "{text}"',
+            "BUILD": "!",
+        }
+        bazel.write_files(tmp_path / "torch_tpu/include", files)
+        assert api(workspace, flag) == text
+    assert not index.requests

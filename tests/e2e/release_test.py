@@ -1,0 +1,103 @@
+"""The torch wheel in copies of this repository: reproducible, and versioned without recompiling."""
+
+import os
+
+import pytest
+
+from tests.support import bazel, runfiles, wheels
+
+TARGET = "//ci/wheel:raiden_torch_wheel"
+
+
+def clone(folder, **variables):
+    checkout = bazel.copy_checkout(folder)
+    return bazel.workspace(checkout, checkout, wheels=runfiles.files("torch"), variables=variables)
+
+
+@pytest.fixture(scope="module")
+def elsewhere(tmp_path_factory):
+    """The wheel from another folder, umask and time zone."""
+    folder = tmp_path_factory.mktemp("elsewhere")
+    usual = os.umask(0o077)
+    try:
+        with clone(folder / "a-clone-with-a-longer-name", TZ="Pacific/Kiritimati") as workspace:
+            return workspace.build(TARGET).read_bytes()
+    finally:
+        os.umask(usual)
+
+
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory, elsewhere):
+    # Asking for `elsewhere` first keeps the two Bazel servers from running at once.
+    with clone(tmp_path_factory.mktemp("here") / "clone", TZ="America/Adak") as started:
+        yield started
+
+
+def test_a_single_release_fetches_only_that_one(workspace):
+    wheel = workspace.build(TARGET, "--repo_env=RAIDEN_TORCH_ABIS=2.13.0")
+    assert [name.rpartition("/")[2] for name in wheels.names(wheel) if name.endswith(".so")] == [
+        "_tpu_raiden_torch_2_13_0.so",
+        "libpywrap_2_13_0_common.so",
+    ]
+    assert wheels.headers(wheel)["Requires-Dist"] == "torch==2.13.*"
+    (fetched,) = workspace.downloaded("torch-*")
+    assert fetched.startswith("torch-2.13.0")
+
+
+def test_two_clones_give_identical_bytes(workspace, elsewhere):
+    assert workspace.build(TARGET).read_bytes() == elsewhere
+    assert not list((workspace.folder / "bazel-bin/ci/wheel").glob("*.whl"))
+
+
+@pytest.mark.parametrize(
+    ("variables", "version"),
+    [
+        ("WHEEL_VERSION_EXTRAS=", "0.1.0"),
+        ("ML_WHEEL_TYPE=snapshot", "0.1.0.dev0+selfbuilt"),
+        ("WHEEL_VERSION_EXTRAS=.dev20260102030405", "0.1.0.dev20260102030405"),
+        ("ML_WHEEL_TYPE=nightly ML_WHEEL_BUILD_DATE=2025-01-07", "0.1.0.dev20250107"),
+        ("ML_WHEEL_TYPE=release ML_WHEEL_VERSION_SUFFIX=-rc1", "0.1.0rc1"),
+        (
+            "ML_WHEEL_TYPE=custom ML_WHEEL_BUILD_DATE=20250107 ML_WHEEL_GIT_HASH=00cbe478fc5a1 "
+            "ML_WHEEL_VERSION_SUFFIX=custom",
+            "0.1.0.dev20250107+cbe478fc5custom",
+        ),
+    ],
+)
+def test_a_new_version_only_assembles_again(workspace, variables, version):
+    workspace.build(TARGET)
+    wheel = workspace.build(TARGET, *(f"--repo_env={pair}" for pair in variables.split()))
+    assert wheel.name.startswith(f"tpu_sync_torch-{version}-cp")
+    assert wheels.headers(wheel)["Version"] == version
+    assert set(workspace.executed()) <= {"MlWheelAssemble"}
+    wheels.validate(wheel)
+
+
+@pytest.mark.parametrize(
+    ("variables", "message"),
+    [
+        ("ML_WHEEL_TYPE=nightly", "Pass --repo_env=ML_WHEEL_BUILD_DATE=YYYY-MM-DD"),
+        ("ML_WHEEL_TYPE=weekly", '"weekly". Set it to one of: custom, nightly, release, snapshot'),
+        ("WHEEL_VERSION_EXTRAS=+a+b", 'WHEEL_VERSION_EXTRAS=+a+b gives the version suffix "+a+b"'),
+        ("WHEEL_VERSION_EXTRAS= ML_WHEEL_TYPE=release", "Each sets the whole suffix: unset one"),
+    ],
+)
+def test_a_bad_version_names_its_variable(workspace, variables, message):
+    assert message in workspace.error(TARGET, *(f"--repo_env={v}" for v in variables.split()))
+
+
+def test_the_base_version_comes_from_pyproject(workspace):
+    workspace.build(TARGET)
+    pyproject = workspace.folder / "examples/raiden/pyproject.toml"
+    pyproject.write_bytes(
+        b'\xef\xbb\xbf[tool.x]\r\nversion = "9"\r\n[project]\r\nversion="2.5"\r\n'
+    )
+    assert workspace.build(TARGET).name.startswith("tpu_sync_torch-2.5.dev0+selfbuilt-")
+    assert workspace.executed() == ["MlWheelAssemble"]
+
+
+def test_editing_python_leaves_native_files_alone(workspace):
+    workspace.build(TARGET)
+    workspace.write({"examples/raiden/tpu_sync/__init__.py": "EDITED = True\n"})
+    workspace.build(TARGET)
+    assert workspace.executed() in (["Action", "MlWheelAssemble"], ["MlWheelAssemble", "PyWheel"])

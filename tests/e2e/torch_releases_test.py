@@ -1,0 +1,170 @@
+"""Choosing, adding and swapping torch releases, with stand-ins on an index on loopback."""
+
+import json
+import shutil
+
+import pytest
+from packaging.tags import sys_tags
+
+from tests.support import bazel, binaries, server, wheels
+
+TARGET = "//:wheel"
+FLAG = "--@rules_ml_wheel//rules/settings:torch_abis"
+# Each release's _GLIBCXX_USE_CXX11_ABI.
+RELEASES = {"1.1.0": 0, "1.2.0": 1, "1.3.0": 1}
+
+BUILD = """
+    load("@rules_ml_wheel//rules:defs.bzl", "ml_wheel", "torch_extension")
+    torch_extension(name = "ext", srcs = ["ext.cc"])
+    ml_wheel(name = "wheel", distribution = "ext", version = "1", deps = [":ext"])
+"""
+SOURCE = """
+    #include <Python.h>
+    #include <c10/name.h>
+    #include <pybind11/pybind11.h>
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "ext", nullptr, -1};
+    PyMODINIT_FUNC PyInit_ext() {
+      PyObject* module = PyModule_Create(&definition);
+      PyModule_AddStringConstant(module, "library", c10::Name().c_str());
+      PyModule_AddStringConstant(module, "pybind11", PYBIND11_OF);
+      PyModule_AddIntConstant(module, "cxx11_abi", _GLIBCXX_USE_CXX11_ABI);
+      return module;
+    }
+"""
+
+
+def stand_in(folder, release, cxx11_abi):
+    """Like torch's, its library passes a std::string, so the wrong flag leaves it undefined."""
+    source = f'#include <string>\nnamespace c10 {{ std::string Name() {{ return "{release}"; }} }}'
+    flag = f"-D_GLIBCXX_USE_CXX11_ABI={cxx11_abi}"
+    binaries.library(folder / "torch/lib/libc10.so", source, flag, compiler="g++", language="c++")
+    for name in ("torch", "torch_cpu", "torch_python"):
+        binaries.library(folder / f"torch/lib/lib{name}.so")
+    files = {
+        "torch/__init__.py": "from torch.version import __version__",
+        "torch/version.py": f"__all__ = ['__version__']\n__version__ = '{release}+cpu'\n",
+        "torch/include/c10/name.h": "#include <string>\nnamespace c10 { std::string Name(); }",
+        "torch/include/pybind11/pybind11.h": f'#define PYBIND11_OF "{release}"',
+        "torch/include/torch/csrc/api/include/torch/all.h": "",
+    }
+    bazel.write_files(folder, files)
+    return {str(p.relative_to(folder)): p for p in folder.rglob("*") if p.is_file()}
+
+
+@pytest.fixture(scope="module")
+def index(tmp_path_factory):
+    root = tmp_path_factory.mktemp("index")
+    tag = str(next(tag for tag in sys_tags() if "manylinux_2_17" in tag.platform))
+    for release, cxx11_abi in RELEASES.items():
+        files = stand_in(tmp_path_factory.mktemp("torch"), release, cxx11_abi)
+        wheels.make_wheel(root / "torch", "torch", release, files, tag=tag)
+    with server.serve(root) as running:
+        running.url, running.wheels = f"http://{running.address}/", list(root.glob("*/*.whl"))
+        yield running
+
+
+def declare(workspace, index, release):
+    with (workspace.folder / "MODULE.bazel").open("a") as module:
+        attributes = f'version = "{release}", pins = "//:pins.json", index_url = "{index.url}"'
+        module.write(f"torch.release({attributes})\n")
+
+
+def pin(workspace, index, release):
+    tool = ["run", "@rules_ml_wheel//tools:pin", "--"]
+    workspace.bazel(*tool, "pins.json", f"torch=={release}", f"--index-url={index.url}")
+
+
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory, index):
+    root = tmp_path_factory.mktemp("releases")
+    checkout = bazel.copy_checkout(root / "checkout")
+    extension = 'torch = use_extension("@rules_ml_wheel//rules:extensions.bzl", "torch")\n'
+    with bazel.workspace(root / "consumer", checkout) as started:
+        module = bazel.consumer_module(checkout) + extension
+        started.write({"MODULE.bazel": module, "BUILD.bazel": BUILD, "ext.cc": SOURCE})
+        for release in ("1.1.0", "1.2.0"):
+            declare(started, index, release)
+            pin(started, index, release)
+        yield started
+
+
+def variants(wheel):
+    return [name[4:-3].replace("_", ".") for name in wheels.names(wheel) if name.endswith(".so")]
+
+
+def facts(environment):
+    return environment.evaluate("import ext", "[ext.library, ext.pybind11, ext.cxx11_abi]")
+
+
+def test_the_flag_wins_over_the_variable_and_fetches_only_its_release(workspace):
+    wheel = workspace.build(TARGET, f"{FLAG}=1.2.0", "--repo_env=RAIDEN_TORCH_ABIS=1.1.0")
+    assert variants(wheel) == ["1.2.0"]
+    assert [name.split("-")[1] for name in workspace.downloaded("torch-*")] == ["1.2.0"]
+
+
+@pytest.mark.parametrize("release", ["1.1.0", "1.2.0"])
+def test_each_variant_takes_its_own_flag_and_headers(workspace, index, tmp_path, release):
+    wheel = workspace.build(TARGET)
+    environment = wheels.Environment(tmp_path)
+    environment.install(wheel, f"torch=={release}", find_links=index.wheels)
+    assert facts(environment) == [release, release, RELEASES[release]]
+
+
+@pytest.mark.parametrize("setting", ["--repo_env=RAIDEN_TORCH_ABIS", FLAG])
+@pytest.mark.parametrize("text", ["1.2.0 1.1.0", "1.1.0, 1.2.0,1.1.0"])
+def test_a_list_takes_spaces_or_commas(workspace, setting, text):
+    assert variants(workspace.build(TARGET, f"{setting}={text}")) == ["1.1.0", "1.2.0"]
+
+
+@pytest.mark.parametrize(
+    ("flag", "message"),
+    [
+        ("--repo_env=RAIDEN_TORCH_ABIS=", "RAIDEN_TORCH_ABIS is empty. Name at least one"),
+        ("--repo_env=RAIDEN_TORCH_ABIS=1.2", 'names torch "1.2", which is not declared'),
+        (f"{FLAG}=", "torch_abis is empty. Name at least one torch release of: 1.1.0, 1.2.0"),
+        ("--repo_env=TORCH_SOURCE=/absent", "TORCH_SOURCE is /absent, which has no torch/version"),
+    ],
+)
+def test_a_bad_choice_says_the_way_out(workspace, flag, message):
+    assert message in workspace.error(TARGET, flag)
+
+
+def test_swapping_an_installed_torch_at_one_path_builds_anew(workspace, tmp_path):
+    environment = wheels.Environment(tmp_path)
+    source = f"--repo_env=TORCH_SOURCE={environment.site_packages}"
+
+    def built_against_installed(*flags):
+        wheel = workspace.build(TARGET, source, *flags)
+        environment.install("--no-deps", "--force-reinstall", wheel)
+        return [variants(wheel), *facts(environment)]
+
+    for release, cxx11_abi in [("1.7.0", 1), ("1.8.0", 1), ("1.8.0", 0)]:
+        shutil.rmtree(environment.site_packages / "torch", ignore_errors=True)
+        stand_in(environment.site_packages, release, cxx11_abi)
+        assert built_against_installed() == [[release], release, release, cxx11_abi]
+
+    # The same release with other headers, and a server that did not see the change.
+    workspace.bazel("shutdown")
+    headers = environment.site_packages / "torch/include/pybind11"
+    bazel.write_files(
+        headers, {"pybind11.h": '#include "new.h"', "new.h": '#define PYBIND11_OF "x"'}
+    )
+    assert built_against_installed(f"{FLAG}=1.1.0,1.8.0") == [["1.1.0", "1.8.0"], "1.8.0", "x", 0]
+    assert "TORCH_SOURCE holds torch 1.8.0" in workspace.error(TARGET, source, f"{FLAG}=1.1.0")
+
+
+def test_adding_a_release_is_a_declaration_and_a_pin(workspace, index):
+    workspace.build(TARGET)
+    declare(workspace, index, "1.3.0")
+    advice = "bazel run @rules_ml_wheel//tools:pin -- pins.json torch==1.3.0"
+    assert advice in workspace.error(TARGET)
+
+    pin(workspace, index, "1.3.0")
+    pins = json.loads((workspace.folder / "pins.json").read_text())["pins"]
+    assert list(pins) == ["torch==1.1.0", "torch==1.2.0", "torch==1.3.0"]
+    index.requests.clear()
+    wheel = workspace.build(TARGET)
+    assert variants(wheel) == list(RELEASES)
+    assert wheels.headers(wheel)["Requires-Dist"] == "torch<1.4,>=1.1"
+    assert [path.split("-")[1] for path in index.requests if path.endswith(".whl")] == ["1.3.0"]
+    assert workspace.executed().count("CppCompile") == 1

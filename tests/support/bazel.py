@@ -1,0 +1,108 @@
+"""Starts Bazel in workspaces that a test makes."""
+
+import json
+import os
+import shutil
+import sys
+import textwrap
+from contextlib import contextmanager
+
+from tests.support import runfiles
+from tests.support.process import run
+
+
+def copy_checkout(folder):
+    """Like a clone, the copy takes its modes from the current umask."""
+    for source in runfiles.ROOT.rglob("*"):
+        path = source.relative_to(runfiles.ROOT)
+        if source.is_file() and path.parts[0] not in ("tests", "external"):
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, folder / path)
+    (folder / "bazelw").chmod((folder / "bazelw").stat().st_mode | 0o100)
+    return folder
+
+
+def write_files(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(textwrap.dedent(text))
+
+
+def inherited_environment():
+    names = ("BAZEL", "BAZELW_CACHE", "HOME", "PATH")
+    return {name: os.environ[name] for name in names if name in os.environ}
+
+
+class Workspace:
+    """pip, within it, sees only the wheels that it is given and any index that the test names."""
+
+    def __init__(self, folder, checkout, scratch, wheels, variables):
+        self.folder = folder
+        self.output_base = scratch / "output_base"
+        self._log = scratch / "executions.json"
+        self._command = [sys.executable, checkout / "bazelw", f"--output_base={self.output_base}"]
+        self._command += ["--nohome_rc", "--max_idle_secs=120"]
+        links = scratch / "wheels"
+        links.mkdir(parents=True)
+        for wheel in [*runfiles.files("tool_wheels"), *wheels]:
+            if not (links / wheel.name).exists():
+                (links / wheel.name).symlink_to(wheel)
+        self._environment = inherited_environment() | {
+            "PIP_CONFIG_FILE": "/dev/null",
+            "PIP_FIND_LINKS": str(links),
+            "PIP_INDEX_URL": links.as_uri(),
+            "PIP_NO_CACHE_DIR": "1",
+            **variables,
+        }
+
+    def write(self, files):
+        write_files(self.folder, files)
+
+    def bazel(self, *arguments, check=True):
+        return run(*self._command, *arguments, cwd=self.folder, env=self._environment, check=check)
+
+    def build(self, target, *flags):
+        """The target's one output."""
+        result = self.bazel("build", target, f"--execution_log_json_file={self._log}", *flags)
+        lines = result.stderr.splitlines()
+        (output,) = (line.strip() for line in lines if line.startswith("  bazel-bin/"))
+        return self.folder / output
+
+    def error(self, target, *flags):
+        result = self.bazel("build", target, *flags, check=False)
+        assert result.returncode, result.stderr
+        return result.stderr
+
+    def executed(self):
+        """The mnemonics of the actions that the last build ran."""
+        text, mnemonics = self._log.read_text().strip(), []
+        while text:
+            action, end = json.JSONDecoder().raw_decode(text)
+            mnemonics.append(action["mnemonic"])
+            text = text[end:].lstrip()
+        return sorted(mnemonics)
+
+    def downloaded(self, pattern):
+        return sorted(path.name for path in self.output_base.glob(f"external/*/wheels/{pattern}"))
+
+
+@contextmanager
+def workspace(folder, checkout, *, wheels=(), variables=None):
+    scratch = folder.with_name(f"{folder.name}-bazel")
+    folder.mkdir(exist_ok=True)
+    started = Workspace(folder, checkout, scratch, wheels, variables or {})
+    try:
+        yield started
+    finally:
+        # This also shuts the server down.
+        started.bazel("clean", "--expunge", check=False)
+
+
+def consumer_module(checkout):
+    """The start of MODULE.bazel for a repository that depends on ours."""
+    return textwrap.dedent(f"""
+        bazel_dep(name = "rules_cc", version = "0.0.11")
+        bazel_dep(name = "rules_python", version = "0.22.1")
+        bazel_dep(name = "rules_ml_wheel")
+        local_path_override(module_name = "rules_ml_wheel", path = "{checkout}")
+    """)

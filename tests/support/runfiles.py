@@ -1,0 +1,16 @@
+"""The targets that a `pytest_test` lists in `files`."""
+
+import os
+import shlex
+from pathlib import Path
+
+ROOT = Path(os.environ["TEST_SRCDIR"], os.environ["TEST_WORKSPACE"])
+
+
+def files(name):
+    return [Path(os.path.normpath(ROOT / p)) for p in shlex.split(os.environ[f"FILES_{name}"])]
+
+
+def file(name):
+    (path,) = files(name)
+    return path

@@ -1,0 +1,113 @@
+"""Makes, reads and installs wheels with tools other than ours."""
+
+import base64
+import csv
+import email
+import hashlib
+import io
+import json
+import sys
+import textwrap
+import venv
+import zipfile
+from pathlib import Path
+
+import pip
+from installer.sources import WheelFile
+
+from tests.support.process import run
+
+TOOLS = Path(pip.__file__).parent.parent
+
+
+def make_wheel(folder, name, version, files, *, tag="py3-none-any", metadata="", modes=None):
+    """A valid wheel, written by zipfile. `files` maps names to text, bytes or paths."""
+    dist_info = f"{name}-{version}.dist-info"
+    files = files | {
+        f"{dist_info}/METADATA": (
+            f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{metadata}"
+        ),
+        f"{dist_info}/WHEEL": (
+            f"Wheel-Version: 1.0\nGenerator: test\nRoot-Is-Purelib: false\nTag: {tag}\n"
+        ),
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"{name}-{version}-{tag}.whl"
+    record = io.StringIO()
+    with zipfile.ZipFile(path, "w") as archive:
+        for member, content in files.items():
+            content = content.read_bytes() if isinstance(content, Path) else content
+            content = content.encode() if isinstance(content, str) else content
+            info = zipfile.ZipInfo(member)
+            info.external_attr = (0o100000 | (modes or {}).get(member, 0o644)) << 16
+            archive.writestr(info, content, zipfile.ZIP_DEFLATED)
+            csv.writer(record).writerow([member, record_hash(content), len(content)])
+        archive.writestr(f"{dist_info}/RECORD", f"{record.getvalue()}{dist_info}/RECORD,,\n")
+    return path
+
+
+def record_hash(content):
+    return "sha256=" + base64.urlsafe_b64encode(hashlib.sha256(content).digest()).decode()[:-1]
+
+
+def validate(wheel):
+    with WheelFile.open(wheel) as source:
+        source.validate_record()
+
+
+def names(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        return archive.namelist()
+
+
+def package_files(wheel):
+    return [name for name in names(wheel) if ".dist-info/" not in name]
+
+
+def headers(wheel, name="METADATA"):
+    with WheelFile.open(wheel) as source:
+        return email.message_from_string(source.read_dist_info(name))
+
+
+def unpack(wheel, folder):
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(folder)
+    return folder
+
+
+def tool(name, *arguments, **options):
+    """Runs pip or wheel, as pinned for the tests and without the machine's configuration."""
+    environment = {"PYTHONPATH": str(TOOLS), "PIP_CONFIG_FILE": "/dev/null"}
+    environment |= {"PATH": "/usr/bin:/bin"} | options.pop("env", {})
+    return run(sys.executable, "-B", "-m", name, *arguments, env=environment, **options)
+
+
+class Environment:
+    """A virtual environment that sees nothing of the build, and runs with no variables set."""
+
+    def __init__(self, folder):
+        venv.create(folder, symlinks=True)
+        self.folder = folder
+        self.python = folder / "bin" / "python"
+        (self.site_packages,) = folder.glob("lib/python*/site-packages")
+
+    def pip(self, *arguments, **options):
+        return tool("pip", "--python", self.python, "--no-cache-dir", *arguments, **options)
+
+    def install(self, *arguments, find_links=(), **options):
+        folders = {f"--find-links={path.parent}" for path in find_links}
+        self.pip("install", "--no-index", "--no-compile", *folders, *arguments, **options)
+        return self
+
+    def install_with_uv(self, *arguments):
+        (uv,) = TOOLS.glob("uv-*.data/scripts/uv")
+        options = ["--no-config", "--no-cache", "--no-index", "--python", self.python]
+        run(uv, "pip", "install", *options, *arguments, env={})
+        return self
+
+    def run(self, code, **options):
+        return run(self.python, "-I", "-c", textwrap.dedent(code), env={}, cwd="/", **options)
+
+    def evaluate(self, code, expression):
+        result = self.run(f"{textwrap.dedent(code)}\nimport json\nprint(json.dumps({expression}))")
+        return json.loads(result.stdout.splitlines()[-1])

@@ -1,0 +1,73 @@
+"""The torch wheel, as readelf and installer see it, and its loader under stand-ins for torch."""
+
+import pytest
+from packaging.requirements import Requirement
+
+from tests.support import binaries, runfiles, wheels
+
+WHEEL = runfiles.file("wheel")
+PACKAGE = "tpu_sync/frameworks/torch"
+RELEASES = ["2_11_0", "2_12_0", "2_13_0"]
+
+
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    return wheels.Environment(tmp_path_factory.mktemp("venv")).install("--no-deps", WHEEL)
+
+
+def test_installer_accepts_it():
+    wheels.validate(WHEEL)
+
+
+def test_it_holds_a_variant_and_glue_for_each_release():
+    assert wheels.package_files(WHEEL) == [
+        "tpu_sync/__init__.py",
+        "tpu_sync/frameworks/__init__.py",
+        f"{PACKAGE}/__init__.py",
+        f"{PACKAGE}/_tpu_raiden_torch.py",
+        *(f"{PACKAGE}/_tpu_raiden_torch_{release}.so" for release in RELEASES),
+        *(f"{PACKAGE}/libpywrap_{release}_common.so" for release in RELEASES),
+    ]
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_variant_is_ready_to_ship(environment, release):
+    variant = environment.site_packages / PACKAGE / f"_tpu_raiden_torch_{release}.so"
+    found = binaries.dynamic(variant)
+    assert [name for name in found.needed if "pywrap" in name] == [f"libpywrap_{release}_common.so"]
+    assert found.runpath == ["$ORIGIN", "$ORIGIN/../../../torch/lib"]
+    assert binaries.exports(variant) == {"PyInit__tpu_raiden_torch"}
+    assert not binaries.build_paths(variant)
+    assert not [name for name in binaries.sections(variant) if name.startswith((".sym", ".debug"))]
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_unversioned_glue_is_replaced_and_not_shipped(tmp_path, release):
+    wheel = runfiles.file("arranged")
+    variant = wheels.unpack(wheel, tmp_path) / f"arranged/_core_{release}.so"
+    needed = binaries.dynamic(variant).needed
+    assert [name for name in needed if "pywrap" in name] == [f"libpywrap_{release}_common.so"]
+    assert not [name for name in wheels.names(wheel) if "pywrap" in name]
+
+
+def test_it_requires_the_bundled_releases():
+    (requirement,) = map(Requirement, wheels.headers(WHEEL).get_all("Requires-Dist"))
+    versions = ["2.10.9", "2.11.0", "2.12.1", "2.13.0+cpu", "2.13.5", "2.14.0"]
+    assert requirement.name == "torch"
+    assert list(requirement.specifier.filter(versions)) == versions[1:-1]
+
+
+@pytest.mark.parametrize(
+    ("version", "reason"),
+    [
+        ("2.14.0", "torch 2.14.0 is installed"),
+        ("2.10.0", "torch 2.10.0 is installed"),
+        (None, "torch is not installed"),
+    ],
+)
+def test_another_torch_gets_a_clear_import_error(environment, version, reason):
+    torch = f"sys.modules['torch'] = types.SimpleNamespace(__version__={version!r})"
+    code = f"import sys, types; {torch if version else ''}\nimport {PACKAGE.replace('/', '.')}"
+    error = environment.run(f"{code}._tpu_raiden_torch", check=False).stderr.splitlines()[-1]
+    assert error.startswith("ImportError: tpu_sync.frameworks.torch._tpu_raiden_torch is built for")
+    assert f"torch 2.11.0, 2.12.0, 2.13.0, and {reason}." in error

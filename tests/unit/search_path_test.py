@@ -1,0 +1,43 @@
+import pytest
+
+from mlwheel.native import search_path
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "$ORIGIN/../../_solib_k8/_U_S_Sx",
+        "$ORIGIN/tool.runfiles/_main/lib",
+        "bazel-out/k8-opt/bin",
+        "/build/k8-opt-ST-1234abcd/bin",
+        "$EXEC_ORIGIN/..",
+        "",
+    ],
+)
+def test_leaks_and_empty_entries_go(entry):
+    assert search_path.cleaned(["$ORIGIN", entry, "/opt/rocm/lib"]) == ["$ORIGIN", "/opt/rocm/lib"]
+
+
+def test_lookalikes_stay_and_repeats_go():
+    entries = ["$ORIGIN/my_solib_k8", "$ORIGIN/TEST-1", "$ORIGIN/", "/lib", "lib"]
+    assert search_path.cleaned([*entries, "${ORIGIN}", "$ORIGIN/.", "/lib/"]) == entries
+
+
+@pytest.mark.parametrize(
+    ("member", "folder", "entry"),
+    [
+        ("a.so", "nvidia/lib", "$ORIGIN/nvidia/lib"),
+        ("a/b/c/d.so", "nvidia/lib", "$ORIGIN/../../../nvidia/lib"),
+        ("a/b.so", "a", "$ORIGIN"),
+        ("a/b.so", "../..", "$ORIGIN/../../.."),
+        ("x-1.data/platlib/a/b.so", "nvidia/lib", "$ORIGIN/../nvidia/lib"),
+    ],
+)
+def test_an_entry_leads_from_the_installed_folder(member, folder, entry):
+    origin = search_path.installed_folder(member)
+    assert search_path.entry_for(folder, origin) == entry
+    assert search_path.reached([entry], origin) == {folder}
+
+
+def test_a_path_through_another_folder_is_not_relied_on():
+    assert not search_path.reached(["$ORIGIN/missing/../lib", "/lib"], "a")

@@ -1,0 +1,44 @@
+"""The Starlark functions agree with the Python libraries that they stand in for."""
+
+import fnmatch
+import json
+
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from tests.support import runfiles
+
+ANSWERS = json.loads(runfiles.file("answers").read_text())
+
+
+def normalize(text):
+    try:
+        return str(Version(text))
+    except InvalidVersion:
+        return None
+
+
+def test_versions():
+    assert sum(map(bool, ANSWERS["versions"].values())) > 1000
+    assert ANSWERS["versions"] == {text: normalize(text) for text in ANSWERS["versions"]}
+
+
+def test_names():
+    assert ANSWERS["names"] == {n: canonicalize_name(n).replace("-", "_") for n in ANSWERS["names"]}
+
+
+def test_globs():
+    assert ANSWERS["globs"] == [[p, g, fnmatch.fnmatchcase(p, g)] for p, g, _ in ANSWERS["globs"]]
+
+
+def test_a_new_suffix_replaces_an_old_one():
+    found = {suffix: result for old, suffix, result in ANSWERS["suffixes"] if old.endswith("+old")}
+    assert found == {
+        "": "2.21.0rc1.post2",
+        "+selfbuild": "2.21.0rc1.post2+selfbuild",
+        "rc2": "2.21.0rc2",
+        ".dev5": "2.21.0rc1.post2.dev5",
+        ".post1": "2.21.0rc1.post1",
+        ".dev0+selfbuilt": "2.21.0rc1.post2.dev0+selfbuilt",
+        **dict.fromkeys(["1", ".1", "+a+b", "custom"]),
+    }
