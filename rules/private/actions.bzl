@@ -21,10 +21,12 @@ def run_action(ctx, action, *, request_name, request, inputs, outputs, progress_
     """
     request_file = ctx.actions.declare_file(request_name)
     ctx.actions.write(request_file, json.encode(request))
-    args = ctx.actions.args().add(action).add(request_file)
-    args.use_param_file("@%s", use_always = True).set_param_file_format("multiline")
+
+    # A worker takes its arguments from a file. Bazel would put an automatic one beside the wheel.
+    flag_file = ctx.actions.declare_file(request_name + ".flags")
+    ctx.actions.write(flag_file, "%s\n%s\n" % (action, request_file.path))
     ctx.actions.run(
-        arguments = [args],
+        arguments = ["@" + flag_file.path],
         # File names are UTF-8 whatever the locale, and a worker must not write into its runfiles.
         env = {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONUTF8": "1"},
         executable = ctx.executable._mlwheel,
@@ -33,7 +35,7 @@ def run_action(ctx, action, *, request_name, request, inputs, outputs, progress_
             "supports-workers": "1",
             "worker-key-mnemonic": "MlWheel",
         },
-        inputs = depset(inputs + [request_file], transitive = tools),
+        inputs = depset(inputs + [flag_file, request_file], transitive = tools),
         mnemonic = "MlWheel" + action.capitalize(),
         outputs = outputs,
         progress_message = progress_message,

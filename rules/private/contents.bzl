@@ -9,6 +9,7 @@ load("@rules_cc//cc:defs.bzl", "cc_common")
 load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolchain")
 load(":actions.bzl", "TOOL_ATTRS", "run_action")
 load(":link.bzl", "configure")
+load(":names.bzl", "is_made_of")
 load(":placement.bzl", "PLACEMENT_ATTRS", "place", "repository_path")
 load(":relink.bzl", "RELINK_ATTRS", "needed_request", "relink_request")
 load(":transitions.bzl", "wheel_contents")
@@ -85,7 +86,8 @@ def _index(ctx, entries):
 
 def _pack(ctx, entry, relink, index, strip):
     # The name tells apart files that are to be compared, and stays put as others come and go.
-    name = "%s/%x/%s" % (ctx.label.name, hash(entry.member + entry.file.path) & 0xFFFFFFFF, entry.file.basename)
+    plain = "".join([letter for letter in entry.file.basename.elems() if is_made_of(letter, "_.-")])
+    name = "%s/%x_%s" % (ctx.label.name, hash(entry.member + entry.file.path) & 0xFFFFFFFF, plain[:100])
     blob, facts = ctx.actions.declare_file(name + ".packed"), ctx.actions.declare_file(name + ".json")
 
     # A prebuilt file is somebody's finished work, and may not survive strip.

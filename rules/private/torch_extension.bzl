@@ -1,6 +1,5 @@
 """`torch_extension`."""
 
-load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load(":abi_extension.bzl", "declare_variants", "variant_attrs", "variant_providers")
 load(":torch_releases.bzl", "TORCH_ABIS", "select_releases")
 load(":transitions.bzl", "abi_split")
@@ -8,10 +7,6 @@ load(":transitions.bzl", "abi_split")
 visibility("//rules/...")
 
 def _torch_extension_impl(ctx):
-    # A transition that failed could not name the target, so it chose no release and left this to us.
-    error = select_releases(ctx.attr._torch_abis[BuildSettingInfo].value).error
-    if error:
-        fail(error)
     return variant_providers(
         ctx,
         framework = "torch",
@@ -20,11 +15,11 @@ def _torch_extension_impl(ctx):
         layouts = ["torch"],
     )
 
+# With faulty settings this chooses no release, and `@torch` reports the fault.
 _split = abi_split(lambda settings, _: select_releases(settings[TORCH_ABIS]).releases, [TORCH_ABIS])
 
 _ATTRS = variant_attrs(_split) | {
     "require_torch": attr.bool(doc = "Whether a wheel requires torch, within the bundled releases.", default = True),
-    "_torch_abis": attr.label(default = TORCH_ABIS),
 }
 
 _torch_extension = rule(implementation = _torch_extension_impl, attrs = _ATTRS)

@@ -57,22 +57,27 @@ def _unknown(origin, release):
         release,
     )
 
-def _torch_release_impl(ctx):
-    release = ctx.attr._abi[BuildSettingInfo].value
-    if not release:
-        selection = select_releases(ctx.attr._torch_abis[BuildSettingInfo].value)
-        if selection.error:
-            fail(selection.error)
-        release = selection.releases[0]
-    if release not in RELEASES.available:
-        fail(_unknown("The ABI setting", release))
-    return [config_common.FeatureFlagInfo(value = release)]
+def _current(ctx):
+    """The release that `@torch` stands for: the current ABI, or with none, the first selected."""
+    selection = select_releases(ctx.attr._torch_abis[BuildSettingInfo].value)
+    abi = ctx.attr._abi[BuildSettingInfo].value
+    if selection.error or not abi:
+        return selection
+    return struct(releases = [abi], error = "") if abi in RELEASES.available else _error(_unknown("The ABI setting", abi))
+
+_SETTINGS = {
+    "_abi": attr.label(default = "//rules/settings:abi"),
+    "_torch_abis": attr.label(default = TORCH_ABIS),
+}
 
 torch_release = rule(
-    implementation = _torch_release_impl,
-    doc = "The release that `@torch` stands for: the current ABI, or with none, the first selected.",
-    attrs = {
-        "_abi": attr.label(default = "//rules/settings:abi"),
-        "_torch_abis": attr.label(default = TORCH_ABIS),
-    },
+    implementation = lambda ctx: [config_common.FeatureFlagInfo(value = "".join(_current(ctx).releases[:1]))],
+    doc = "The current release, for `@torch` to select on. It is empty if the settings are at fault.",
+    attrs = _SETTINGS,
+)
+
+torch_fault = rule(
+    implementation = lambda ctx: fail(_current(ctx).error),
+    doc = "What `@torch` selects when there is no current release. It fails with the reason.",
+    attrs = _SETTINGS,
 )

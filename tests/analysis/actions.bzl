@@ -89,7 +89,7 @@ def _named_rule(manylinux):
     return analysistest.make(
         _named_impl,
         attrs = {"middle": attr.string(), "start": attr.string()},
-        config_settings = {str(Label("//rules/settings:manylinux")): manylinux, "//command_line_option:define": ["RELEASE=3.1"]},
+        config_settings = {str(Label("//rules/settings:manylinux")): manylinux},
     )
 
 named_test = _named_rule("none")

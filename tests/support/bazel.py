@@ -88,7 +88,7 @@ class Workspace:
 
 @contextmanager
 def workspace(folder, checkout, *, wheels=(), variables=None):
-    scratch = folder.with_name(f"{folder.name}-bazel")
+    scratch = folder.with_name("bazel")
     folder.mkdir(exist_ok=True)
     started = Workspace(folder, checkout, scratch, wheels, variables or {})
     try:

@@ -12,24 +12,25 @@ alias(
 )
 """
 
-def aliases(name, repositories, no_match):
+def aliases(name, repositories, no_match = "", otherwise = None):
     """The text of an alias for each of a pip repository's targets, and `name` for its `:cc`.
 
     Args:
       name: The hub's name, as users write it.
       repositories: Maps a condition to the name of a repository.
       no_match: The error when no condition holds.
+      otherwise: A label to take then, instead of that error.
 
     Returns:
       Text for a BUILD file.
     """
 
     # A select needs at least one branch, and no platform has this constraint.
-    repositories = repositories or {"@platforms//:incompatible": name}
+    last = {"//conditions:default": str(otherwise)} if otherwise else {} if repositories else {"@platforms//:incompatible": ":none"}
     return "".join([
         _ALIAS.format(
             name = repr(alias),
-            choices = {condition: "@%s//:%s" % (repo, target) for condition, repo in repositories.items()},
+            choices = {condition: "@%s//:%s" % (repo, target) for condition, repo in repositories.items()} | last,
             no_match = repr(no_match),
         )
         for alias, target in ({target: target for target in TARGETS} | {name: "cc"}).items()

@@ -76,7 +76,7 @@ def _torch_hub_impl(rctx):
     ]) + aliases(
         "torch",
         {":is_" + release: name for release, name in repositories.items()},
-        "Declare a release with torch.release in MODULE.bazel, or set %s." % TORCH_SOURCE,
+        otherwise = Label("//rules/private:torch_fault"),
     ))
 
 def _installed_release(rctx):
