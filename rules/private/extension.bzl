@@ -60,6 +60,8 @@ def _ml_extension_impl(ctx):
         flags = [
             # The entry point may be in a dependency's archive, where nothing else refers to it.
             "-Wl,--undefined=" + entry_point,
+            # Some linkers let a version script name a missing symbol, and none lets this pass.
+            "-Wl,--defsym=ml_wheel_entry_point=" + entry_point,
             # Without a SONAME, gold records the output's path in bazel-out.
             "-Wl,-soname,%s.so" % name,
         ],
