@@ -3,6 +3,7 @@
 load("//rules/private:abi_extension.bzl", _ml_abi_extension = "ml_abi_extension")
 load("//rules/private:abi_independent.bzl", _ml_abi_independent = "ml_abi_independent")
 load("//rules/private:extension.bzl", _ml_extension = "ml_extension")
+load("//rules/private:repair.bzl", _ml_wheel_repair = "ml_wheel_repair")
 load("//rules/private:shared_library.bzl", _ml_shared_library = "ml_shared_library")
 load("//rules/private:torch_extension.bzl", _torch_extension = "torch_extension")
 load("//rules/private:wheel.bzl", _ml_wheel = "ml_wheel")
@@ -12,4 +13,5 @@ ml_abi_independent = _ml_abi_independent
 ml_extension = _ml_extension
 ml_shared_library = _ml_shared_library
 ml_wheel = _ml_wheel
+ml_wheel_repair = _ml_wheel_repair
 torch_extension = _torch_extension

@@ -1,10 +1,10 @@
-"""The torch wheel in copies of this repository: reproducible, and versioned without recompiling."""
+"""The release targets in copies of this repository, under the settings that a release uses."""
 
 import os
 
 import pytest
 
-from tests.support import bazel, runfiles, wheels
+from tests.support import bazel, binaries, runfiles, wheels
 
 TARGET = "//ci/wheel:raiden_torch_wheel"
 
@@ -101,3 +101,26 @@ def test_editing_python_leaves_native_files_alone(workspace):
     workspace.write({"examples/raiden/tpu_sync/__init__.py": "EDITED = True\n"})
     workspace.build(TARGET)
     assert workspace.executed() in (["Action", "MlWheelAssemble"], ["MlWheelAssemble", "PyWheel"])
+
+
+@pytest.mark.parametrize(
+    ("flags", "stem"),
+    [
+        ("", "tensorflow-2.22.0.dev0+selfbuilt"),
+        ("--config=selfbuild", "tensorflow-2.22.0+selfbuild"),
+        ("--config=selfbuild --repo_env=WHEEL_NAME=tf-nightly", "tf_nightly-2.22.0+selfbuild"),
+    ],
+)
+def test_a_self_built_tensorflow_takes_the_place_of_the_published_one(workspace, flags, stem):
+    folder, tag = workspace.folder / "dist", "cp311-cp311-linux_x86_64"
+    files = {"tensorflow/liba.so": binaries.library(folder / "liba.so", "", "-Wl,-rpath,_solib_k8")}
+    own = wheels.make_wheel(folder, "tensorflow", "2.22.0.dev0+selfbuilt", files, tag=tag)
+    workspace.write({"dist/BUILD.bazel": 'exports_files(glob(["*.whl"]))'})
+    swap = f"--//ci/wheel:tensorflow_input=//dist:{own.name}"
+    wheel = workspace.build("//ci/wheel:tensorflow_wheel", swap, *flags.split())
+    assert wheel.name == f"{stem}-{tag}.whl"
+    assert wheels.names(wheel)[-1] == f"{stem}.dist-info/RECORD"
+    metadata = wheels.headers(wheel)
+    assert f"{metadata['Name'].replace('-', '_')}-{metadata['Version']}" == stem
+    wheels.validate(wheel)
+    assert not workspace.downloaded("tensorflow-*")

@@ -1,6 +1,7 @@
 """Makes native files with the host's compiler, and asks readelf about them."""
 
 import re
+import sys
 from types import SimpleNamespace
 
 from tests.support.process import run
@@ -39,6 +40,12 @@ def exports(path):
     rows = map(str.split, run("readelf", "--wide", "--dyn-syms", path).stdout.splitlines())
     symbols = (row for row in rows if len(row) >= 8 and row[0][:-1].isdigit())
     return {row[7] for row in symbols if row[4] != "LOCAL" and row[6] != "UND"}
+
+
+def load(path, function="answer", *, check=True):
+    """Opens a library with no variables set, and prints what a function of it returns."""
+    code = f"import ctypes; print(ctypes.CDLL({str(path)!r}).{function}())"
+    return run(sys.executable, "-I", "-c", code, env={}, check=check).stdout.strip()
 
 
 def sections(path):

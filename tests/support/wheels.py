@@ -18,6 +18,7 @@ from installer.sources import WheelFile
 from tests.support.process import run
 
 TOOLS = Path(pip.__file__).parent.parent
+_PLAIN = {"PATH": "/usr/bin:/bin", "PIP_CONFIG_FILE": "/dev/null"}
 
 
 def make_wheel(folder, name, version, files, *, tag="py3-none-any", metadata="", modes=None):
@@ -47,7 +48,11 @@ def make_wheel(folder, name, version, files, *, tag="py3-none-any", metadata="",
 
 
 def record_hash(content):
-    return "sha256=" + base64.urlsafe_b64encode(hashlib.sha256(content).digest()).decode()[:-1]
+    return encode_hash(hashlib.sha256(content))
+
+
+def encode_hash(digest):
+    return "sha256=" + base64.urlsafe_b64encode(digest.digest()).decode().rstrip("=")
 
 
 def validate(wheel):
@@ -77,8 +82,7 @@ def unpack(wheel, folder):
 
 def tool(name, *arguments, **options):
     """Runs pip or wheel, as pinned for the tests and without the machine's configuration."""
-    environment = {"PYTHONPATH": str(TOOLS), "PIP_CONFIG_FILE": "/dev/null"}
-    environment |= {"PATH": "/usr/bin:/bin"} | options.pop("env", {})
+    environment = _PLAIN | {"PYTHONPATH": str(TOOLS)} | options.pop("env", {})
     return run(sys.executable, "-B", "-m", name, *arguments, env=environment, **options)
 
 
@@ -92,7 +96,9 @@ class Environment:
         (self.site_packages,) = folder.glob("lib/python*/site-packages")
 
     def pip(self, *arguments, **options):
-        return tool("pip", "--python", self.python, "--no-cache-dir", *arguments, **options)
+        # Under `tool`, pip would take the test tools for packages of this environment.
+        command = [sys.executable, "-B", TOOLS / "pip", "--python", self.python, "--no-cache-dir"]
+        return run(*command, *arguments, env=_PLAIN | options.pop("env", {}), **options)
 
     def install(self, *arguments, find_links=(), **options):
         folders = {f"--find-links={path.parent}" for path in find_links}

@@ -3,9 +3,12 @@
 import fnmatch
 import json
 
+import pytest
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
+from mlwheel.errors import InputError
+from mlwheel.wheel.identity import with_suffix
 from tests.support import runfiles
 
 ANSWERS = json.loads(runfiles.file("answers").read_text())
@@ -29,6 +32,15 @@ def test_names():
 
 def test_globs():
     assert ANSWERS["globs"] == [[p, g, fnmatch.fnmatchcase(p, g)] for p, g, _ in ANSWERS["globs"]]
+
+
+def test_suffixes_are_the_same_in_the_rules_and_in_the_command():
+    for version, suffix, result in ANSWERS["suffixes"]:
+        if result:
+            assert with_suffix(version, suffix) == result
+        else:
+            with pytest.raises(InputError):
+                with_suffix(version, suffix)
 
 
 def test_a_new_suffix_replaces_an_old_one():

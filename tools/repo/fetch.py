@@ -19,6 +19,7 @@ _SITE = Path("site-packages")
 _SCRATCH = Path("requirements.txt")
 # One of these would start a package of its own, and hide its folder from glob().
 _BUILD_FILES = ("BUILD", "BUILD.bazel")
+_ESCAPED = ".ml_wheel_escaped"
 
 
 def download_one(request: dict[str, Any]) -> None:
@@ -53,12 +54,13 @@ def unpack(wheel: Path, paths: list[str]) -> None:
     with zipfile.ZipFile(wheel) as archive:
         for member in archive.infolist():
             name = member.filename
-            if member.is_dir() or name.rpartition("/")[2] in _BUILD_FILES:
-                continue
-            if any(path in (".", name) or name.startswith(f"{path}/") for path in paths):
-                path = archive.extract(member, _SITE)
+            is_wanted = any(path in (".", name) or name.startswith(f"{path}/") for path in paths)
+            if is_wanted and not member.is_dir():
+                path = Path(archive.extract(member, _SITE))
                 if member.external_attr >> 16 & 0o100:
-                    Path(path).chmod(0o755)
+                    path.chmod(0o755)
+                if path.name in _BUILD_FILES:
+                    path.rename(f"{path}{_ESCAPED}")
 
 
 def link(source: Path, paths: list[str]) -> None:

@@ -7,6 +7,7 @@ visibility("private")
 TARGETS = ["cc", "cxx_abi", "files", "headers", "py", "wheels"]
 
 _BUILD = """\
+load("@bazel_skylib//rules:copy_file.bzl", "copy_file")
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("@rules_python//python:defs.bzl", "py_library")
 
@@ -17,14 +18,20 @@ filegroup(
     srcs = glob(["wheels/*.whl"], allow_empty = True),
 )
 
+# The package's own BUILD files were unpacked under another name, and get theirs back here.
+_ESCAPED = glob(["site-packages/**/*.ml_wheel_escaped"], allow_empty = True)
+
+[copy_file(name = path + "_restore", src = path, out = path.rpartition(".")[0], allow_symlink = True) for path in _ESCAPED]
+
 filegroup(
     name = "files",
-    srcs = glob(["site-packages/**"], allow_empty = True),
+    srcs = glob(["site-packages/**"], allow_empty = True, exclude = _ESCAPED + ["**/__pycache__/**"]) +
+           [path.rpartition(".")[0] for path in _ESCAPED],
 )
 
 py_library(
     name = "py",
-    data = [":files"],
+    data = [":files"] + glob(["site-packages/**/__pycache__/*.pyc"], allow_empty = True),
     imports = ["site-packages"],
 )
 

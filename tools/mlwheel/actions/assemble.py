@@ -13,7 +13,9 @@ from mlwheel.actions.request import Request, read_index, relink_for
 from mlwheel.archive import Deflater
 from mlwheel.errors import InputError, blame
 from mlwheel.native.relink import Neighbours, matches, relinked
+from mlwheel.progress import Progress
 from mlwheel.wheel import Headers, Identity, Packer, Wheel, WheelFile, open_wheel, write_wheel
+from mlwheel.wheel.files import blocks_of
 
 # The rules put data files here, because the real folder's name has the version in it.
 _DATA = ".data/"
@@ -45,7 +47,7 @@ def run(request: Request) -> None:
             for name, file in _by_name(files, renames).items()
         ]
         members += _dist_info(identity, base, request, packer)
-        write_wheel(output, identity, members, packer)
+        write_wheel(output, identity, members, packer, Progress())
 
 
 def _placed(base: Wheel, request: Request) -> Iterator[tuple[str, WheelFile]]:
@@ -83,7 +85,7 @@ def _finished(
             relink = relink_for(file.name, request["relink"])
             with blame(file.name):
                 if edited := relinked(elf.Image(copy), file.name, relink, neighbours):
-                    return packer.pack_stream(file.name, edited, executable=True)
+                    return packer.pack(file.name, blocks_of(edited), executable=True)
     if file.member.deflated and not request["compress"]:
         return packer.pack(file.name, file.content(), executable=executable)
     return file.moved(file.name, executable)

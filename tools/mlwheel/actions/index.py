@@ -9,14 +9,13 @@ import json
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from mlwheel import elf
 from mlwheel.actions.request import Request
 from mlwheel.errors import blame
-from mlwheel.native.relink import matches, uses_rpath
-from mlwheel.native.search_path import installed_folder
+from mlwheel.native.relink import Neighbours, matches, uses_rpath
 
 
 @dataclass(frozen=True)
@@ -29,12 +28,11 @@ class _Native:
 def run(request: Request) -> None:
     natives = list(_natives(request))
     renames = _renames(natives)
-    libraries = defaultdict(list)
-    for member in sorted({renames.get(native.member, native.member) for native in natives}):
-        if folder := installed_folder(member):
-            libraries[posixpath.basename(member)].append(folder)
-    rpath = any(uses_rpath(native.linkage) for native in natives)
-    index = {"libraries": libraries, "renames": renames, "uses_rpath": rpath}
+    neighbours = Neighbours.among(
+        (renames.get(native.member, native.member) for native in natives),
+        uses_rpath=any(uses_rpath(native.linkage) for native in natives),
+    )
+    index = {"neighbours": asdict(neighbours), "renames": renames}
     Path(request["output"]).write_text(json.dumps(index, sort_keys=True))
 
 

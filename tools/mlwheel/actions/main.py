@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from mlwheel.actions import assemble, index, pack
+from mlwheel.actions import assemble, index, pack, repair
 from mlwheel.actions.request import Request
 from mlwheel.errors import InputError, describe
 
@@ -13,6 +13,7 @@ _ACTIONS: dict[str, Callable[[Request], None]] = {
     "assemble": assemble.run,
     "index": index.run,
     "pack": pack.run,
+    "repair": repair.run,
 }
 
 

@@ -13,6 +13,7 @@ from mlwheel.archive import Deflater, Member, Span
 from mlwheel.errors import InputError, blame
 from mlwheel.native.relink import relinked
 from mlwheel.wheel import Packer, WheelFile
+from mlwheel.wheel.files import blocks_of
 
 
 def run(request: Request) -> None:
@@ -35,7 +36,7 @@ def run(request: Request) -> None:
                 neighbours, _ = read_index(request["index"])
                 content = relinked(elf.Image(file), member, relink, neighbours) or file
             packer = Packer(spool, deflater if request["compress"] else None)
-            packed = packer.pack_stream(member, content, executable=is_executable(member, head))
+            packed = packer.pack(member, blocks_of(content), executable=is_executable(member, head))
     facts = {
         "crc": packed.member.crc,
         "deflated": packed.member.deflated,

@@ -49,4 +49,4 @@ def relink_for(member: str, fields: Request, own: Request | None = None) -> Reli
 def read_index(path: str) -> tuple[Neighbours, dict[str, str]]:
     """What the index action found, and the new names that it gave to libraries."""
     index = json.loads(Path(path).read_bytes())
-    return Neighbours(index["libraries"], index["uses_rpath"]), index["renames"]
+    return Neighbours(**index["neighbours"]), index["renames"]

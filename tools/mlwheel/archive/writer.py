@@ -5,7 +5,7 @@ import secrets
 import stat
 import struct
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -24,7 +24,9 @@ _MIDNIGHT = 0
 _JANUARY_1_1980 = 1 << 5 | 1
 
 
-def write_archive(path: Path, members: Iterable[Member]) -> None:
+def write_archive(
+    path: Path, members: Iterable[Member], on_copied: Callable[[int], None] = lambda _: None
+) -> None:
     """Copies the members' stored bytes, in the order given."""
     with _replacing(path) as out:
         directory = []
@@ -33,7 +35,8 @@ def write_archive(path: Path, members: Iterable[Member]) -> None:
             local, central = _headers(member, offset)
             directory.append(central)
             out.write(local)
-            out.writelines(member.stored.blocks())
+            for block in member.stored.blocks():
+                on_copied(out.write(block))
             offset += len(local) + member.stored.size
         out.writelines(directory)
         out.write(_end(len(directory), sum(map(len, directory)), offset))

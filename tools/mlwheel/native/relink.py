@@ -1,7 +1,7 @@
 """Turns what was asked for into the edit of one file."""
 
 import fnmatch
-import os.path
+import posixpath
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import IO, Literal
@@ -34,6 +34,16 @@ class Neighbours:
     uses_rpath: bool
     """A RUNPATH cuts a library off from the RPATH that it inherits. So in a wheel that uses RPATH,
     a file that gets its first search path gets an RPATH."""
+
+    @classmethod
+    def among(cls, natives: Iterable[str], *, uses_rpath: bool) -> "Neighbours":
+        libraries: dict[str, list[str]] = {}
+        for member in sorted(set(natives)):
+            folder = search_path.installed_folder(member)
+            # CUDA's stubs have the driver's names, and are for linking, never for loading.
+            if folder and posixpath.basename(folder) != "stubs":
+                libraries.setdefault(posixpath.basename(member), []).append(folder)
+        return cls(libraries, uses_rpath)
 
 
 def matches(member: str, globs: Iterable[str]) -> bool:
@@ -104,7 +114,7 @@ def _additions(
 
 def _nearest(folders: Sequence[str], origin: str) -> str:
     def distance(folder: str) -> tuple[int, int, str]:
-        shared = os.path.commonpath([folder, origin])
+        shared = posixpath.commonpath([folder, origin])
         return -len(shared), folder.count("/"), folder
 
     return min(folders, key=distance)

@@ -75,10 +75,10 @@ class Packer:
         member = Member(name, executable, self.deflater is not None, crc, size, stored)
         return WheelFile(member, f"sha256={_encode(digest.digest())}")
 
-    def pack_stream(self, name: str, stream: IO[bytes], *, executable: bool) -> WheelFile:
-        stream.seek(0)
-        blocks = iter(lambda: stream.read(archive.BLOCK_SIZE), b"")
-        return self.pack(name, blocks, executable=executable)
+
+def blocks_of(stream: IO[bytes]) -> Iterator[bytes]:
+    stream.seek(0)
+    return iter(lambda: stream.read(archive.BLOCK_SIZE), b"")
 
 
 def _encode(digest: bytes) -> str:

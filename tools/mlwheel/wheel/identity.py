@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 from packaging.utils import InvalidName, canonicalize_name
@@ -68,6 +69,29 @@ def parse_version(text: str) -> Version:
         return Version(text)
     except InvalidVersion:
         raise InputError(f"{text!r} is not a PEP 440 version") from None
+
+
+def with_suffix(version: str, suffix: str) -> str:
+    """A new suffix replaces an old one, as `with_suffix` in rules/private/version.bzl explains."""
+    old, new = Version(version), Version("1" + check_suffix(suffix))
+    pre = new.pre or old.pre
+    post = old.post if new.post is None and new.pre is None else new.post
+    return (
+        old.base_version
+        + (f"{pre[0]}{pre[1]}" if pre else "")
+        + ("" if post is None else f".post{post}")
+        + ("" if new.dev is None else f".dev{new.dev}")
+        + (f"+{new.local}" if new.local else "")
+    )
+
+
+def check_suffix(text: str) -> str:
+    with suppress(InvalidVersion):
+        if Version("1" + text).base_version == "1":
+            return text
+    raise InputError(
+        f"{text!r} is not a version suffix: use rc1, .post1, .dev20260101 or +local, in that order"
+    )
 
 
 def check_name(text: str) -> str:

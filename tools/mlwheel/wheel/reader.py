@@ -23,6 +23,7 @@ _UNRECORDED = ("RECORD", "RECORD.jws", "RECORD.p7s")
 
 @dataclass(frozen=True)
 class Wheel:
+    path: Path
     identity: Identity
     dist_info: str
     files: dict[str, WheelFile]
@@ -30,17 +31,25 @@ class Wheel:
     metadata: Headers
     wheel_info: Headers
 
+    def path_under(self, stem: str, member: str) -> str:
+        """The member's path in a wheel whose .dist-info and .data folders have another stem."""
+        top, slash, rest = member.partition("/")
+        if slash and (top == self.dist_info or (top.endswith(".data") and "-" in top)):
+            return f"{stem}.{top.rpartition('.')[2]}/{rest}"
+        return member
+
 
 @contextmanager
-def open_wheel(path: Path) -> Iterator[Wheel]:
+def open_wheel(path: Path, version: str | None = None) -> Iterator[Wheel]:
+    """A `version` takes the place of the wheel's own, which then need not be valid."""
     with path.open("rb") as file:
         with blame(path):
-            wheel = _read(path.name, archive.read_members(file))
+            wheel = _read(path, archive.read_members(file), version)
         yield wheel
 
 
-def _read(file_name: str, members: list[Member]) -> Wheel:
-    name, version, build, python, abi, platform = split_file_name(file_name)
+def _read(path: Path, members: list[Member], version: str | None) -> Wheel:
+    name, named_version, build, python, abi, platform = split_file_name(path.name)
     dist_info = _dist_info(members)
     by_name = {member.name: member for member in members}
     for required in ("METADATA", "WHEEL", "RECORD"):
@@ -58,10 +67,13 @@ def _read(file_name: str, members: list[Member]) -> Wheel:
             raise InputError(f"Wheel-Version {format_version} is not supported")
     with blame(f"{dist_info}/METADATA"):
         stated = metadata.required("Name"), metadata.required("Version")
-    identity = Identity(*stated, build, python, abi, platform)
-    if canonicalize_name(name) != canonicalize_name(identity.name) or _differs(version, identity):
-        raise InputError(f"it is named {name} {version}, but METADATA says {' '.join(stated)}")
-    return Wheel(identity, dist_info, files, metadata, wheel_info)
+    identity = Identity(stated[0], version or stated[1], build, python, abi, platform)
+    is_other_name = canonicalize_name(name) != canonicalize_name(identity.name)
+    if is_other_name or (not version and _differs(named_version, identity)):
+        raise InputError(
+            f"it is named {name} {named_version}, and METADATA says {' '.join(stated)}"
+        )
+    return Wheel(path, identity, dist_info, files, metadata, wheel_info)
 
 
 def _dist_info(members: list[Member]) -> str:

@@ -5,19 +5,23 @@ from pathlib import Path
 
 from mlwheel import archive
 from mlwheel.errors import InputError
+from mlwheel.progress import Progress
 from mlwheel.wheel.files import Packer, WheelFile
 from mlwheel.wheel.identity import Identity
 from mlwheel.wheel.record import dump_record
 
 
-def write_wheel(path: Path, identity: Identity, files: Iterable[WheelFile], packer: Packer) -> None:
+def write_wheel(
+    path: Path, identity: Identity, files: Iterable[WheelFile], packer: Packer, progress: Progress
+) -> None:
     """Adds RECORD to the files, and writes them sorted, with .dist-info last."""
     dist_info = f"{identity.stem}.dist-info/"
     record = f"{dist_info}RECORD"
     ordered = sorted(files, key=lambda file: (file.name.startswith(dist_info), file.name))
     _check_names([*(file.name for file in ordered), record], dist_info)
     ordered.append(packer.pack(record, [dump_record(record, ordered)]))
-    archive.write_archive(path, (file.member for file in ordered))
+    progress.begin("writing", sum(file.member.stored.size for file in ordered))
+    archive.write_archive(path, (file.member for file in ordered), progress.advance)
 
 
 def _check_names(names: list[str], dist_info: str) -> None:

@@ -1,0 +1,106 @@
+"""Measures builds in a Bazel workspace that depends on this module."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.cost import Cost
+
+_MODULE = """
+bazel_dep(name = "rules_ml_wheel")
+local_path_override(module_name = "rules_ml_wheel", path = "{checkout}")
+"""
+_BUILD = """
+load("@rules_ml_wheel//rules:defs.bzl", "ml_wheel")
+
+ml_wheel(
+    name = "wheel",
+    deps = glob(["tree/**"], exclude = ["tree/*.dist-info/**"]),
+    distribution = "jaxlib",
+    strip_path_prefixes = [package_name() + "/tree"],
+    version = "1",
+)
+"""
+# Fields of /proc/PID/stat after the name: own user and system time, and that of reaped children.
+_PARENT, _TIMES = 1, slice(11, 15)
+
+
+class Workspace:
+    def __init__(self, folder: Path) -> None:
+        checkout = Path(os.environ["BUILD_WORKSPACE_DIRECTORY"])
+        self._root = folder / "workspace"
+        self._root.mkdir()
+        (self._root / "MODULE.bazel").write_text(_MODULE.format(checkout=checkout))
+        self._command = [str(checkout / "bazelw"), f"--output_base={folder / 'output_base'}"]
+
+    def close(self) -> None:
+        self._bazel("clean", "--expunge")
+
+    def add_package(self, name: str) -> Path:
+        """Declares `//name:wheel`, and returns the folder for its files."""
+        (self._root / name).mkdir()
+        (self._root / name / "BUILD.bazel").write_text(_BUILD)
+        return self._root / name / "tree"
+
+    def build_cold(self, package: str) -> Cost:
+        """The server is up and has analysed the target. Every action runs, on new workers."""
+        self._bazel("build", f"//{package}:wheel", "--worker_quit_after_build")
+        for outputs in self._root.glob(f"bazel-out/*/bin/{package}"):
+            shutil.rmtree(outputs)
+        return self._build(package)
+
+    def build_after_edit(self, package: str) -> Cost:
+        self._bazel("build", f"//{package}:wheel")
+        with min((self._root / package).rglob("*.py")).open("a") as source:
+            source.write("# An edit.\n")
+        return self._build(package)
+
+    def _build(self, package: str) -> Cost:
+        """CPU time includes Bazel's server. Memory is that of the largest worker."""
+        server = int(self._bazel("info", "server_pid"))
+        os.sync()
+        cpu, started = _cpu_seconds(server), time.monotonic()
+        self._bazel("build", f"//{package}:wheel")
+        wall, cpu = time.monotonic() - started, _cpu_seconds(server) - cpu
+        (wheel,) = self._root.glob(f"bazel-bin/{package}/wheel/*.whl")
+        peak = max(_peak_mib(pid) for pid, _ in _family(server) if pid != server)
+        return Cost(wall, cpu, peak, wheel.stat().st_size)
+
+    def _bazel(self, *arguments: str) -> str:
+        environment = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHON", "RUNF"))}
+        result = subprocess.run(
+            [*self._command, *arguments],
+            cwd=self._root,
+            env=environment,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        if result.returncode:
+            sys.exit(result.stderr)
+        return result.stdout
+
+
+def _family(server: int) -> Iterator[tuple[int, list[str]]]:
+    """The server and its children, with their fields in /proc."""
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        try:
+            pid, fields = int(path.parent.name), path.read_text().rpartition(")")[2].split()
+        except OSError:
+            continue
+        if server in (pid, int(fields[_PARENT])):
+            yield pid, fields
+
+
+def _cpu_seconds(server: int) -> float:
+    ticks = sum(int(field) for _, fields in _family(server) for field in fields[_TIMES])
+    own = os.times()
+    return ticks / os.sysconf("SC_CLK_TCK") + own.children_user + own.children_system
+
+
+def _peak_mib(pid: int) -> float:
+    return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024

@@ -1,0 +1,52 @@
+"""What the published TensorFlow 2.21.0 states in its metadata."""
+
+TENSORFLOW = struct(
+    extras = {
+        "and-cuda": [
+            "nvidia-cublas-cu12<13.0,>=12.5.3.2",
+            "nvidia-cuda-cupti-cu12<13.0,>=12.5.82",
+            "nvidia-cuda-nvcc-cu12<13.0,>=12.5.82",
+            "nvidia-cuda-nvrtc-cu12<13.0,>=12.5.82",
+            "nvidia-cuda-runtime-cu12<13.0,>=12.5.82",
+            "nvidia-cudnn-cu12<10.0,>=9.3.0.75",
+            "nvidia-cufft-cu12<12.0,>=11.2.3.61",
+            "nvidia-curand-cu12<11.0,>=10.3.6.82",
+            "nvidia-cusolver-cu12<12.0,>=11.6.3.83",
+            "nvidia-cusparse-cu12<13.0,>=12.5.1.3",
+            "nvidia-nccl-cu12<3.0,>=2.27.7",
+            "nvidia-nvjitlink-cu12<13.0,>=12.5.82",
+        ],
+        "gcs-filesystem": [
+            "tensorflow-io-gcs-filesystem>=0.23.1; sys_platform != 'win32' and python_version < '3.13'",
+            "tensorflow-io-gcs-filesystem>=0.23.1; sys_platform == 'win32' and python_version < '3.12'",
+        ],
+    },
+    requires = [
+        "absl-py>=1.0.0",
+        "astunparse>=1.6.0",
+        "flatbuffers>=25.9.23",
+        "gast!=0.5.0,!=0.5.1,!=0.5.2,>=0.2.1",
+        "google_pasta>=0.1.1",
+        "libclang>=13.0.0",
+        "opt_einsum>=2.3.2",
+        "packaging",
+        "protobuf<8.0.0,>=6.31.1",
+        "requests<3,>=2.21.0",
+        "setuptools",
+        "six>=1.12.0",
+        "termcolor>=1.1.0",
+        "typing_extensions>=3.6.6",
+        "wrapt>=1.11.0",
+        "grpcio<2.0,>=1.24.3",
+        "keras>=3.12.0",
+        "numpy>=1.26.0",
+        "h5py<3.15.0,>=3.11.0",
+        "ml_dtypes<1.0.0,>=0.5.1",
+    ],
+    scripts = {
+        "saved_model_cli": "tensorflow.python.tools.saved_model_cli:main",
+        "tf_upgrade_v2": "tensorflow.tools.compatibility.tf_upgrade_v2_main:main",
+        "tflite_convert": "tensorflow.lite.python.tflite_convert:main",
+        "toco": "tensorflow.lite.python.tflite_convert:main",
+    },
+)

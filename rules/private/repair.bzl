@@ -1,0 +1,86 @@
+"""`ml_wheel_repair`."""
+
+load("@bazel_skylib//lib:structs.bzl", "structs")
+load(":actions.bzl", "TOOL_ATTRS", "run_action")
+load(":identity.bzl", "checked_identity", "declare_wheel", "expand")
+load(":macros.bzl", "helper_name")
+load(":providers.bzl", "MlWheelInfo")
+load(":relink.bzl", "RELINK_ATTRS", "relink_request")
+load(":version.bzl", "normalize_version", "with_suffix")
+
+visibility("//rules/...")
+
+# Neither a build tag nor a suffix can be spelt so, and "" is taken: it removes them.
+_KEEP = "keep"
+
+def _ml_wheel_repair_impl(ctx):
+    source = ctx.file.wheel
+    parts = source.basename.removesuffix(".whl").split("-")
+    if len(parts) not in (5, 6):
+        fail("`wheel` is %s. Name it NAME-VERSION[-BUILD]-PYTHON-ABI-PLATFORM.whl, since the output's tags come from that." % source.basename)
+
+    name, version, build, suffix = [expand(ctx, a) for a in ("distribution", "version", "build_tag", "version_suffix")]
+    identity = checked_identity(
+        name = name or parts[0],
+        version = _suffixed(version or _named_version(source, parts[1]), suffix),
+        build = "".join(parts[2:-3]) if build == _KEEP else build,
+        python = expand(ctx, "python_tag") or parts[-3],
+        abi = expand(ctx, "abi") or parts[-2],
+        platform = expand(ctx, "platform") or parts[-1],
+    )
+    wheel = declare_wheel(ctx, identity)
+    run_action(
+        ctx,
+        "repair",
+        request_name = helper_name(ctx.label.name, "repair.request"),
+        request = {
+            "identity": structs.to_dict(identity),
+            "name": name,
+            "output": wheel.path,
+            "relink": relink_request(ctx),
+            "suffix": None if suffix == _KEEP else suffix,
+            "version": version,
+            "wheel": source.path,
+        },
+        inputs = [source] + ctx.files.layout_files,
+        outputs = [wheel],
+        progress_message = "Repairing " + wheel.basename,
+    )
+    return [
+        DefaultInfo(files = depset([wheel]), runfiles = ctx.runfiles([wheel])),
+        MlWheelInfo(identity = identity, wheel = wheel),
+    ]
+
+def _named_version(source, text):
+    # Old builders, py_wheel 0.22.1 among them, write _ for the + of a local version.
+    version = normalize_version(text) or normalize_version(text.replace("_", "+", 1))
+    if not version:
+        fail(("`wheel` is %s, where %r is not a version. If it is a stamp placeholder, its value is not known until " +
+              "the build runs, and the output is named before that. Set `version`.") % (source.basename, text))
+    return version
+
+def _suffixed(version, suffix):
+    if suffix == _KEEP or not normalize_version(version):
+        return version
+    suffixed = with_suffix(version, suffix)
+    if not suffixed:
+        fail("`version_suffix` is %r. Use one like rc1, .post1, .dev20260101 or +local, in that order." % suffix)
+    return suffixed
+
+ml_wheel_repair = rule(
+    implementation = _ml_wheel_repair_impl,
+    doc = """Retags a finished wheel, and mends its native files' search paths and NEEDED entries.
+
+Members that do not change are copied without being compressed again.""",
+    attrs = RELINK_ATTRS | TOOL_ATTRS | {
+        "abi": attr.string(doc = "A new ABI tag."),
+        "build_tag": attr.string(doc = "A new build tag. An empty one removes it.", default = _KEEP),
+        "distribution": attr.string(doc = "A new name."),
+        "platform": attr.string(doc = "A new platform tag."),
+        "python_tag": attr.string(doc = "A new Python tag."),
+        "version": attr.string(doc = "A new version. It is needed if the input's file name has a stamp placeholder."),
+        "version_suffix": attr.string(doc = "A suffix that replaces the version's own. An empty one removes that.", default = _KEEP),
+        "wheel": attr.label(doc = "A wheel file, or a target that makes one.", allow_single_file = [".whl"], mandatory = True),
+    },
+    provides = [MlWheelInfo],
+)

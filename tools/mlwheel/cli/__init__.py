@@ -1,0 +1,1 @@
+"""The `mlwheel` command. docs/command.md is its manual."""

@@ -1,0 +1,74 @@
+"""Gives a wheel another name, version or tags, everywhere that it states them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from packaging.utils import canonicalize_name
+
+from mlwheel import elf
+from mlwheel.errors import InputError
+from mlwheel.wheel import Headers, Identity, Packer, Wheel, WheelFile
+from mlwheel.wheel.identity import parse_version, with_suffix
+
+_REQUIREMENT_NAME = re.compile(r"[A-Za-z0-9._-]*")
+
+
+@dataclass(frozen=True)
+class Retag:
+    """None keeps a part. An empty `build` or `suffix` removes it."""
+
+    name: str | None = None
+    suffix: str | None = None
+    build: str | None = None
+    python: str | None = None
+    abi: str | None = None
+    platform: str | None = None
+
+    def applied_to(self, old: Identity) -> Identity:
+        version = old.version if self.suffix is None else with_suffix(old.version, self.suffix)
+        return Identity(
+            name=self.name or old.name,
+            version=str(parse_version(version)),
+            build=old.build if self.build is None else self.build,
+            python=self.python or old.python,
+            abi=self.abi or old.abi,
+            platform=self.platform or old.platform,
+        )
+
+
+def retag_files(
+    wheel: Wheel, files: Iterable[WheelFile], identity: Identity, packer: Packer
+) -> Iterator[WheelFile]:
+    becomes_any = identity.platform == "any" != wheel.identity.platform
+    metadata = _metadata(wheel.metadata, wheel.identity.name, identity)
+    wheel_info = identity.stated_in(wheel.wheel_info)
+    changed = {
+        f"{wheel.dist_info}/{name}": new
+        for name, old, new in [
+            ("METADATA", wheel.metadata, metadata),
+            ("WHEEL", wheel.wheel_info, wheel_info),
+        ]
+        if new != old
+    }
+    for file in files:
+        if becomes_any and elf.is_loadable(file.head(elf.HEAD_SIZE)):
+            raise InputError(f"{file.name} is native code, so the wheel cannot be tagged `any`")
+        name = wheel.path_under(identity.stem, file.name)
+        if file.name in changed:
+            yield packer.pack(name, [changed[file.name].dump()])
+        else:
+            yield file if name == file.name else file.moved(name)
+
+
+def _metadata(old: Headers, old_name: str, identity: Identity) -> Headers:
+    def renamed(requirement: str) -> str:
+        """An extra that names others, as `all` does, requires the project itself."""
+        rest = _REQUIREMENT_NAME.sub("", requirement, count=1)
+        is_self = canonicalize_name(requirement.removesuffix(rest)) == canonicalize_name(old_name)
+        return identity.name + rest if is_self else requirement
+
+    new = old.with_values("Name", [identity.name]).with_values("Version", [identity.version])
+    if identity.name == old_name:
+        return new
+    return new.with_values("Requires-Dist", map(renamed, old.values("Requires-Dist")))
