@@ -31,7 +31,6 @@ class Toolchain:
     def __init__(self, cpu, linker, folder):
         self.folder, self.is_cross = folder, cpu == "aarch64"
         self.compiler = PREFIX / f"bin/{CROSS}-gcc" if self.is_cross else "gcc"
-        self.strip = PREFIX / f"bin/{CROSS}-strip" if self.is_cross else "strip"
         self.flags = [f"-fuse-ld={linker}"]
         if linker in ("lld", "mold"):
             (folder / "linker").mkdir()
@@ -56,6 +55,11 @@ class Toolchain:
         subject = binaries.library(self.folder / "libwork.so", WORK, answer, *flags, **options)
         links = [subject, "-Wl,-rpath,$ORIGIN", f"-Wl,-rpath-link,{answer.parent}"]
         return subject, binaries.compile_c(program, MAIN, *links, **options)
+
+    def strip(self, path):
+        tool = PREFIX / f"bin/{CROSS}-strip" if self.is_cross else "strip"
+        # It cannot merge the notes that lld copies from this sysroot, also in an unedited file.
+        assert not run(tool, "--no-merge-notes", path).stderr
 
     def works(self, program):
         sysroot = PREFIX / CROSS / "sysroot"
@@ -104,7 +108,7 @@ def test_growing_twice_with_strip_after_each(toolchain, built, changes):
     subject, program = built
     edit(subject, **changes)
     toolchain.works(program)
-    assert not run(toolchain.strip, subject).stderr
+    toolchain.strip(subject)
     toolchain.works(program)
 
     (toolchain.folder / "lib/libanswer.so").rename(toolchain.folder / "lib/libanswer-renamed.so")
@@ -113,7 +117,7 @@ def test_growing_twice_with_strip_after_each(toolchain, built, changes):
         subject, replace_needed=renamed, remove_needed=SPARE[:2], runpath=(LONG * 2, "$ORIGIN/lib")
     )
     toolchain.works(program)
-    assert not run(toolchain.strip, subject).stderr
+    toolchain.strip(subject)
     toolchain.works(program)
 
 
