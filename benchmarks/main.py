@@ -41,8 +41,8 @@ def _compile_as_if_installed(scratch: Path) -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
     os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)
-    for module in ("mlwheel", "wheel"):
-        measure([sys.executable, "-m", module, "--help"], scratch)
+    for command in ("mlwheel repair", "wheel"):
+        measure([sys.executable, "-m", *command.split(), "--help"], scratch)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from mlwheel.archive.deflate import BLOCK_SIZE, Deflater
 from mlwheel.archive.member import Member, Span, check_name
 from mlwheel.archive.reader import inflate, peek, read_members
-from mlwheel.archive.writer import write_archive
+from mlwheel.archive.writer import replacing, write_archive
 
 __all__ = [
     "BLOCK_SIZE",
@@ -14,5 +14,6 @@ __all__ = [
     "inflate",
     "peek",
     "read_members",
+    "replacing",
     "write_archive",
 ]

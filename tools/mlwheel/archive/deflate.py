@@ -7,9 +7,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from zlib_ng import zlib_ng
 
-# The block size and the level decide the bytes of every wheel.
+# These decide the bytes of every wheel. On machine code, level 7 takes 1.7 times as long as level 5
+# and saves 1 to 2%. Memory level 7 ends deflate's blocks sooner, which suits it better than 8.
 BLOCK_SIZE = 1 << 20
-_LEVEL = 5
+_FAST, _THOROUGH = 5, 7
+_MEMORY_LEVEL = 7
 _WINDOW = 1 << zlib_ng.MAX_WBITS
 # Each thread keeps about 4 MiB in flight; the cap bounds memory on a large machine.
 _MOST_THREADS = 16
@@ -21,7 +23,8 @@ class Deflater:
     Each block is primed with the end of the one before, so the cuts cost almost no size.
     """
 
-    def __init__(self, threads: int | None = None) -> None:
+    def __init__(self, threads: int | None = None, *, thorough: bool = True) -> None:
+        self._level = _THOROUGH if thorough else _FAST
         self.threads = min(threads or len(os.sched_getaffinity(0)), _MOST_THREADS)
         self._pool = ThreadPoolExecutor(self.threads)
 
@@ -33,19 +36,20 @@ class Deflater:
         blocks = _even_blocks(content)
         window, block = b"", next(blocks, b"")
         for following in blocks:
-            pending.append(self._pool.submit(_deflate, block, window, zlib_ng.Z_SYNC_FLUSH))
+            pending.append(self._pool.submit(self._deflate, block, window, zlib_ng.Z_SYNC_FLUSH))
             window, block = block[-_WINDOW:], following
             if len(pending) > self.threads + 1:
                 yield pending.popleft().result()
-        last = _deflate(block, window, zlib_ng.Z_FINISH)
+        last = self._deflate(block, window, zlib_ng.Z_FINISH)
         while pending:
             yield pending.popleft().result()
         yield last
 
-
-def _deflate(block: bytes, window: bytes, flush: int) -> bytes:
-    compressor = zlib_ng.compressobj(_LEVEL, wbits=-zlib_ng.MAX_WBITS, zdict=window)
-    return compressor.compress(block) + compressor.flush(flush)
+    def _deflate(self, block: bytes, window: bytes, flush: int) -> bytes:
+        compressor = zlib_ng.compressobj(
+            self._level, wbits=-zlib_ng.MAX_WBITS, memLevel=_MEMORY_LEVEL, zdict=window
+        )
+        return compressor.compress(block) + compressor.flush(flush)
 
 
 def _even_blocks(content: Iterable[bytes]) -> Iterator[bytes]:

@@ -9,7 +9,7 @@ from mlwheel.errors import InputError
 
 # The zip format gives a name's length 16 bits.
 _LONGEST_NAME = 0xFFFF
-_UNSAFE = re.compile(r"(^|/)\.{0,2}(/|$)|^[A-Za-z]:/|[\\\x00-\x1f\ud800-\udfff]")
+_UNSAFE_LETTER = re.compile(r"[\\\x00-\x1f\ud800-\udfff]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +42,15 @@ class Member:
 
 def check_name(name: str) -> None:
     """Refuses a name that an installer could write outside its folder, or could not write."""
-    if _UNSAFE.search(name):
+    # One pattern for all of this took a tenth of a retag.
+    steps = f"/{name}/"
+    if (
+        "//" in steps
+        or "/./" in steps
+        or "/../" in steps
+        or name[1:3] == ":/"
+        or _UNSAFE_LETTER.search(name)
+    ):
         raise InputError(f"member name {name!r} is not a plain relative path")
     if len(name.encode()) > _LONGEST_NAME:
         raise InputError(f"member name {name[:60]!r}... is too long")

@@ -47,7 +47,8 @@ def _member(descriptor: int, entry: zipfile.ZipInfo, limit: int) -> Member:
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise InputError(f"{name} uses zip method {entry.compress_type}, not deflate or none")
 
-    encoded = name.encode("utf-8" if entry.flag_bits & records.UTF8_NAME else "cp437")
+    is_utf8 = name.isascii() or entry.flag_bits & records.UTF8_NAME
+    encoded = name.encode("utf-8" if is_utf8 else "cp437")
     wanted = records.LOCAL.size + len(encoded)
     within = 0 <= entry.header_offset <= limit - wanted
     header = os.pread(descriptor, wanted, entry.header_offset) if within else b""

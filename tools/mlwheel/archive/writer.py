@@ -28,7 +28,7 @@ def write_archive(
     path: Path, members: Iterable[Member], on_copied: Callable[[int], None] = lambda _: None
 ) -> None:
     """Copies the members' stored bytes, in the order given."""
-    with _replacing(path) as out:
+    with replacing(path) as out:
         directory = []
         offset = 0
         for member in members:
@@ -43,7 +43,8 @@ def write_archive(
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A new file, which takes the path only once it is whole."""
     partial = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
         with partial.open("xb", buffering=1 << 18) as out:

@@ -4,6 +4,7 @@ import itertools
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from packaging.utils import InvalidName, canonicalize_name
 from packaging.version import InvalidVersion, Version
@@ -34,7 +35,7 @@ class Identity:
         for tag in (self.python, self.abi, self.platform):
             check_tag(tag)
 
-    @property
+    @cached_property
     def stem(self) -> str:
         """The start of the file name, and of the .dist-info and .data folders."""
         return f"{canonicalize_name(self.name).replace('-', '_')}-{Version(self.version)}"
