@@ -19,6 +19,18 @@ def expand(ctx, attribute):
     if "{" in text:
         fail(("`%s` is %r. Stamp placeholders are not supported, because the file's name is fixed before they are known. " +
               "Load the value from a `version.declare` repository, or use $(NAME) with --define=NAME=...") % (attribute, text))
+    return expand_variables(ctx, text)
+
+def expand_variables(ctx, text):
+    """Fills in the make variables of `--define` and of the rule's `toolchains`.
+
+    Args:
+      ctx: The rule's context.
+      text: Any text.
+
+    Returns:
+      The text.
+    """
     for name, value in ctx.var.items() if "$(" in text else []:
         text = text.replace("$(%s)" % name, value)
     return text

@@ -11,6 +11,9 @@ visibility("private")
 
 _DATA_SCHEMES = ["data", "headers", "platlib", "purelib", "scripts"]
 
+# A package's folders, or a module's files. `.*` would take in an sdist's .egg-info folder.
+_PACKAGE_ENDINGS = ["/*", ".libs/*", ".py", ".pyi", ".so", ".abi3.so", ".cpython-*.so"]
+
 PLACEMENT_ATTRS = {
     "add_path_prefix": attr.string(doc = "Text to put before each path, after `strip_path_prefixes`."),
     "data_files": attr.label_keyed_string_dict(
@@ -85,7 +88,7 @@ def _path_rules(ctx, files):
     rules = dict(
         add = ctx.attr.add_path_prefix,
         exclude = ctx.attr.exclude,
-        include = [package + end for package in packages for end in ("/*", ".*")] or ["*"],
+        include = [package + end for package in packages for end in _PACKAGE_ENDINGS] or ["*"],
         packages = packages,
         repositories = {dep.label.workspace_name: None for dep in ctx.attr.deps + ctx.attr.data_files.keys()},
         strip = [prefix.strip("/") for prefix in ctx.attr.strip_path_prefixes],

@@ -6,6 +6,7 @@ load(":identity.bzl", "checked_identity", "declare_wheel", "expand")
 load(":macros.bzl", "helper_name")
 load(":providers.bzl", "MlWheelInfo")
 load(":relink.bzl", "RELINK_ATTRS", "relink_request")
+load(":stamp.bzl", "STAMP_ATTRS", "stamp_request")
 load(":version.bzl", "normalize_version", "with_suffix")
 
 visibility("//rules/...")
@@ -33,7 +34,7 @@ def _ml_wheel_repair_impl(ctx):
         ctx,
         "repair",
         request_name = helper_name(ctx.label.name, "repair.request"),
-        request = {
+        request = stamp_request(ctx) | {
             "identity": structs.to_dict(identity),
             "name": name,
             "output": wheel.path,
@@ -72,7 +73,7 @@ ml_wheel_repair = rule(
     doc = """Retags a finished wheel, and mends its native files' search paths and NEEDED entries.
 
 Members that do not change are copied without being compressed again.""",
-    attrs = RELINK_ATTRS | TOOL_ATTRS | {
+    attrs = RELINK_ATTRS | STAMP_ATTRS | TOOL_ATTRS | {
         "abi": attr.string(doc = "A new ABI tag."),
         "build_tag": attr.string(doc = "A new build tag. An empty one removes it.", default = _KEEP),
         "distribution": attr.string(doc = "A new name."),

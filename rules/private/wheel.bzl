@@ -1,6 +1,7 @@
 """`ml_wheel`: the contents stage, py_wheel, and the assembly of the two."""
 
 load("@bazel_skylib//lib:structs.bzl", "structs")
+load("@rules_python//python:defs.bzl", "py_binary")
 load("@rules_python//python:packaging.bzl", "py_wheel_rule")
 load(":actions.bzl", "TOOL_ATTRS", "run_action")
 load(":contents.bzl", "CONTENTS_ATTRS", "ContentsInfo", "ml_wheel_contents")
@@ -8,6 +9,7 @@ load(":identity.bzl", "checked_identity", "declare_wheel", "expand")
 load(":macros.bzl", "helper_kwargs", "helper_name", "omit", "pick")
 load(":metadata.bzl", "METADATA_ATTRS", "PY_WHEEL_ATTRS", "metadata_request")
 load(":providers.bzl", "MlWheelInfo")
+load(":stamp.bzl", "STAMP_ATTRS", "stamp_request")
 load(":tags.bzl", "TAG_ATTRS", "derive_tags")
 load(":transitions.bzl", "into_base_wheel")
 
@@ -27,7 +29,7 @@ def _ml_wheel_impl(ctx):
         ctx,
         "assemble",
         request_name = helper_name(ctx.label.name, "assemble.request"),
-        request = contents.request | {
+        request = contents.request | stamp_request(ctx) | {
             "base": ctx.file.base.path,
             "identity": structs.to_dict(identity),
             "metadata": metadata.fields,
@@ -44,7 +46,7 @@ def _ml_wheel_impl(ctx):
 
 _ml_wheel = rule(
     implementation = _ml_wheel_impl,
-    attrs = METADATA_ATTRS | TAG_ATTRS | TOOL_ATTRS | {
+    attrs = METADATA_ATTRS | STAMP_ATTRS | TAG_ATTRS | TOOL_ATTRS | {
         "base": attr.label(allow_single_file = [".whl"], cfg = into_base_wheel),
         "build_tag": attr.string(doc = "A build tag, such as `0102`. It is kept as typed."),
         "contents": attr.label(providers = [ContentsInfo]),
@@ -57,6 +59,8 @@ _ml_wheel = rule(
 
 def ml_wheel(name, distribution, version, **kwargs):
     """Builds a wheel whose native files are optimised, stripped, and ready to load once installed.
+
+    `bazel run <name>.editable -- DIR` writes its files as a tree for `pip install -e`.
 
     Args:
       name: The target's name. The wheel is written into a folder of that name.
@@ -78,3 +82,15 @@ def ml_wheel(name, distribution, version, **kwargs):
         **(pick(kwargs, PY_WHEEL_ATTRS) | helper_kwargs(kwargs))
     )
     _ml_wheel(name = name, base = base, contents = contents, distribution = distribution, version = version, **omit(kwargs, CONTENTS_ATTRS))
+
+    editable = Label("//tools/mlwheel:run/editable.py")
+    py_binary(
+        name = name + ".editable",
+        srcs = [editable],
+        args = ["'$(rootpath %s)'" % name],
+        data = [name],
+        legacy_create_init = 0,
+        main = editable,
+        deps = [Label("//tools/mlwheel")],
+        **(helper_kwargs(kwargs) | pick(kwargs, ["visibility"]))
+    )

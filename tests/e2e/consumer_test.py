@@ -83,6 +83,8 @@ def test_an_extension_without_its_entry_point_does_not_link(workspace):
         ('deps = ["tool"]', "late/tool is native code, and the wheel is tagged `any`"),
         ('deps = ["cut.so"]', "late/cut.so: truncated"),
         ('requires = ["numpy >"]', "'numpy >' is not a requirement"),
+        ('license_expression = "Mine"', "'Mine' is not an SPDX licence expression"),
+        ('stamp_files = ["v.py"], stamp_patterns = {"a": "b"}', "no file to stamp has a path"),
     ],
 )
 def test_a_fault_that_only_an_action_can_see_is_one_line(workspace, attributes, message):
@@ -94,3 +96,34 @@ def test_a_fault_that_only_an_action_can_see_is_one_line(workspace, attributes, 
     assert message in error
     assert '.py", line' not in error
     assert not list(workspace.folder.glob("bazel-bin/late/wheel/*"))
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("name =", "it is not valid TOML"),
+        ('readme = "README.md"', "its readme is README.md. Set `description_file`"),
+        ('license-files = ["LICENSE"]', "List its licence files in `license_files`"),
+        (
+            'dynamic = ["dependencies"]',
+            "has dependencies, and no build back-end runs. Set `requires`",
+        ),
+        ("dependancies = []", "dependancies"),
+        ('dependencies = ["numpy >"]', "numpy >"),
+    ],
+)
+def test_a_fault_in_pyproject_names_the_file_and_the_way_out(workspace, table, message):
+    build = 'ml_wheel(name = "w", distribution = "a", version = "1", pyproject = "pyproject.toml")'
+    files = {"BUILD.bazel": LOADS + build, "pyproject.toml": f'[project]\nname = "a"\n{table}'}
+    files |= {"README.md": "", "LICENSE": ""}
+    workspace.write({f"project/{name}": text for name, text in files.items()})
+    (line,) = (x for x in workspace.error("//project:w").splitlines() if x.startswith("error: "))
+    assert line.startswith("error: project/pyproject.toml: ")
+    assert message in line
+
+
+def test_any_wheel_has_an_editable_target(workspace):
+    build = 'ml_wheel(name = "wheel", distribution = "tree", version = "1+a", deps = ["a.py"])'
+    workspace.write({"tree/BUILD.bazel": LOADS + build, "tree/a.py": "text"})
+    workspace.bazel("run", "//tree:wheel.editable", "--", "out")
+    assert (workspace.folder / "out/tree/a.py").read_text() == "text"

@@ -1,7 +1,5 @@
 """The release targets in copies of this repository, under the settings that a release uses."""
 
-import os
-
 import pytest
 
 from tests.support import bazel, binaries, runfiles, wheels
@@ -9,27 +7,9 @@ from tests.support import bazel, binaries, runfiles, wheels
 TARGET = "//ci/wheel:raiden_torch_wheel"
 
 
-def clone(folder, **variables):
-    checkout = bazel.copy_checkout(folder)
-    return bazel.workspace(checkout, checkout, wheels=runfiles.files("torch"), variables=variables)
-
-
 @pytest.fixture(scope="module")
-def elsewhere(tmp_path_factory):
-    """The wheel from another folder, umask and time zone."""
-    folder = tmp_path_factory.mktemp("elsewhere")
-    usual = os.umask(0o077)
-    try:
-        with clone(folder / "a-clone-with-a-longer-name", TZ="Pacific/Kiritimati") as workspace:
-            return workspace.build(TARGET).read_bytes()
-    finally:
-        os.umask(usual)
-
-
-@pytest.fixture(scope="module")
-def workspace(tmp_path_factory, elsewhere):
-    # Asking for `elsewhere` first keeps the two Bazel servers from running at once.
-    with clone(tmp_path_factory.mktemp("here") / "clone", TZ="America/Adak") as started:
+def workspace(tmp_path_factory):
+    with bazel.unlike_clone(tmp_path_factory.mktemp("torch"), runfiles.files("torch")) as started:
         yield started
 
 
@@ -42,10 +22,11 @@ def test_a_single_release_fetches_only_that_one(workspace):
     assert wheels.headers(wheel)["Requires-Dist"] == "torch==2.13.*"
     (fetched,) = workspace.downloaded("torch-*")
     assert fetched.startswith("torch-2.13.0")
+    assert not workspace.downloaded("jax*") + workspace.downloaded("nanobind*")
 
 
-def test_two_clones_give_identical_bytes(workspace, elsewhere):
-    assert workspace.build(TARGET).read_bytes() == elsewhere
+def test_two_clones_give_identical_bytes(workspace):
+    assert workspace.build(TARGET).read_bytes() == runfiles.file("wheel").read_bytes()
     assert not list((workspace.folder / "bazel-bin/ci/wheel").glob("*.whl"))
 
 
@@ -90,7 +71,7 @@ def test_the_base_version_comes_from_pyproject(workspace):
     workspace.build(TARGET)
     pyproject = workspace.folder / "examples/raiden/pyproject.toml"
     pyproject.write_bytes(
-        b'\xef\xbb\xbf[tool.x]\r\nversion = "9"\r\n[project]\r\nversion="2.5"\r\n'
+        b'\xef\xbb\xbf[tool.x]\r\nversion = "9"\r\n[project]\r\nname="x"\r\nversion="2.5"\r\n'
     )
     assert workspace.build(TARGET).name.startswith("tpu_sync_torch-2.5.dev0+selfbuilt-")
     assert workspace.executed() == ["MlWheelAssemble"]

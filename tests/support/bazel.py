@@ -98,6 +98,19 @@ def workspace(folder, checkout, *, wheels=(), variables=None):
         started.bazel("clean", "--expunge", check=False)
 
 
+@contextmanager
+def unlike_clone(folder, wheels):
+    """A copy of this repository with another path, umask and time zone than the one under test."""
+    usual = os.umask(0o077)
+    try:
+        checkout = copy_checkout(folder / "a-clone-with-a-longer-name")
+        variables = {"TZ": "Pacific/Kiritimati"}
+        with workspace(checkout, checkout, wheels=wheels, variables=variables) as started:
+            yield started
+    finally:
+        os.umask(usual)
+
+
 def consumer_module(checkout):
     """The start of MODULE.bazel for a repository that depends on ours."""
     return textwrap.dedent(f"""

@@ -1,5 +1,6 @@
 """The one exception for input that the user must mend."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -21,3 +22,12 @@ def describe(error: InputError | OSError) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return str(error)
+
+
+@contextmanager
+def exit_on_fault() -> Iterator[None]:
+    """Ends the program with one line and status 1, instead of a traceback."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        sys.exit(f"error: {describe(error)}")

@@ -1,6 +1,7 @@
 """Fills ./site-packages, from pinned wheels that it downloads into ./wheels or from a folder.
 
-The argument is a JSON file; rules/private/repo/pip.bzl writes it and explains its fields.
+An sdist goes into ./source instead. The argument is a JSON file; rules/private/repo/pip.bzl writes
+it and explains its fields.
 """
 
 import compileall
@@ -8,29 +9,35 @@ import json
 import os
 import py_compile
 import sys
+import tarfile
 import zipfile
 from pathlib import Path
 from typing import Any
 
-from repo.host import HostError, pin_key, pip, run_main, sha256, target_options
+from repo.host import HostError, pin_key, pip, run_main, sdist_options, sha256, target_options
 
 _WHEELS = Path("wheels")
 _SITE = Path("site-packages")
+_SOURCE = Path("source")
 _SCRATCH = Path("requirements.txt")
 # One of these would start a package of its own, and hide its folder from glob().
 _BUILD_FILES = ("BUILD", "BUILD.bazel")
 _ESCAPED = ".ml_wheel_escaped"
 
 
-def download_one(request: dict[str, Any]) -> None:
+def _pinned(requirement: str, files: dict[str, str]) -> list[str | Path]:
     # Given the hashes, pip passes over files that the index has added since the pin was written.
-    ((requirement, files),) = request["pins"].items()
     hashes = " ".join(f"--hash=sha256:{digest}" for digest in files.values())
     _SCRATCH.write_text(f"{requirement} {hashes}\n")
+    return ["--no-deps", "--require-hashes", "--requirement", _SCRATCH]
+
+
+def download_one(request: dict[str, Any]) -> None:
+    ((requirement, files),) = request["pins"].items()
     platforms = {tag for name in files for tag in name[:-4].rpartition("-")[2].split(".")}
     suitable = sorted(tag for tag in platforms if tag.endswith(request["cpu"]))
     options = target_options(request["python"], suitable or ["any"]) if request["python"] else []
-    _download(["--no-deps", "--require-hashes", "--requirement", _SCRATCH, *options])
+    _download([*_pinned(requirement, files), *options])
 
 
 def download_closure(request: dict[str, Any]) -> None:
@@ -56,11 +63,31 @@ def unpack(wheel: Path, paths: list[str]) -> None:
             name = member.filename
             is_wanted = any(path in (".", name) or name.startswith(f"{path}/") for path in paths)
             if is_wanted and not member.is_dir():
-                path = Path(archive.extract(member, _SITE))
-                if member.external_attr >> 16 & 0o100:
-                    path.chmod(0o755)
-                if path.name in _BUILD_FILES:
-                    path.rename(f"{path}{_ESCAPED}")
+                _settle(Path(archive.extract(member, _SITE)), member.external_attr >> 16)
+
+
+def fetch_sdist(request: dict[str, Any]) -> None:
+    ((requirement, files),) = request["pins"].items()
+    _download([*_pinned(requirement, files), *sdist_options([requirement])])
+    (sdist,) = _WHEELS.iterdir()
+    with tarfile.open(sdist) as archive:
+        for member in archive:
+            # A link becomes a copy of its target, and the top folder is dropped.
+            _, *parts = Path(member.name).parts
+            if ".." in parts or member.name.startswith("/"):
+                raise HostError(f"{sdist.name} has {member.name}, which is outside its folder")
+            if not member.isdir() and (content := archive.extractfile(member)):
+                path = _SOURCE.joinpath(*parts)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content.read())
+                _settle(path, member.mode)
+
+
+def _settle(path: Path, mode: int) -> None:
+    if mode & 0o100:
+        path.chmod(0o755)
+    if path.name in _BUILD_FILES:
+        path.rename(f"{path}{_ESCAPED}")
 
 
 def link(source: Path, paths: list[str]) -> None:
@@ -77,6 +104,9 @@ def link(source: Path, paths: list[str]) -> None:
 
 def main() -> None:
     request = json.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))
+    if request.get("sdist"):
+        fetch_sdist(request)
+        return
     if request["source"]:
         link(Path(request["source"]), request["unpack"])
         return

@@ -51,12 +51,20 @@ def target_options(python: str, platforms: Sequence[str]) -> list[str]:
     ]
 
 
+def sdist_options(requirements: Sequence[str]) -> list[str]:
+    """pip runs an sdist's build back-end to read its metadata. That may still come as wheels."""
+    return [f"--no-binary={re.split(r'[^A-Za-z0-9._-]', text)[0]}" for text in requirements]
+
+
 def sha256(path: Path) -> str:
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def pin_key(wheel_name: str) -> str:
+def pin_key(file_name: str) -> str:
     """`torch==2.13.0` for torch-2.13.0+cpu-...whl: every build of a release shares one pin."""
-    name, version = wheel_name.split("-")[:2]
+    if file_name.endswith(".tar.gz"):
+        name, _, version = file_name.removesuffix(".tar.gz").rpartition("-")
+    else:
+        name, version = file_name.split("-")[:2]
     return f"{re.sub(r'[-_.]+', '-', name).lower()}=={version.partition('+')[0]}"

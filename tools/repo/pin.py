@@ -9,7 +9,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from repo.host import HostError, pin_key, pip, run_main, sha256, target_options
+from repo.host import HostError, pin_key, pip, run_main, sdist_options, sha256, target_options
 
 _FORMAT = 1
 _GLIBC_MINORS = range(5, 40)
@@ -83,10 +83,13 @@ def parse_arguments() -> argparse.Namespace:
         help="a CPU to pin for; repeats; needs --python; default: the host's",
     )
     parser.add_argument("--with-dependencies", action="store_true", help="for pip.wheelhouse")
+    parser.add_argument("--sdist", action="store_true", help="for pip.sdist")
     parser.add_argument("--index-url", default="", help="default: pip's own configuration")
     args = parser.parse_args()
     if args.cpu and not args.python:
         parser.error("--cpu needs --python")
+    if args.sdist and (args.python or args.with_dependencies):
+        parser.error("--sdist goes with neither --python nor --with-dependencies")
     return args
 
 
@@ -98,6 +101,7 @@ def main() -> None:
         raise HostError(f"{args.file}: its folder does not exist")
     command = ["download", "--only-binary=:all:", *args.requirements]
     command += [] if args.with_dependencies else ["--no-deps"]
+    command += sdist_options(args.requirements) if args.sdist else []
     for python, cpu in itertools.product(args.python or [""], args.cpu or [os.uname().machine]):
         print(f"downloading {' '.join(args.requirements)} for {python or 'this Python'}, {cpu}")
         options = target_options(python, platform_tags(cpu)) if python else []

@@ -33,7 +33,7 @@ def project(pyproject: str) -> dict[str, object]:
         raise HostError(f"{pyproject} is not valid TOML: {error}") from None
     if not isinstance(table.get("version"), str):
         raise HostError(f'{pyproject} needs `version = "..."` in its [project] table')
-    return {"version": table["version"]}
+    return {"name": str(table.get("name", "")), "version": table["version"]}
 
 
 def cxx11_abi(library: str) -> dict[str, object]:

@@ -1,9 +1,10 @@
 """The environment variables that existing release scripts set. No other file names them."""
 
-load("//rules/private:names.bzl", "split_list")
+load("//rules/private:names.bzl", "is_made_of", "split_list")
 
 visibility("//rules/...")
 
+JAX_RELEASE = "RAIDEN_JAX_VERSION"
 TORCH_SOURCE = "TORCH_SOURCE"
 TORCH_RELEASES = "RAIDEN_TORCH_ABIS"
 
@@ -11,6 +12,12 @@ def requested_torch_releases(rctx):
     """The releases that the environment asks for, or None if it is silent."""
     text = rctx.getenv(TORCH_RELEASES)
     return None if text == None else split_list([text])
+
+def git_hash(rctx):
+    text = rctx.getenv("ML_WHEEL_GIT_HASH", "").strip()
+    if text and not is_made_of(text, "._-"):
+        fail("ML_WHEEL_GIT_HASH is %r. Set it to a commit's hash." % text)
+    return text
 
 def wheel_name(rctx):
     return rctx.getenv("WHEEL_NAME", "").strip()

@@ -12,6 +12,19 @@ alias(
 )
 """
 
+_CONDITION = """
+config_setting(
+    name = "is_{release}",
+    flag_values = {{"{flag}": "{release}"}},
+    visibility = ["//visibility:public"],
+)
+"""
+
+def release_aliases(name, flag, repositories, otherwise = None):
+    """`aliases` for the release that `flag` gives. `repositories` maps releases to their names."""
+    conditions = [_CONDITION.format(flag = flag, release = release) for release in repositories]
+    return "".join(conditions) + aliases(name, {":is_" + release: repo for release, repo in repositories.items()}, otherwise = otherwise)
+
 def aliases(name, repositories, no_match = "", otherwise = None):
     """The text of an alias for each of a pip repository's targets, and `name` for its `:cc`.
 

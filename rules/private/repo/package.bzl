@@ -2,7 +2,7 @@
 
 load("//rules/private/platforms:platforms.bzl", "CPUS", "PYTHONS", "condition")
 load(":hub.bzl", "aliases")
-load(":pins.bzl", "is_pure", "pin_command", "pin_key", "read_pins", "suits")
+load(":pins.bzl", "is_pure", "is_sdist", "pin_command", "pin_key", "read_pins", "suits")
 load(":pip.bzl", "local_source", "pip_repository")
 
 visibility("private")
@@ -23,7 +23,7 @@ def declare_package(mctx, *, name, distribution, version, pins, path = "", path_
       **contents: Attributes for `pip_repository`.
     """
     key = pin_key(distribution, version)
-    files = read_pins(mctx, pins).get(key, {})
+    files = {file: digest for file, digest in read_pins(mctx, pins).get(key, {}).items() if not is_sdist(file)}
     downloads = {}
     if files and all([is_pure(file) for file in files]):
         downloads[_ALWAYS] = name + "_any"

@@ -29,8 +29,8 @@ def read_pins(mctx, label):
     pins = {}
     for key, files in document["pins"].items():
         name, _, version = key.partition("==")
-        if type(files) != "dict" or [f for f, digest in files.items() if f.count("-") < 4 or type(digest) != "string"]:
-            fail("%s: %r must map the names of wheel files to their sha256." % (label, key))
+        if type(files) != "dict" or [f for f, digest in files.items() if f.count("-") < 4 and not is_sdist(f) or type(digest) != "string"]:
+            fail("%s: %r must map the names of wheels and sdists to their sha256." % (label, key))
         pins[pin_key(name, version)] = {file: digest.strip().lower() for file, digest in files.items()}
     return pins
 
@@ -41,6 +41,9 @@ def pin_key(distribution, version):
 def pin_command(label, arguments):
     path = (label.package + "/" + label.name).lstrip("/") if label else "FILE"
     return "bazel run @rules_ml_wheel//tools:pin -- %s %s" % (path, arguments)
+
+def is_sdist(file):
+    return file.endswith(".tar.gz")
 
 def is_pure(file):
     return file.endswith("-none-any.whl") and "py3" in file.split("-")[-3].split(".")

@@ -6,27 +6,38 @@ visibility("private")
 
 TARGETS = ["cc", "cxx_abi", "files", "headers", "py", "wheels"]
 
-_BUILD = """\
+_FILES = """\
 load("@bazel_skylib//rules:copy_file.bzl", "copy_file")
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("@rules_python//python:defs.bzl", "py_library")
 
 package(default_visibility = ["//visibility:public"])
 
-filegroup(
-    name = "wheels",
-    srcs = glob(["wheels/*.whl"], allow_empty = True),
-)
-
 # The package's own BUILD files were unpacked under another name, and get theirs back here.
-_ESCAPED = glob(["site-packages/**/*.ml_wheel_escaped"], allow_empty = True)
+_ESCAPED = glob(["{root}/**/*.ml_wheel_escaped"], allow_empty = True)
 
 [copy_file(name = path + "_restore", src = path, out = path.rpartition(".")[0], allow_symlink = True) for path in _ESCAPED]
 
 filegroup(
     name = "files",
-    srcs = glob(["site-packages/**"], allow_empty = True, exclude = _ESCAPED + ["**/__pycache__/**"]) +
+    srcs = glob(["{root}/**"], allow_empty = True, exclude = _ESCAPED + ["**/__pycache__/**"]) +
            [path.rpartition(".")[0] for path in _ESCAPED],
+)
+"""
+
+_SDIST = _FILES.format(root = "source") + """
+exports_files(glob(["source/**"]))
+
+filegroup(
+    name = "archive",
+    srcs = glob(["wheels/*"]),
+)
+"""
+
+_BUILD = _FILES.format(root = "site-packages") + """
+filegroup(
+    name = "wheels",
+    srcs = glob(["wheels/*.whl"], allow_empty = True),
 )
 
 py_library(
@@ -72,14 +83,7 @@ def _pip_repository_impl(rctx):
         # Files and folders to put in site-packages; "." is everything, with its bytecode.
         "unpack": paths,
     }
-    rctx.file("request.json", json.encode(request))
-
-    # The pins fix the content, so another index is no reason to fetch again. Not depending on
-    # the variable also keeps a password in it out of Bazel's marker files.
-    index_url = rctx.os.environ.get(attr.index_url_env) or attr.index_url
-    what = "Fetching %s" % (source or " ".join(attr.closure_of or request["pins"].keys()))
-    run_host_program(rctx, "fetch", ["request.json"], what, {"ML_WHEEL_INDEX_URL": index_url})
-    rctx.delete("request.json")
+    _fetch(rctx, request, source or " ".join(attr.closure_of or request["pins"].keys()))
 
     for name, values in {"includes": attr.includes, "libraries": attr.libraries}.items():
         for path in values:
@@ -95,6 +99,20 @@ def _pip_repository_impl(rctx):
         includes = ["site-packages/" + path for path in attr.includes],
         libraries = ["site-packages/" + path for path in attr.libraries],
     ))
+
+def _sdist_repository_impl(rctx):
+    pins = json.decode(rctx.attr.pins)
+    _fetch(rctx, {"pins": pins, "sdist": True}, "the sdist of " + pins.keys()[0])
+    rctx.file("BUILD.bazel", _SDIST)
+
+def _fetch(rctx, request, what):
+    rctx.file("request.json", json.encode(request))
+
+    # The pins fix the content, so another index is no reason to fetch again. Not depending on
+    # the variable also keeps a password in it out of Bazel's marker files.
+    index_url = rctx.os.environ.get(rctx.attr.index_url_env) or rctx.attr.index_url
+    run_host_program(rctx, "fetch", ["request.json"], "Fetching %s" % what, {"ML_WHEEL_INDEX_URL": index_url})
+    rctx.delete("request.json")
 
 def local_source(rctx, path, variable):
     """The folder that takes the place of a download, or None.
@@ -118,10 +136,18 @@ def _watch(rctx, source, paths):
         else:
             rctx.watch(path)
 
+_DOWNLOAD_ATTRS = {
+    "index_url": attr.string(),
+    "index_url_env": attr.string(),
+    "pins": attr.string(default = "{}", doc = "The part of the pin file that applies, as JSON."),
+}
+
+sdist_repository = repository_rule(implementation = _sdist_repository_impl, attrs = _DOWNLOAD_ATTRS)
+
 pip_repository = repository_rule(
     implementation = _pip_repository_impl,
     doc = "The `pip` extension documents the attributes that it passes on.",
-    attrs = {
+    attrs = _DOWNLOAD_ATTRS | {
         "closure_of": attr.string_list(),
         "cpu": attr.string(),
         "cxx_abi_library": attr.string(),
@@ -129,12 +155,9 @@ pip_repository = repository_rule(
         "import_name": attr.string(),
         "importable": attr.bool(),
         "includes": attr.string_list(),
-        "index_url": attr.string(),
-        "index_url_env": attr.string(),
         "libraries": attr.string_list(),
         "path": attr.string(),
         "path_env": attr.string(),
-        "pins": attr.string(default = "{}", doc = "The part of the pin file that applies, as JSON."),
         "python": attr.string(doc = "An ABI tag such as cp313t. Empty means the host's."),
     },
 )

@@ -4,8 +4,8 @@ load("//rules/private:names.bzl", "normalize_name")
 load("//rules/private:version.bzl", "normalize_version")
 load(":host.bzl", "read_text")
 load(":package.bzl", "declare_package")
-load(":pins.bzl", "pin_command", "read_pins")
-load(":pip.bzl", "pip_repository")
+load(":pins.bzl", "is_sdist", "pin_command", "pin_key", "read_pins")
+load(":pip.bzl", "pip_repository", "sdist_repository")
 
 visibility("//rules")
 
@@ -15,9 +15,10 @@ INDEX_ATTRS = {
     "pins": attr.label(doc = "The pin file, which `@rules_ml_wheel//tools:pin` writes."),
 }
 
-_SHARED_ATTRS = INDEX_ATTRS | {
+_NAME_ATTRS = {"name": attr.string(doc = "The repository's name.", mandatory = True)}
+
+_SHARED_ATTRS = INDEX_ATTRS | _NAME_ATTRS | {
     "importable": attr.bool(doc = "Whether to unpack everything, so that `:py` can be imported."),
-    "name": attr.string(doc = "The repository's name.", mandatory = True),
 }
 
 _package = tag_class(
@@ -47,10 +48,22 @@ The repository has `:wheels`, `:py` and `:files`.""",
     },
 )
 
+_sdist = tag_class(
+    doc = """A release's source archive, unpacked into the folder `source`.
+
+The repository has `:files` and `:archive`, and exports each file, as in `@name//:source/README.md`.""",
+    attrs = INDEX_ATTRS | _NAME_ATTRS | {
+        "distribution": attr.string(doc = "The package's name on the index.", mandatory = True),
+        "version": attr.string(doc = "The release.", mandatory = True),
+    },
+)
+
 def _pip_impl(mctx):
     for module in mctx.modules:
         for tag in module.tags.package:
             _declare_package(mctx, tag)
+        for tag in module.tags.sdist:
+            _declare_sdist(mctx, tag)
         for tag in module.tags.wheelhouse:
             _declare_wheelhouse(mctx, tag)
     return mctx.extension_metadata(reproducible = True)
@@ -90,6 +103,14 @@ def _version(mctx, tag):
         fail("pip.package %s: %s is %r, and must be one PEP 440 version, such as 1.2.0." % (tag.name, tag.version_file or "`version`", text))
     return version
 
+def _declare_sdist(mctx, tag):
+    key = pin_key(tag.distribution, tag.version)
+    files = {file: digest for file, digest in read_pins(mctx, tag.pins).get(key, {}).items() if is_sdist(file)}
+    if files:
+        sdist_repository(name = tag.name, index_url = tag.index_url, index_url_env = tag.index_url_env, pins = json.encode({key: files}))
+    else:
+        _unpinned(name = tag.name, message = "The sdist of %s has no pin. Run: %s" % (key, pin_command(tag.pins, key + " --sdist")))
+
 def _declare_wheelhouse(mctx, tag):
     pins = read_pins(mctx, tag.pins)
     if not pins:
@@ -114,5 +135,5 @@ _unpinned = repository_rule(
 pip = module_extension(
     implementation = _pip_impl,
     doc = "Hash-pinned pip packages, downloaded through the host's pip when a build first needs them.",
-    tag_classes = {"package": _package, "wheelhouse": _wheelhouse},
+    tag_classes = {"package": _package, "sdist": _sdist, "wheelhouse": _wheelhouse},
 )

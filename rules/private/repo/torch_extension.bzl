@@ -3,7 +3,7 @@
 load("//rules/private:version.bzl", "release_numbers")
 load(":environment.bzl", "TORCH_RELEASES", "TORCH_SOURCE", "requested_torch_releases")
 load(":host.bzl", "read_text")
-load(":hub.bzl", "aliases")
+load(":hub.bzl", "release_aliases")
 load(":package.bzl", "declare_package")
 load(":pip.bzl", "local_source", "pip_repository")
 load(":pip_extension.bzl", "INDEX_ATTRS")
@@ -16,14 +16,6 @@ _CONTENTS = dict(
     includes = ["torch/include", "torch/include/torch/csrc/api/include"],
     libraries = ["torch/lib/lib%s.so" % name for name in ["c10", "torch", "torch_cpu", "torch_python"]],
 )
-
-_CONDITION = """
-config_setting(
-    name = "is_{release}",
-    flag_values = {{"{flag}": "{release}"}},
-    visibility = ["//visibility:public"],
-)
-"""
 
 _release = tag_class(
     doc = "A torch release to build against. With no ABI set, `@torch` is the first.",
@@ -69,13 +61,10 @@ def _torch_hub_impl(rctx):
         requested = requested_torch_releases(rctx),
         requested_variable = TORCH_RELEASES,
     ))
-    flag = Label("//rules/private:torch_release")
-    rctx.file("BUILD.bazel", "".join([
-        _CONDITION.format(flag = flag, release = release)
-        for release in repositories
-    ]) + aliases(
+    rctx.file("BUILD.bazel", release_aliases(
         "torch",
-        {":is_" + release: name for release, name in repositories.items()},
+        Label("//rules/private:torch_release"),
+        repositories,
         otherwise = Label("//rules/private:torch_fault"),
     ))
 

@@ -1,18 +1,19 @@
 """The `version` module extension."""
 
 load("//rules/private:version.bzl", "normalize_version", "with_suffix")
-load(":environment.bzl", "version_suffix", "wheel_name")
+load(":environment.bzl", "git_hash", "version_suffix", "wheel_name")
 load(":host.bzl", "probe")
 
 visibility("//rules")
 
 def _version_repository_impl(rctx):
     suffix = version_suffix(rctx)
-    constants = {"VERSION_SUFFIX": suffix.text, "WHEEL_NAME": wheel_name(rctx)}
+    constants = {"GIT_HASH": git_hash(rctx), "VERSION_SUFFIX": suffix.text, "WHEEL_NAME": wheel_name(rctx)}
     base = "0"
     if rctx.attr.pyproject:
         rctx.watch(rctx.attr.pyproject)
-        text = probe(rctx, "project", rctx.path(rctx.attr.pyproject))["version"]
+        project = probe(rctx, "project", rctx.path(rctx.attr.pyproject))
+        constants["PROJECT_NAME"], text = project["name"], project["version"]
         base = normalize_version(text)
         if not base:
             fail("%s: the version is %r, which is not a PEP 440 version such as 1.2.0." % (rctx.attr.pyproject, text))
@@ -30,9 +31,9 @@ _version_repository = repository_rule(
 )
 
 _declare = tag_class(
-    doc = """A repository whose version.bzl has `VERSION_SUFFIX` and `WHEEL_NAME`, from the environment.
+    doc = """A repository whose version.bzl has `VERSION_SUFFIX`, `GIT_HASH` and `WHEEL_NAME`, from the environment.
 
-With `pyproject` it also has `PROJECT_VERSION`, and `VERSION`, which is that with the suffix.""",
+With `pyproject` it also has `PROJECT_NAME`, `PROJECT_VERSION`, and `VERSION`, which is that with the suffix.""",
     attrs = {
         "name": attr.string(doc = "The repository's name.", mandatory = True),
         "pyproject": attr.label(doc = "A pyproject.toml whose `[project]` table has a `version`."),

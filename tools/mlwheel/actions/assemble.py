@@ -7,14 +7,15 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from mlwheel import elf
-from mlwheel.actions.metadata import build_metadata
+from mlwheel.actions.dist_info import dist_info
 from mlwheel.actions.pack import is_executable, read_packed
-from mlwheel.actions.request import Request, read_index, relink_for
+from mlwheel.actions.request import Request, parse_stamp, read_index, relink_for
 from mlwheel.archive import Deflater
 from mlwheel.errors import InputError, blame
-from mlwheel.native.relink import Neighbours, matches, relinked
+from mlwheel.globs import matches
+from mlwheel.native.relink import Neighbours, relinked
 from mlwheel.progress import Progress
-from mlwheel.wheel import Headers, Identity, Packer, Wheel, WheelFile, open_wheel, write_wheel
+from mlwheel.wheel import Identity, Packer, Wheel, WheelFile, open_wheel, write_wheel
 from mlwheel.wheel.files import blocks_of
 
 # The rules put data files here, because the real folder's name has the version in it.
@@ -46,7 +47,8 @@ def run(request: Request) -> None:
             )
             for name, file in _by_name(files, renames).items()
         ]
-        members += _dist_info(identity, base, request, packer)
+        members = parse_stamp(request["stamp"]).applied_to(members, identity.version, packer)
+        members += dist_info(identity, base, request, packer)
         write_wheel(output, identity, members, packer, Progress())
 
 
@@ -80,8 +82,7 @@ def _finished(
                 f"{file.name} is native code, and the wheel is tagged `any`. Analysis could not "
                 'tell from its name: set `platform = "target"`, or leave it out with `exclude`'
             )
-        with tempfile.TemporaryFile(dir=Path(request["output"]).parent) as copy:
-            copy.writelines(file.content())
+        with file.spooled(Path(request["output"]).parent) as copy:
             relink = relink_for(file.name, request["relink"])
             with blame(file.name):
                 if edited := relinked(elf.Image(copy), file.name, relink, neighbours):
@@ -102,30 +103,3 @@ def _by_name(files: list[tuple[str, WheelFile]], renames: dict[str, str]) -> dic
                 "Change `strip_path_prefixes`, or leave one out of `deps`"
             )
     return {name: file for name, (_, file) in named.items()}
-
-
-def _dist_info(
-    identity: Identity, base: Wheel, request: Request, packer: Packer
-) -> Iterator[WheelFile]:
-    folder = f"{identity.stem}.dist-info"
-    wheel_info = Headers(
-        (
-            ("Wheel-Version", "1.0"),
-            ("Generator", "rules_ml_wheel"),
-            ("Root-Is-Purelib", "true" if identity.platform == "any" else "false"),
-        )
-    )
-    written = {
-        "METADATA": build_metadata(identity, base.metadata, request["metadata"]),
-        "WHEEL": identity.stated_in(wheel_info),
-    }
-    for name, headers in written.items():
-        yield packer.pack(f"{folder}/{name}", [headers.dump()])
-    for source, file in base.files.items():
-        top, _, name = source.partition("/")
-        if top == base.dist_info and name not in written:
-            content = file.read()
-            if name == "entry_points.txt":
-                # Only some releases of py_wheel end the last line.
-                content = content.rstrip(b"\n") + b"\n"
-            yield packer.pack(f"{folder}/{name}", [content])

@@ -15,7 +15,8 @@ from pathlib import Path
 from mlwheel import elf
 from mlwheel.actions.request import Request
 from mlwheel.errors import blame
-from mlwheel.native.relink import Neighbours, matches, uses_rpath
+from mlwheel.globs import matches
+from mlwheel.native.relink import Neighbours, uses_rpath
 
 
 @dataclass(frozen=True)

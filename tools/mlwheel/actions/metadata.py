@@ -1,45 +1,85 @@
-"""METADATA for a built wheel: py_wheel's, in one form for all its releases, plus what it lacks."""
+"""METADATA for a built wheel: the project's own, overlaid with the rule's attributes."""
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
+from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
 from packaging.markers import Marker
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
-from mlwheel.actions.request import Request
+from mlwheel.actions.request import Request, read_text
 from mlwheel.errors import InputError, blame
 from mlwheel.wheel import Headers, Identity
+from mlwheel.wheel.requirements import parse_requirement
 
 _FROM_PY_WHEEL = ("Home-page", "Author", "Author-email", "Classifier", "Requires-Python")
+# Attributes add to these, and replace any other field.
+_LISTS = ("Classifier", "Project-URL", "Provides-Extra", "Requires-Dist")
 _COMMENT_OR_HASH = re.compile(r"(^|\s)(#.*|--hash[=\s]\S+)")
 
 
-def build_metadata(identity: Identity, base: Headers, fields: Request) -> Headers:
+def build_metadata(identity: Identity, project: Headers, base: Headers, fields: Request) -> Headers:
+    """`base` is what py_wheel wrote."""
     _check_python_requires(base)
+    has_licence = fields["license"] or fields["license_expression"]
+    replaced = ["Dynamic", "License-File", *(["License", "License-Expression"] * bool(has_licence))]
+    for name in replaced:
+        project = project.with_values(name, [])
+
+    description = fields["description_file"]
+    metadata = Headers(body=read_text(description) if description else project.body)
+    values = _attributes(identity, project, base, fields)
+    for name, texts in values.items():
+        own, inherited = list(filter(None, texts)), project.values(name)
+        chosen = dict.fromkeys(inherited + own) if name in _LISTS else own or inherited
+        metadata = metadata.with_values(name, chosen)
+    for name, _ in project.fields:
+        if not metadata.values(name):
+            metadata = metadata.with_values(name, project.values(name))
+    return _with_licence_checked(metadata)
+
+
+def _attributes(
+    identity: Identity, project: Headers, base: Headers, fields: Request
+) -> dict[str, list[str]]:
     extras = fields["extras"]
     requirements = list(_requirements(fields["requires"]))
     for extra, sources in sorted(extras.items()):
         requirements += (_for_extra(requirement, extra) for requirement in _requirements(sources))
-
-    values = {
-        "Metadata-Version": ["2.1"],
+    needs_2_4 = fields["pyproject"] or fields["license_expression"] or fields["license_files"]
+    content_types = [fields["description_content_type"]]
+    content_types += [*project.values("Description-Content-Type"), fields["guessed_content_type"]]
+    return {
+        "Metadata-Version": [
+            max(["2.4" if needs_2_4 else "2.1", *project.values("Metadata-Version")])
+        ],
         "Name": [identity.name],
         "Version": [identity.version],
         "Summary": [fields["summary"]],
         **{name: base.values(name) for name in _FROM_PY_WHEEL},
         "License": [fields["license"]],
+        "License-Expression": [fields["license_expression"]],
+        "License-File": sorted(fields["license_files"]),
         "Project-URL": [f"{label}, {url}" for label, url in sorted(fields["project_urls"].items())],
-        "Description-Content-Type": [fields["description_content_type"]],
+        "Description-Content-Type": [next(filter(None, content_types), "")],
         "Provides-Extra": [canonicalize_name(extra) for extra in sorted(extras)],
-        "Requires-Dist": list(dict.fromkeys(map(str, requirements))),
+        "Requires-Dist": list(map(str, requirements)),
     }
-    description = fields["description_file"]
-    metadata = Headers(body=_text(description) if description else None)
-    for name, texts in values.items():
-        metadata = metadata.with_values(name, filter(None, texts))
+
+
+def _with_licence_checked(metadata: Headers) -> Headers:
+    for expression in metadata.values("License-Expression"):
+        if any(text.startswith("License ::") for text in metadata.values("Classifier")):
+            raise InputError(
+                "a licence expression replaces the `License ::` classifiers; drop them"
+            )
+        try:
+            normal = canonicalize_license_expression(expression)
+        except InvalidLicenseExpression as error:
+            raise InputError(f"{expression!r} is not an SPDX licence expression: {error}") from None
+        metadata = metadata.with_values("License-Expression", [normal])
     return metadata
 
 
@@ -52,21 +92,14 @@ def _check_python_requires(base: Headers) -> None:
 
 
 def _requirements(sources: Request) -> Iterator[Requirement]:
-    yield from map(_parse, sources["texts"])
+    yield from map(parse_requirement, sources["texts"])
     for path in sources["files"]:
-        lines = _text(path).replace("\\\n", " ").splitlines()
+        lines = read_text(path).replace("\\\n", " ").splitlines()
         with blame(path):
             for line in (_COMMENT_OR_HASH.sub("", line).strip() for line in lines):
                 # Options such as --index-url tell pip where to look, and are not requirements.
                 if line and not line.startswith("--"):
-                    yield _parse(line)
-
-
-def _parse(text: str) -> Requirement:
-    try:
-        return Requirement(text)
-    except InvalidRequirement as error:
-        raise InputError(f"{text!r} is not a requirement: {str(error).splitlines()[0]}") from None
+                    yield parse_requirement(line)
 
 
 def _for_extra(requirement: Requirement, extra: str) -> Requirement:
@@ -74,10 +107,3 @@ def _for_extra(requirement: Requirement, extra: str) -> Requirement:
     own = requirement.marker
     requirement.marker = Marker(f"({own}) and {condition}" if own else condition)
     return requirement
-
-
-def _text(path: str) -> str:
-    try:
-        return Path(path).read_text(encoding="utf-8-sig")
-    except UnicodeError as error:
-        raise InputError(f"{path}: it is not UTF-8 ({error})") from None

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mlwheel.actions.request import Request, parse_relink
+from mlwheel.actions.request import Request, parse_relink, parse_stamp
 from mlwheel.errors import InputError
 from mlwheel.progress import Progress
 from mlwheel.rewrite import Repair, Retag, Rewrite, rewrite
@@ -29,6 +29,11 @@ def run(request: Request) -> None:
             )
         relink, only = parse_relink(request["relink"]), tuple(request["relink"]["only"])
         # Without edits to ask for, the rule also serves to retag a pure wheel.
-        is_retag = relink == Repair().relink and identity != wheel.identity
+        stamp, siblings = parse_stamp(request["stamp"]), tuple(request["siblings"])
+        has_other_work = any(
+            [identity != wheel.identity, request["version"], stamp.files, siblings]
+        )
+        is_retag = relink == Repair().relink and has_other_work
         repair = Repair(relink, only, may_match_nothing=is_retag)
-        rewrite(Rewrite(wheel, identity, Path(request["output"]), repair), Progress())
+        output = Path(request["output"])
+        rewrite(Rewrite(wheel, identity, output, repair, stamp, siblings), Progress())

@@ -6,8 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from mlwheel.elf import Edit
+from mlwheel.errors import InputError
+from mlwheel.globs import matches
 from mlwheel.native.layout import check_directory, load_layout
-from mlwheel.native.relink import Neighbours, Relink, matches
+from mlwheel.native.relink import Neighbours, Relink
+from mlwheel.wheel import Stamp
 
 Request = dict[str, Any]
 
@@ -50,3 +53,14 @@ def read_index(path: str) -> tuple[Neighbours, dict[str, str]]:
     """What the index action found, and the new names that it gave to libraries."""
     index = json.loads(Path(path).read_bytes())
     return Neighbours(**index["neighbours"]), index["renames"]
+
+
+def parse_stamp(fields: Request) -> Stamp:
+    return Stamp(tuple(fields["files"]), dict(fields["patterns"]))
+
+
+def read_text(path: str) -> str:
+    try:
+        return Path(path).read_text(encoding="utf-8-sig")
+    except UnicodeError as error:
+        raise InputError(f"{path}: it is not UTF-8 ({error})") from None

@@ -18,6 +18,10 @@ def account(job: Rewrite, repaired: list[Repaired], seconds: float) -> str:
         for part in old
         if old[part] != new[part]
     ]
+    if job.stamp.files:
+        changes.append(f"stamped {', '.join(job.stamp.files)}")
+    if job.siblings:
+        changes.append(f"requires {', '.join(job.siblings)} at =={job.identity.version}")
     if job.repair:
         changes += _repairs(repaired)
     sizes = f"{size(job.wheel.path.stat().st_size)} -> {size(job.output.stat().st_size)}"

@@ -1,7 +1,6 @@
 """`mlwheel diff`: how two wheels differ in metadata, members, sizes and dynamic entries."""
 
 import argparse
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -113,11 +112,8 @@ def _are_native(old: Wheel, new: Wheel, pair: _Pair) -> bool:
 
 
 def _linkage(wheel: Wheel, file: WheelFile, progress: Progress) -> elf.Linkage:
-    with blame(wheel.path), tempfile.TemporaryFile() as copy:
-        for block in file.content():
-            progress.advance(copy.write(block))
-        with blame(file.name):
-            return elf.Image(copy).linkage
+    with blame(wheel.path), file.spooled(None, progress.advance) as copy, blame(file.name):
+        return elf.Image(copy).linkage
 
 
 def _dynamic_entries(old: elf.Linkage, new: elf.Linkage) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Parses the command line, and turns errors into one line and an exit status."""
 
 import argparse
+import gc
 import io
 import os
 import signal
@@ -11,6 +12,7 @@ from typing import NoReturn
 from mlwheel.cli import diff, rewrite
 from mlwheel.errors import InputError, describe
 
+_OBJECTS_PER_COLLECTION = 200_000
 _AT_FAULT = 1
 _WRONG_USAGE = 2
 _SIGNALLED = 128
@@ -32,6 +34,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         configure(commands.add_parser(name, help=summary, description=summary.capitalize() + "."))
     args = parser.parse_args(arguments)
 
+    # A large wheel is some 100,000 objects that all stay alive, and collecting only walks them.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     # Unwinding removes a partial output.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(_SIGNALLED + number))
     if isinstance(sys.stdout, io.TextIOWrapper):

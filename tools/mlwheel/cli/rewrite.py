@@ -14,13 +14,13 @@ from mlwheel.errors import InputError
 from mlwheel.native.layout import built_in_names, check_directory, load_layout
 from mlwheel.native.relink import Relink
 from mlwheel.rewrite import Repair, Retag, Rewrite, rewrite
-from mlwheel.wheel import identity, open_wheel
+from mlwheel.wheel import Stamp, identity, open_wheel
 
 _T = TypeVar("_T")
 
 
 def configure_retag(parser: argparse.ArgumentParser) -> None:
-    parser.set_defaults(run=lambda args: _run(args, None))
+    parser.set_defaults(run=lambda args: _run(parser, args, None))
     parser.add_argument("wheels", nargs="+", type=Path, metavar="WHEEL")
     add = parser.add_argument
     add("-o", "--output", type=Path, required=True, metavar="DIR", help="where to write")
@@ -52,12 +52,34 @@ def configure_retag(parser: argparse.ArgumentParser) -> None:
             metavar=tag[0].upper(),
             help=f"a new {tag} tag; repeats",
         )
+    add(
+        "--pin-sibling",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="make each requirement on such a distribution ==VERSION; repeats",
+    )
+    add(
+        "--stamp-file",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="the paths in the wheel that --stamp applies to; repeats",
+    )
+    add(
+        "--stamp",
+        action="append",
+        default=[],
+        nargs=2,
+        metavar=("REGEX", "TEXT"),
+        help="replace each match; {version} in TEXT stands for the version; repeats",
+    )
     add("--threads", type=_checked(_positive), metavar="N", help="default: one for each core")
 
 
 def configure_repair(parser: argparse.ArgumentParser) -> None:
     configure_retag(parser)
-    parser.set_defaults(run=lambda args: _run(args, _repair(parser, args)))
+    parser.set_defaults(run=lambda args: _run(parser, args, _repair(parser, args)))
     edits = parser.add_argument_group("edits", "Each of these repeats, except --search-path-tag.")
     layouts = ", ".join(built_in_names())
     options: list[tuple[str, str, Callable[[str], object], str]] = [
@@ -119,7 +141,11 @@ def _repair(parser: argparse.ArgumentParser, args: argparse.Namespace) -> Repair
     return Repair(relink, tuple(args.only))
 
 
-def _run(args: argparse.Namespace, repair: Repair | None) -> None:
+def _run(parser: argparse.ArgumentParser, args: argparse.Namespace, repair: Repair | None) -> None:
+    try:
+        stamp = Stamp(tuple(args.stamp_file), dict(args.stamp))
+    except InputError as error:
+        parser.error(str(error))
     tags = (".".join(dict.fromkeys(t)) for t in (args.python_tag, args.abi_tag, args.platform_tag))
     retag = Retag(args.name, args.version_suffix, args.build_tag, *tags)
     with ExitStack() as stack:
@@ -128,7 +154,8 @@ def _run(args: argparse.Namespace, repair: Repair | None) -> None:
         for path in args.wheels:
             wheel = stack.enter_context(open_wheel(path, version=args.set_version))
             new = retag.applied_to(wheel.identity)
-            jobs.append(Rewrite(wheel, new, args.output / new.file_name, repair))
+            output = args.output / new.file_name
+            jobs.append(Rewrite(wheel, new, output, repair, stamp, tuple(args.pin_sibling)))
         _check_outputs(jobs)
         if args.output.is_file():
             raise InputError(f"{args.output}: -o must name a folder, and this is a file")

@@ -1,6 +1,5 @@
 """Where sibling pip packages keep their libraries. docs/search-paths.md has the file format."""
 
-import fnmatch
 import json
 import posixpath
 from collections.abc import Iterable
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mlwheel.errors import InputError, blame
+from mlwheel.globs import matches
 
 _BUILT_IN = Path(__file__).parent / "layouts"
 
@@ -19,7 +19,7 @@ class Layout:
     """Globs for the SONAMEs that the directories hold."""
 
     def holds_any(self, needed: Iterable[str]) -> bool:
-        return any(fnmatch.fnmatchcase(name, glob) for name in needed for glob in self.libraries)
+        return any(matches(name, self.libraries) for name in needed)
 
 
 def built_in_names() -> list[str]:

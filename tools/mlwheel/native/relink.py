@@ -1,6 +1,5 @@
 """Turns what was asked for into the edit of one file."""
 
-import fnmatch
 import posixpath
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -44,11 +43,6 @@ class Neighbours:
             if folder and posixpath.basename(folder) != "stubs":
                 libraries.setdefault(posixpath.basename(member), []).append(folder)
         return cls(libraries, uses_rpath)
-
-
-def matches(member: str, globs: Iterable[str]) -> bool:
-    """`*` and `?` are the only wildcards, and `*` crosses folders, as in the Starlark rules."""
-    return any(fnmatch.fnmatchcase(member, glob.replace("[", "[[]")) for glob in globs)
 
 
 def plan_edit(image: Image, member: str, relink: Relink, neighbours: Neighbours) -> Edit:

@@ -15,12 +15,17 @@ _IN_SITE_PACKAGES = re.compile(r"[^/]*\.data/(?:purelib|platlib)/(.*)")
 _OUTSIDE_SITE_PACKAGES = re.compile(r"[^/]*\.data/(scripts|headers|data)/")
 
 
-def installed_folder(member: str) -> str | None:
-    """The member's folder relative to site-packages, or None where the installer decides."""
+def installed_path(member: str) -> str | None:
+    """The member's path relative to site-packages, or None where the installer decides."""
     if _OUTSIDE_SITE_PACKAGES.match(member):
         return None
     inner = _IN_SITE_PACKAGES.fullmatch(member)
-    return posixpath.dirname(inner[1] if inner else member) or "."
+    return inner[1] if inner else member
+
+
+def installed_folder(member: str) -> str | None:
+    path = installed_path(member)
+    return path and (posixpath.dirname(path) or ".")
 
 
 def is_build_leak(entry: str) -> bool:

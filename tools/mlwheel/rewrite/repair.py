@@ -1,7 +1,6 @@
 """Edits the native files of a finished wheel, several at a time."""
 
 import queue
-import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -11,7 +10,8 @@ from pathlib import Path
 
 from mlwheel import elf
 from mlwheel.errors import InputError, blame
-from mlwheel.native.relink import Neighbours, Relink, matches, plan_edit, uses_rpath
+from mlwheel.globs import matches
+from mlwheel.native.relink import Neighbours, Relink, plan_edit, uses_rpath
 from mlwheel.progress import Progress
 from mlwheel.wheel import Packer, Wheel, WheelFile
 from mlwheel.wheel.files import blocks_of
@@ -134,15 +134,15 @@ class _Crew:
 
     @contextmanager
     def _opened(self, file: WheelFile) -> Iterator[elf.Image]:
-        """Planning seeks all over a file, so it is spooled to disk, not held in memory."""
-        with tempfile.TemporaryFile(dir=self._scratch) as copy:
-            copy.writelines(self._watched(file.content()))
-            with blame(file.name):
-                yield elf.Image(copy)
+        with file.spooled(self._scratch, self._advance) as copy, blame(file.name):
+            yield elf.Image(copy)
 
     def _watched(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
         for block in blocks:
-            if self._stop.is_set():
-                raise _StoppedError
-            self._progress.advance(len(block))
+            self._advance(len(block))
             yield block
+
+    def _advance(self, size: int) -> None:
+        if self._stop.is_set():
+            raise _StoppedError
+        self._progress.advance(size)

@@ -1,17 +1,13 @@
 """Gives a wheel another name, version or tags, everywhere that it states them."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from packaging.utils import canonicalize_name
-
 from mlwheel import elf
 from mlwheel.errors import InputError
-from mlwheel.wheel import Headers, Identity, Packer, Wheel, WheelFile
+from mlwheel.wheel import Identity, Packer, Wheel, WheelFile
 from mlwheel.wheel.identity import parse_version, with_suffix
-
-_REQUIREMENT_NAME = re.compile(r"[A-Za-z0-9._-]*")
+from mlwheel.wheel.requirements import with_project_renamed, with_siblings_pinned
 
 
 @dataclass(frozen=True)
@@ -38,10 +34,17 @@ class Retag:
 
 
 def retag_files(
-    wheel: Wheel, files: Iterable[WheelFile], identity: Identity, packer: Packer
+    wheel: Wheel,
+    files: Iterable[WheelFile],
+    identity: Identity,
+    siblings: Iterable[str],
+    packer: Packer,
 ) -> Iterator[WheelFile]:
     becomes_any = identity.platform == "any" != wheel.identity.platform
-    metadata = _metadata(wheel.metadata, wheel.identity.name, identity)
+    metadata = wheel.metadata.with_values("Name", [identity.name])
+    metadata = metadata.with_values("Version", [identity.version])
+    metadata = with_project_renamed(metadata, wheel.identity.name, identity.name)
+    metadata = with_siblings_pinned(metadata, siblings, identity.version)
     wheel_info = identity.stated_in(wheel.wheel_info)
     changed = {
         f"{wheel.dist_info}/{name}": new
@@ -59,16 +62,3 @@ def retag_files(
             yield packer.pack(name, [changed[file.name].dump()])
         else:
             yield file if name == file.name else file.moved(name)
-
-
-def _metadata(old: Headers, old_name: str, identity: Identity) -> Headers:
-    def renamed(requirement: str) -> str:
-        """An extra that names others, as `all` does, requires the project itself."""
-        rest = _REQUIREMENT_NAME.sub("", requirement, count=1)
-        is_self = canonicalize_name(requirement.removesuffix(rest)) == canonicalize_name(old_name)
-        return identity.name + rest if is_self else requirement
-
-    new = old.with_values("Name", [identity.name]).with_values("Version", [identity.version])
-    if identity.name == old_name:
-        return new
-    return new.with_values("Requires-Dist", map(renamed, old.values("Requires-Dist")))

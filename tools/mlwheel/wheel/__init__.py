@@ -4,6 +4,16 @@ from mlwheel.wheel.files import Packer, WheelFile
 from mlwheel.wheel.headers import Headers
 from mlwheel.wheel.identity import Identity
 from mlwheel.wheel.reader import Wheel, open_wheel
+from mlwheel.wheel.stamp import Stamp
 from mlwheel.wheel.writer import write_wheel
 
-__all__ = ["Headers", "Identity", "Packer", "Wheel", "WheelFile", "open_wheel", "write_wheel"]
+__all__ = [
+    "Headers",
+    "Identity",
+    "Packer",
+    "Stamp",
+    "Wheel",
+    "WheelFile",
+    "open_wheel",
+    "write_wheel",
+]

@@ -2,8 +2,11 @@
 
 import base64
 import hashlib
-from collections.abc import Iterable, Iterator
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import IO
 
 from zlib_ng import zlib_ng
@@ -47,6 +50,17 @@ class WheelFile:
     def read(self) -> bytes:
         return b"".join(self.content())
 
+    @contextmanager
+    def spooled(
+        self, folder: Path | None = None, on_block: Callable[[int], None] = lambda _: None
+    ) -> Iterator[IO[bytes]]:
+        """The content in a file without a name, for a reader that seeks all over it."""
+        with tempfile.TemporaryFile(dir=folder) as copy:
+            for block in self.content():
+                on_block(copy.write(block))
+            copy.flush()
+            yield copy
+
 
 @dataclass(frozen=True)
 class Packer:
@@ -79,6 +93,13 @@ class Packer:
 def blocks_of(stream: IO[bytes]) -> Iterator[bytes]:
     stream.seek(0)
     return iter(lambda: stream.read(archive.BLOCK_SIZE), b"")
+
+
+def digest_of(content: Iterable[bytes]) -> str:
+    digest = hashlib.sha256()
+    for block in content:
+        digest.update(block)
+    return f"sha256={_encode(digest.digest())}"
 
 
 def _encode(digest: bytes) -> str:

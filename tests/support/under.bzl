@@ -1,0 +1,16 @@
+"""The files of some targets, under each of several values of a setting."""
+
+def _under(setting):
+    name = str(Label(setting))
+    each = transition(
+        implementation = lambda _, attr: [{name: value} for value in attr.values],
+        inputs = [],
+        outputs = [name],
+    )
+    return rule(
+        implementation = lambda ctx: [DefaultInfo(files = depset(ctx.files.srcs))],
+        attrs = {"srcs": attr.label_list(cfg = each), "values": attr.string_list()},
+    )
+
+under_abis = _under("//rules/settings:abi")
+under_jax = _under("//rules/settings:jax_version")

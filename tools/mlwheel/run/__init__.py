@@ -1,0 +1,1 @@
+"""The programs behind `bazel run` and `bazel test` targets."""

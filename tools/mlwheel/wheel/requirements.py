@@ -1,0 +1,52 @@
+"""Edits to Requires-Dist. A requirement that is not edited keeps its spelling, valid or not."""
+
+import re
+from collections.abc import Iterable
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+
+from mlwheel.errors import InputError
+from mlwheel.globs import matches
+from mlwheel.wheel.headers import Headers
+
+_FIELD = "Requires-Dist"
+_NAME = re.compile(r"([A-Za-z0-9._-]*)(.*)", re.DOTALL)
+
+
+def parse_requirement(text: str) -> Requirement:
+    try:
+        return Requirement(text)
+    except InvalidRequirement as error:
+        raise InputError(f"{text!r} is not a requirement: {str(error).splitlines()[0]}") from None
+
+
+def with_project_renamed(metadata: Headers, old: str, new: str) -> Headers:
+    """An extra that names others, as `all` does, requires the project itself."""
+
+    def renamed(text: str) -> str:
+        name, rest = _split(text)
+        return new + rest if name == canonicalize_name(old) and new != old else text
+
+    return metadata.with_values(_FIELD, map(renamed, metadata.values(_FIELD)))
+
+
+def with_siblings_pinned(metadata: Headers, siblings: Iterable[str], version: str) -> Headers:
+    """`siblings` are globs for the names of distributions that are released together."""
+    globs = [canonicalize_name(glob) for glob in siblings]
+
+    def pinned(text: str) -> str:
+        if not matches(_split(text)[0], globs):
+            return text
+        requirement = parse_requirement(text)
+        requirement.url, requirement.specifier = None, SpecifierSet(f"=={version}")
+        return str(requirement)
+
+    return metadata.with_values(_FIELD, map(pinned, metadata.values(_FIELD)))
+
+
+def _split(text: str) -> tuple[str, str]:
+    parts = _NAME.match(text)
+    assert parts
+    return canonicalize_name(parts[1]), parts[2]

@@ -1,0 +1,63 @@
+"""Writes the wheel's version into files such as version.py."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from mlwheel.errors import InputError
+from mlwheel.globs import matches
+from mlwheel.wheel.files import Packer, WheelFile
+
+
+@dataclass(frozen=True)
+class Stamp:
+    files: tuple[str, ...] = ()
+    """Globs for paths in the wheel."""
+    patterns: Mapping[str, str] = field(default_factory=dict)
+    """Maps regular expressions to plain text, in which `{version}` stands for the version."""
+
+    def __post_init__(self) -> None:
+        if bool(self.files) != bool(self.patterns):
+            raise InputError("stamping needs both files and patterns")
+        for pattern in self.patterns:
+            try:
+                matches_anything = re.fullmatch(pattern, "")
+            except re.error as error:
+                raise InputError(f"stamp pattern {pattern!r} is not valid: {error}") from None
+            if matches_anything:
+                raise InputError(f"stamp pattern {pattern!r} matches empty text")
+
+    def applied_to(
+        self, files: Iterable[WheelFile], version: str, packer: Packer
+    ) -> list[WheelFile]:
+        """All the files. A glob, a pattern or a selected file without a match is an error."""
+        by_name = {file.name: file for file in files}
+        selected = [name for name in by_name if matches(name, self.files)]
+        for glob in self.files:
+            if not any(matches(name, [glob]) for name in selected):
+                raise InputError(f"no file to stamp has a path that matches {glob!r}")
+
+        unused = dict.fromkeys(self.patterns)
+        for name in selected:
+            old = by_name[name].read()
+            new, used = self._stamped(old, version)
+            if not used:
+                raise InputError(f"{name}: no stamp pattern matches it: {_listed(self.patterns)}")
+            unused = {pattern: None for pattern in unused if pattern not in used}
+            if new != old:
+                by_name[name] = packer.pack(name, [new], executable=by_name[name].member.executable)
+        if unused:
+            raise InputError(f"{', '.join(selected)}: nothing matches the stamp {_listed(unused)}")
+        return list(by_name.values())
+
+    def _stamped(self, content: bytes, version: str) -> tuple[bytes, set[str]]:
+        text, used = content.decode(errors="surrogateescape"), set()
+        for pattern, replacement in self.patterns.items():
+            plain = replacement.replace("{version}", version).replace("\\", "\\\\")
+            text, count = re.subn(pattern, plain, text, flags=re.MULTILINE)
+            used.update([pattern] if count else [])
+        return text.encode(errors="surrogateescape"), used
+
+
+def _listed(patterns: Iterable[str]) -> str:
+    return ", ".join(map(repr, patterns))
