@@ -71,6 +71,24 @@ def repair(setting: Setting, report: Report) -> None:
     report.within_limits("--only", part, wheel.stat().st_size)
 
 
+def audit(setting: Setting, report: Report) -> None:
+    for name, wheel, target in [
+        ("TensorFlow", setting.tensorflow, 15),
+        ("jaxlib", setting.jaxlib, 1),
+    ]:
+        # Both wheels are published with faults, which would end the run.
+        waivers = "--waive=search-path=published", "--waive=dlopen=published"
+        peer, ours = report.compare(
+            f"Audit of {name}",
+            {
+                "auditwheel show": setting.job("auditwheel", "show", wheel),
+                "mlwheel audit": setting.job("mlwheel", "audit", wheel, *waivers),
+            },
+        )
+        report.at_least("times faster", peer.wall / ours.wall, target)
+        report.within_limits("audit", ours, wheel.stat().st_size)
+
+
 def pack(setting: Setting, report: Report) -> None:
     with closing(Workspace(setting.folder)) as workspace:
         tree, large_tree = workspace.add_package("one"), workspace.add_package("many")
@@ -122,4 +140,4 @@ def _multiplied(path: Path, folder: Path) -> Path:
     return folder / path.name
 
 
-BENCHMARKS = {job.__name__: job for job in (retag, repair, pack, scale)}
+BENCHMARKS = {job.__name__: job for job in (retag, repair, audit, pack, scale)}

@@ -41,7 +41,7 @@ def _compile_as_if_installed(scratch: Path) -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
     os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)
-    for command in ("mlwheel repair", "wheel"):
+    for command in ("mlwheel repair", "mlwheel audit", "wheel", "auditwheel"):
         measure([sys.executable, "-m", *command.split(), "--help"], scratch)
 
 

@@ -7,6 +7,7 @@ load("//rules/private:repair.bzl", _ml_wheel_repair = "ml_wheel_repair")
 load("//rules/private:shared_library.bzl", _ml_shared_library = "ml_shared_library")
 load("//rules/private:torch_extension.bzl", _torch_extension = "torch_extension")
 load("//rules/private:wheel.bzl", _ml_wheel = "ml_wheel")
+load("//rules/private:wheel_test.bzl", _ml_wheel_test = "ml_wheel_test")
 
 ml_abi_extension = _ml_abi_extension
 ml_abi_independent = _ml_abi_independent
@@ -14,4 +15,5 @@ ml_extension = _ml_extension
 ml_shared_library = _ml_shared_library
 ml_wheel = _ml_wheel
 ml_wheel_repair = _ml_wheel_repair
+ml_wheel_test = _ml_wheel_test
 torch_extension = _torch_extension

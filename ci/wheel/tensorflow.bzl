@@ -1,4 +1,4 @@
-"""What the published TensorFlow 2.21.0 states in its metadata."""
+"""What the published TensorFlow 2.21.0 states in its metadata, and what the audit accepts in it."""
 
 TENSORFLOW = struct(
     extras = {
@@ -48,5 +48,8 @@ TENSORFLOW = struct(
         "tf_upgrade_v2": "tensorflow.tools.compatibility.tf_upgrade_v2_main:main",
         "tflite_convert": "tensorflow.lite.python.tflite_convert:main",
         "toco": "tensorflow.lite.python.tflite_convert:main",
+    },
+    waivers = {
+        "sibling-requirement:*:nvidia-nvshmem-cu12": "Only some multi-GPU programs use NVSHMEM, so upstream leaves it to them to install.",
     },
 )

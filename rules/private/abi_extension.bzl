@@ -76,6 +76,9 @@ def variant_providers(ctx, *, framework, distribution, significant, layouts):
         natives.append(native_file(
             file,
             kind = "extension",
+            abi = abi,
+            exports = built.exports,
+            providers = built.libraries + preloads,
             add_needed = [expand_abi(name, abi) for name in ctx.attr.add_needed],
             layouts = layouts,
             preloads = preloads,

@@ -19,6 +19,7 @@ visibility("private")
 ContentsInfo = provider(
     doc = "A wheel's files, ready for assembly.",
     fields = {
+        "audit": "dict of the arguments for `audited`",
         "inputs": "list of the Files that assembly reads, besides py_wheel's output",
         "natives": "list of `native_file` structs",
         "request": "dict: this stage's part of the assembly request",
@@ -42,6 +43,7 @@ def _contents_impl(ctx):
 
     for_py_wheel, destinations, packed = {}, {}, []
     inputs = [index] + ctx.files.layout_files
+    known, audit_inputs = [], list(inputs)
     for entry in placed.entries:
         # py_wheel silently keeps one of two files with one path, and splits its list at semicolons.
         if entry.native or ";" in entry.source or for_py_wheel.setdefault(entry.source, entry.file) != entry.file:
@@ -50,12 +52,21 @@ def _contents_impl(ctx):
             blob, facts = _pack(ctx, entry, relink, index, strip)
             packed.append({"blob": blob.path, "facts": facts.path, "member": entry.member, "source": entry.file.path})
             inputs += [blob, facts]
+            symbols = _resolve_symbols(ctx, entry, relink) if entry.native and entry.native.abi else None
+            audit_inputs += [facts] + ([symbols] if symbols else [])
+            known.append({
+                "entry_point": "".join(_exports(entry)[:1]),
+                "facts": facts.path,
+                "member": entry.member,
+                "symbols": symbols.path if symbols else "",
+            })
         else:
             destinations.setdefault(entry.source, []).append(entry.member)
 
+    audit = dict(index = index.path, inputs = audit_inputs, layouts = relink["layouts"], packed = known)
     return [
         DefaultInfo(files = depset(for_py_wheel.values())),
-        ContentsInfo(inputs = inputs, natives = natives, request = {
+        ContentsInfo(audit = audit, inputs = inputs, natives = natives, request = {
             "compress": ctx.attr.compress,
             "destinations": destinations,
             "exclude": ctx.attr.exclude,
@@ -84,10 +95,37 @@ def _index(ctx, entries):
     )
     return index
 
-def _pack(ctx, entry, relink, index, strip):
-    # The name tells apart files that are to be compared, and stays put as others come and go.
+def _exports(entry):
+    return entry.native.exports if entry.native else []
+
+def _output_name(ctx, entry):
+    """It tells apart files that are to be compared, and stays put as others come and go."""
     plain = "".join([letter for letter in entry.file.basename.elems() if is_made_of(letter, "_.-")])
-    name = "%s/%x_%s" % (ctx.label.name, hash(entry.member + entry.file.path) & 0xFFFFFFFF, plain[:100])
+    return "%s/%x_%s" % (ctx.label.name, hash(entry.member + entry.file.path) & 0xFFFFFFFF, plain[:100])
+
+def _resolve_symbols(ctx, entry, relink):
+    output = ctx.actions.declare_file(_output_name(ctx, entry) + ".symbols")
+    run_action(
+        ctx,
+        "symbols",
+        request_name = _output_name(ctx, entry) + ".symbols.request",
+        request = {
+            "member": entry.member,
+            "needed": needed_request(entry.native),
+            "output": output.path,
+            "providers": [file.path for file in entry.native.providers],
+            "release": entry.native.abi,
+            "relink": relink,
+            "source": entry.file.path,
+        },
+        inputs = [entry.file] + list(entry.native.providers) + ctx.files.layout_files,
+        outputs = [output],
+        progress_message = "Resolving the symbols of " + entry.member,
+    )
+    return output
+
+def _pack(ctx, entry, relink, index, strip):
+    name = _output_name(ctx, entry)
     blob, facts = ctx.actions.declare_file(name + ".packed"), ctx.actions.declare_file(name + ".json")
 
     # A prebuilt file is somebody's finished work, and may not survive strip.
@@ -99,6 +137,7 @@ def _pack(ctx, entry, relink, index, strip):
         request = {
             "blob": blob.path,
             "compress": ctx.attr.compress,
+            "exports": _exports(entry),
             "facts": facts.path,
             "index": index.path,
             "member": entry.member,

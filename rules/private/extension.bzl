@@ -14,7 +14,7 @@ visibility("//rules/...")
 
 ExtensionInfo = provider(
     doc = "An extension's parts, for a rule that ships it under another name.",
-    fields = {"file": "File", "runfiles": "runfiles, without `file`"},
+    fields = {"exports": "list of symbols", "file": "File", "libraries": "list of the shared library Files that it links to", "runfiles": "runfiles, without `file`"},
 )
 
 PYTHON_ATTRS = {
@@ -51,12 +51,13 @@ def python_info(ctx, sources = []):
 def _ml_extension_impl(ctx):
     name = module_name(ctx)
     entry_point = "PyInit_" + name
+    exports = [entry_point] + ctx.attr.exports
     linked = link(
         ctx,
         static = ctx.attr.hidden_library[0],
         dynamic = ctx.attr.library[0],
         file_name = ("%s.so" % paths.basename(ctx.label.name)) if ctx.attr.is_variant else name + ".so",
-        exports = [entry_point] + ctx.attr.exports,
+        exports = exports,
         flags = [
             # The entry point may be in a dependency's archive, where nothing else refers to it.
             "-Wl,--undefined=" + entry_point,
@@ -70,8 +71,8 @@ def _ml_extension_impl(ctx):
     runfiles = linked.runfiles.merge(data_runfiles(ctx))
     return [
         DefaultInfo(files = depset([linked.file]), runfiles = ctx.runfiles([linked.file]).merge(runfiles)),
-        ExtensionInfo(file = linked.file, runfiles = runfiles),
-        MlNativeInfo(files = depset([native_file(linked.file, kind = "extension")])),
+        ExtensionInfo(exports = exports, file = linked.file, libraries = linked.libraries, runfiles = runfiles),
+        MlNativeInfo(files = depset([native_file(linked.file, kind = "extension", exports = exports)])),
         python_info(ctx),
     ]
 

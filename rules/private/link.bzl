@@ -56,7 +56,8 @@ def link(ctx, *, static, dynamic, file_name, exports, flags, whole_direct_deps):
       whole_direct_deps: Whether to keep all of the direct dependencies, used or not.
 
     Returns:
-      A struct of the `file`, the `dynamic_inputs` that it links to, and the `runfiles` for those.
+      A struct of the `file`, the `dynamic_inputs` that it links to, their Files as `libraries`, and
+      the `runfiles` for those.
     """
     cc = configure(ctx)
     inputs = static[CcInfo].linking_context.linker_inputs.to_list()
@@ -90,7 +91,7 @@ def link(ctx, *, static, dynamic, file_name, exports, flags, whole_direct_deps):
     ctx.actions.symlink(output = file, target_file = linked.resolved_symlink_dynamic_library or linked.dynamic_library)
 
     needed = [(item, [lib for lib in item.libraries if _is_dynamic(lib)]) for item in inputs]
-    runfiles = ctx.runfiles([lib.dynamic_library for _, libs in needed for lib in libs if lib.dynamic_library])
+    libraries = [lib.dynamic_library for _, libs in needed for lib in libs if lib.dynamic_library]
     return struct(
         dynamic_inputs = [
             cc_common.create_linker_input(owner = item.owner, libraries = depset(libs))
@@ -98,7 +99,8 @@ def link(ctx, *, static, dynamic, file_name, exports, flags, whole_direct_deps):
             if libs
         ],
         file = file,
-        runfiles = runfiles.merge(dynamic[DefaultInfo].default_runfiles),
+        libraries = libraries,
+        runfiles = ctx.runfiles(libraries).merge(dynamic[DefaultInfo].default_runfiles),
     )
 
 def data_runfiles(ctx):

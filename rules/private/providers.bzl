@@ -10,17 +10,21 @@ MlNativeInfo = provider(
 MlWheelInfo = provider(
     doc = "A finished wheel.",
     fields = {
+        "audit_passed": "File that can be built only if the audit finds no error, or None if `audit` is off.",
         "identity": "struct of the strings `name`, `version`, `build`, `python`, `abi` and `platform`.",
         "wheel": "File: the wheel, under its real name.",
     },
 )
 
-def native_file(file, *, kind, add_needed = [], remove_needed = [], replace_needed = {}, layouts = [], preloads = [], requirement = ""):
+def native_file(file, *, kind, exports = [], abi = "", providers = [], add_needed = [], remove_needed = [], replace_needed = {}, layouts = [], preloads = [], requirement = ""):
     """An entry for `MlNativeInfo`.
 
     Args:
       file: The File.
       kind: "extension" if it is tied to a Python ABI; else "library" or "program".
+      exports: If it is known, all that an extension may export, its entry point first.
+      abi: The release that it is a variant for.
+      providers: The Files of the libraries that are to define a variant's symbols.
       add_needed: NEEDED entries to add in a wheel.
       remove_needed: NEEDED entries to remove in a wheel.
       replace_needed: Maps old NEEDED entries to new ones.
@@ -32,7 +36,10 @@ def native_file(file, *, kind, add_needed = [], remove_needed = [], replace_need
       A struct that a depset can hold.
     """
     return struct(
+        abi = abi,
         add_needed = tuple(add_needed),
+        exports = tuple(exports),
+        providers = tuple(providers),
         file = file,
         kind = kind,
         layouts = tuple(layouts),

@@ -2,6 +2,7 @@
 
 load("@bazel_skylib//lib:structs.bzl", "structs")
 load(":actions.bzl", "TOOL_ATTRS", "run_action")
+load(":audit.bzl", "AUDIT_ATTRS", "audited")
 load(":identity.bzl", "checked_identity", "declare_wheel", "expand")
 load(":macros.bzl", "helper_name")
 load(":providers.bzl", "MlWheelInfo")
@@ -29,6 +30,7 @@ def _ml_wheel_repair_impl(ctx):
         abi = expand(ctx, "abi") or parts[-2],
         platform = expand(ctx, "platform") or parts[-1],
     )
+    relink = relink_request(ctx)
     wheel = declare_wheel(ctx, identity)
     run_action(
         ctx,
@@ -38,7 +40,7 @@ def _ml_wheel_repair_impl(ctx):
             "identity": structs.to_dict(identity),
             "name": name,
             "output": wheel.path,
-            "relink": relink_request(ctx),
+            "relink": relink,
             "suffix": None if suffix == _KEEP else suffix,
             "version": version,
             "wheel": source.path,
@@ -47,10 +49,7 @@ def _ml_wheel_repair_impl(ctx):
         outputs = [wheel],
         progress_message = "Repairing " + wheel.basename,
     )
-    return [
-        DefaultInfo(files = depset([wheel]), runfiles = ctx.runfiles([wheel])),
-        MlWheelInfo(identity = identity, wheel = wheel),
-    ]
+    return audited(ctx, wheel, identity, inputs = ctx.files.layout_files, layouts = relink["layouts"])
 
 def _named_version(source, text):
     # Old builders, py_wheel 0.22.1 among them, write _ for the + of a local version.
@@ -73,7 +72,7 @@ ml_wheel_repair = rule(
     doc = """Retags a finished wheel, and mends its native files' search paths and NEEDED entries.
 
 Members that do not change are copied without being compressed again.""",
-    attrs = RELINK_ATTRS | STAMP_ATTRS | TOOL_ATTRS | {
+    attrs = AUDIT_ATTRS | RELINK_ATTRS | STAMP_ATTRS | TOOL_ATTRS | {
         "abi": attr.string(doc = "A new ABI tag."),
         "build_tag": attr.string(doc = "A new build tag. An empty one removes it.", default = _KEEP),
         "distribution": attr.string(doc = "A new name."),

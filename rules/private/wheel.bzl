@@ -4,6 +4,7 @@ load("@bazel_skylib//lib:structs.bzl", "structs")
 load("@rules_python//python:defs.bzl", "py_binary")
 load("@rules_python//python:packaging.bzl", "py_wheel_rule")
 load(":actions.bzl", "TOOL_ATTRS", "run_action")
+load(":audit.bzl", "AUDIT_ATTRS", "audited")
 load(":contents.bzl", "CONTENTS_ATTRS", "ContentsInfo", "ml_wheel_contents")
 load(":identity.bzl", "checked_identity", "declare_wheel", "expand")
 load(":macros.bzl", "helper_kwargs", "helper_name", "omit", "pick")
@@ -39,14 +40,11 @@ def _ml_wheel_impl(ctx):
         outputs = [wheel],
         progress_message = "Assembling " + wheel.basename,
     )
-    return [
-        DefaultInfo(files = depset([wheel]), runfiles = ctx.runfiles([wheel])),
-        MlWheelInfo(identity = identity, wheel = wheel),
-    ]
+    return audited(ctx, wheel, identity, **contents.audit)
 
 _ml_wheel = rule(
     implementation = _ml_wheel_impl,
-    attrs = METADATA_ATTRS | STAMP_ATTRS | TAG_ATTRS | TOOL_ATTRS | {
+    attrs = AUDIT_ATTRS | METADATA_ATTRS | STAMP_ATTRS | TAG_ATTRS | TOOL_ATTRS | {
         "base": attr.label(allow_single_file = [".whl"], cfg = into_base_wheel),
         "build_tag": attr.string(doc = "A build tag, such as `0102`. It is kept as typed."),
         "contents": attr.label(providers = [ContentsInfo]),

@@ -5,6 +5,7 @@ import pytest
 from tests.support import bazel, binaries, runfiles, wheels
 
 TARGET = "//ci/wheel:raiden_torch_wheel"
+FINISHING = ["MlWheelAssemble", "MlWheelAudit", "MlWheelValidate"]
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +51,7 @@ def test_a_new_version_only_assembles_again(workspace, variables, version):
     wheel = workspace.build(TARGET, *(f"--repo_env={pair}" for pair in variables.split()))
     assert wheel.name.startswith(f"tpu_sync_torch-{version}-cp")
     assert wheels.headers(wheel)["Version"] == version
-    assert set(workspace.executed()) <= {"MlWheelAssemble"}
+    assert set(workspace.executed()) <= set(FINISHING)
     wheels.validate(wheel)
 
 
@@ -74,14 +75,35 @@ def test_the_base_version_comes_from_pyproject(workspace):
         b'\xef\xbb\xbf[tool.x]\r\nversion = "9"\r\n[project]\r\nname="x"\r\nversion="2.5"\r\n'
     )
     assert workspace.build(TARGET).name.startswith("tpu_sync_torch-2.5.dev0+selfbuilt-")
-    assert workspace.executed() == ["MlWheelAssemble"]
+    assert workspace.executed() == FINISHING
 
 
 def test_editing_python_leaves_native_files_alone(workspace):
     workspace.build(TARGET)
     workspace.write({"examples/raiden/tpu_sync/__init__.py": "EDITED = True\n"})
     workspace.build(TARGET)
-    assert workspace.executed() in (["Action", "MlWheelAssemble"], ["MlWheelAssemble", "PyWheel"])
+    assert workspace.executed() in (["Action", *FINISHING[:2]], [*FINISHING[:2], "PyWheel"])
+
+
+def test_a_function_that_one_torch_lacks_fails_the_build(workspace):
+    source = """
+        namespace at { class Tensor; }
+        namespace at::namedinference { void compute_squeeze_outnames(const Tensor&); }
+        extern "C" __attribute__((visibility("default"))) void PyInit__old(at::Tensor* tensor) {
+          at::namedinference::compute_squeeze_outnames(*tensor);
+        }
+    """
+    build = """
+        load("//rules:defs.bzl", "ml_wheel", "torch_extension")
+        torch_extension(name = "_old", srcs = ["old.cc"])
+        ml_wheel(name = "wheel", distribution = "old", version = "1", deps = [":_old"])
+    """
+    workspace.write({"old/BUILD.bazel": build, "old/old.cc": source})
+    error = workspace.error("//old:wheel")
+    assert ": 1 error, 0 warnings" in error
+    symbol = "at::namedinference::compute_squeeze_outnames(at::Tensor const&)"
+    assert f"old/_old_2_13_0.so: the variant for 2.13.0 uses {symbol}" in error
+    workspace.build("//old:wheel", "--//rules/settings:torch_abis=2.11.0,2.12.0")
 
 
 @pytest.mark.parametrize(

@@ -55,19 +55,20 @@ def test_attributes_add_to_lists_and_replace_other_fields_and_siblings_are_pinne
     ]
 
 
-def test_entry_points_are_merged_and_the_stamp_is_plain_text(tmp_path):
+def test_entry_points_are_merged_and_the_version_is_stamped(tmp_path):
     environment = wheels.Environment(tmp_path).install("--no-deps", FROM_PYPROJECT)
     for script in ("full", "more"):
-        assert run(tmp_path / "bin" / script, env={}).stdout == "2.0rc1 \\1\n"
+        assert run(tmp_path / "bin" / script, env={}).stdout == "2.0rc1\n"
     plugins = "[e.value for e in m.entry_points(group='full.plugins')]"
     assert environment.evaluate("import importlib.metadata as m", plugins) == ["full"]
 
 
 def test_the_command_stamps_and_pins(tmp_path):
     options = ["--set-version=3", "--pin-sibling=full-core", "--stamp-file=*/__init__.py"]
-    new = rewritten("retag", FROM_PYPROJECT, tmp_path, *options, "--stamp", "2.0rc1", "{version}")
+    options += ["--stamp", "(2).0rc1", "{version} \\1"]
+    new = rewritten("retag", FROM_PYPROJECT, tmp_path, *options)
     assert "full-core==3" in wheels.headers(new).get_all("Requires-Dist")
-    assert zipfile.Path(new, "full/__init__.py").read_text().startswith("VERSION = r'3 \\1'\n")
+    assert zipfile.Path(new, "full/__init__.py").read_text().startswith("VERSION = '3 \\1'\n")
     wheels.validate(new)
 
 

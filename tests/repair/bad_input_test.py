@@ -32,25 +32,6 @@ def make(tmp_path, library):
     return make
 
 
-def change(wheel, name, replace):
-    """Rewrites one member, and leaves RECORD as it was."""
-    with zipfile.ZipFile(wheel) as archive:
-        members = {member: archive.read(member) for member in archive.namelist()}
-    members[name] = replace(members.get(name))
-    with zipfile.ZipFile(wheel, "w", zipfile.ZIP_DEFLATED) as archive:
-        for member, content in members.items():
-            if content is not None:
-                archive.writestr(member, content)
-    return wheel
-
-
-def wrong_crc(wheel, name):
-    with zipfile.ZipFile(wheel) as archive:
-        crc = archive.getinfo(name).CRC.to_bytes(4, "little")
-    wheel.write_bytes(wheel.read_bytes().replace(crc, b"\1\2\3\4"))
-    return wheel
-
-
 def refused(command, wheel, *options, **more):
     """The cause, after checking what every refusal owes."""
     content, out = wheel.read_bytes(), wheel.parent.parent / "out"
@@ -102,7 +83,7 @@ def test_two_dist_info_folders(make, command):
     ],
 )
 def test_a_record_that_disagrees(make, command, name, replace, cause):
-    assert cause in refused(command, change(make(), name, replace))
+    assert cause in refused(command, wheels.change(make(), name, replace))
 
 
 def test_a_file_name_that_disagrees(make, command):
@@ -115,16 +96,18 @@ def test_a_file_name_that_disagrees(make, command):
 
 
 def test_damage_in_a_member_that_is_rewritten(make, library):
-    assert "p/liba.so: its CRC is" in refused("repair", wrong_crc(make(), "p/liba.so"))
-    changed = change(make(), "p/liba.so", lambda old: old[:-1] + b"!")
+    assert "p/liba.so: its CRC is" in refused("repair", wheels.wrong_crc(make(), "p/liba.so"))
+    changed = wheels.change(make(), "p/liba.so", lambda old: old[:-1] + b"!")
     assert f"RECORD states {wheels.record_hash(library)}" in refused("repair", changed)
 
 
 def test_damage_in_a_member_that_is_copied_stays_detectable(make, command, tmp_path):
-    new = rewritten(command, change(make(), "p/a.py", bytes.upper), tmp_path / "hash")
+    new = rewritten(command, wheels.change(make(), "p/a.py", bytes.upper), tmp_path / "hash")
     with pytest.raises(ValueError, match=r"p/a\.py"):
         wheels.validate(new)
-    with zipfile.ZipFile(rewritten(command, wrong_crc(make(), "p/a.py"), tmp_path / "crc")) as new:
+    with zipfile.ZipFile(
+        rewritten(command, wheels.wrong_crc(make(), "p/a.py"), tmp_path / "crc")
+    ) as new:
         assert new.testzip() == "p/a.py"
 
 

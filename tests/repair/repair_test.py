@@ -66,7 +66,7 @@ def test_an_inherited_rpath_keeps_working(tree, only):
     [
         ("cuda12", "nvidia/cudnn/lib/libcudnn.so.99"),
         ("cuda12", "nvidia/cuda_nvcc/nvvm/lib64/libnvvm.so.99"),
-        ("cuda13", "nvidia/cu13/lib/libcublas.so.99"),
+        ("cuda13", "nvidia/cu13/lib/libcublas.so.13.99"),
         ("cuda13", "nvidia/nccl/lib/libnccl.so.99"),
         ("rocm", "_rocm_sdk_core/lib/libamdhip64.so.99"),
         ("rocm", "_rocm_sdk_libraries/lib/librocblas.so.99"),

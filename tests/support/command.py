@@ -9,8 +9,8 @@ COMMAND = [sys.executable, "-B", "-m", "mlwheel"]
 ENVIRONMENT = {"PYTHONPATH": os.pathsep.join(sys.path)}
 
 
-def mlwheel(*arguments, prefix=(), **options):
-    return run(*prefix, *COMMAND, *arguments, env=ENVIRONMENT, **options)
+def mlwheel(*arguments, prefix=(), module="mlwheel", **options):
+    return run(*prefix, *COMMAND[:-1], module, *arguments, env=ENVIRONMENT, **options)
 
 
 def rewritten(command, wheel, folder, *options):

@@ -47,6 +47,25 @@ def make_wheel(folder, name, version, files, *, tag="py3-none-any", metadata="",
     return path
 
 
+def change(wheel, name, replace):
+    """Rewrites one member, and leaves RECORD as it was."""
+    with zipfile.ZipFile(wheel) as archive:
+        members = {member: archive.read(member) for member in archive.namelist()}
+    members[name] = replace(members.get(name))
+    with zipfile.ZipFile(wheel, "w", zipfile.ZIP_DEFLATED) as archive:
+        for member, content in members.items():
+            if content is not None:
+                archive.writestr(member, content)
+    return wheel
+
+
+def wrong_crc(wheel, name):
+    with zipfile.ZipFile(wheel) as archive:
+        crc = archive.getinfo(name).CRC.to_bytes(4, "little")
+    wheel.write_bytes(wheel.read_bytes().replace(crc, b"\1\2\3\4"))
+    return wheel
+
+
 def record_hash(content):
     return encode_hash(hashlib.sha256(content))
 

@@ -1,83 +1,68 @@
-"""Installs the wheels with pip beside one real torch release, and computes with them."""
+"""Computes with the installed wheels, beside one real torch release."""
 
 import os
-import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
+import torch
+from tpu_sync.frameworks.torch import _tpu_raiden_torch as raiden
 
-from tests.support import runfiles, wheels
-
-RELEASE = os.environ["RELEASE"]
-SERIES = RELEASE.rpartition(".")[0]
-IMPORT = "from tpu_sync.frameworks.torch import _tpu_raiden_torch as raiden"
-
-
-@pytest.fixture(scope="module")
-def environment(tmp_path_factory):
-    # pip itself chooses torch, from the wheel's Requires-Dist.
-    built = [runfiles.file(name) for name in ("wheel", "arranged", "torch_tpu")]
-    environment = wheels.Environment(tmp_path_factory.mktemp("venv"))
-    return environment.install(*built, find_links=runfiles.files("torch"))
+RELEASE = os.environ["ML_WHEEL_ABI"]
+SERIES, SUFFIX = RELEASE.rpartition(".")[0], RELEASE.replace(".", "_")
 
 
-def test_tensors_survive_the_cache(environment):
-    code = f"""
-        {IMPORT}
-        import torch
-        cache = raiden.TensorCache(block_bytes=16, blocks=12)
-        matrix = torch.arange(6.0).reshape(2, 3)
-        others = [matrix.T, torch.tensor([1, -2], dtype=torch.int8), torch.tensor([1j]).conj()]
-        others += [torch.ones(0, 2), matrix.bfloat16()]
-        for key, tensor in enumerate([matrix, *others]):
-            cache.put(key, tensor)
-        for key, tensor in enumerate(others, start=1):
-            torch.testing.assert_close(cache.get(key), tensor, rtol=0, atol=0)
-    """
-    facts = "[torch.__version__, raiden.torch_release, raiden.glue_release]"
-    versions, product = environment.evaluate(
-        code, f"[{facts}, (cache.get(0) @ cache.get(1)).tolist()]"
-    )
+def python(code):
+    return subprocess.run([sys.executable, "-I", "-c", code], capture_output=True, text=True)
+
+
+def test_everything_is_for_this_release():
+    versions = [torch.__version__, raiden.torch_release, raiden.glue_release]
     assert [version.partition("+")[0] for version in versions] == [RELEASE] * 3
-    assert product == [[5, 14], [14, 50]]
 
 
-def test_the_cache_evicts_and_refuses(environment):
-    code = f"""
-        {IMPORT}
-        import torch
-        cache = raiden.TensorCache(block_bytes=8, blocks=2)
-        cache.put(1, torch.ones(2)); cache.put(2, torch.ones(2)); cache.get(1)
-        cache.put(3, torch.ones(1))
-        errors = []
-        for action in (
-            lambda: cache.get(2), lambda: cache.put(4, torch.ones(5)), lambda: cache.put(4, [1])
-        ):
-            try:
-                action()
-            except Exception as error:
-                errors.append(type(error).__name__)
-    """
-    kept, errors = environment.evaluate(code, "[[k for k in range(5) if k in cache], errors]")
-    assert kept == [1, 3]
-    assert errors == ["KeyError", "ValueError", "ValueError"]
+def test_tensors_survive_the_cache():
+    cache = raiden.TensorCache(block_bytes=16, blocks=12)
+    matrix = torch.arange(6.0).reshape(2, 3)
+    tensors = [matrix, matrix.T, torch.tensor([1, -2], dtype=torch.int8), torch.tensor([1j]).conj()]
+    tensors += [torch.ones(0, 2), matrix.bfloat16()]
+    for key, tensor in enumerate(tensors):
+        cache.put(key, tensor)
+    for key, tensor in enumerate(tensors):
+        torch.testing.assert_close(cache.get(key), tensor, rtol=0, atol=0)
+    assert (cache.get(0) @ cache.get(1)).tolist() == [[5, 14], [14, 50]]
+
+
+def test_the_cache_evicts_and_refuses():
+    cache = raiden.TensorCache(block_bytes=8, blocks=2)
+    cache.put(1, torch.ones(2))
+    cache.put(2, torch.ones(2))
+    cache.get(1)
+    cache.put(3, torch.ones(1))
+    with pytest.raises(KeyError):
+        cache.get(2)
+    for value in (torch.ones(5), [1]):
+        with pytest.raises(ValueError):
+            cache.put(4, value)
+    assert [key for key in range(5) if key in cache] == [1, 3]
 
 
 @pytest.mark.parametrize("version", [f"{SERIES}.0+cpu", f"{SERIES}.1", f"{SERIES}.0a0+git1"])
-def test_any_build_of_the_series_gets_its_variant(environment, version):
-    code = f"import torch; torch.__version__ = {version!r}\n{IMPORT}"
-    variant = f"_tpu_raiden_torch_{RELEASE.replace('.', '_')}.so"
-    assert environment.evaluate(code, "[raiden.__file__, raiden.__name__]") == [
-        str(environment.site_packages / "tpu_sync/frameworks/torch" / variant),
-        "tpu_sync.frameworks.torch._tpu_raiden_torch",
-    ]
+def test_any_build_of_the_series_gets_its_variant(version):
+    code = f"import torch; torch.__version__ = {version!r}; import {raiden.__name__} as m"
+    assert python(f"{code}; print(m.__file__)").stdout == f"{raiden.__file__}\n"
+    assert raiden.__name__ == "tpu_sync.frameworks.torch._tpu_raiden_torch"
+    assert raiden.__file__.startswith(sys.prefix)
+    assert raiden.__file__.endswith(f"/_tpu_raiden_torch_{SUFFIX}.so")
 
 
-def test_glue_from_another_package_serves_a_variant(environment):
+def test_glue_from_another_package_serves_a_variant():
     minor = int(RELEASE.split(".")[1])
-    code = "import arranged._core as core"
-    value, maps = environment.evaluate(code, "[core.value(), open('/proc/self/maps').read()]")
-    assert value == 100 * minor + minor
-    assert f"/torch_tpu/common/libpywrap_{RELEASE.replace('.', '_')}_common.so" in maps
+    printed = python("import arranged._core as m; print(m.value(), open('/proc/self/maps').read())")
+    assert printed.stdout.startswith(f"{100 * minor + minor} ")
+    assert f"/torch_tpu/common/libpywrap_{SUFFIX}_common.so" in printed.stdout
 
-    shutil.rmtree(environment.site_packages / "torch_tpu/common")
-    assert "ImportError: torch_tpu._C needs common/" in environment.run(code, check=False).stderr
+    folder = Path(printed.stdout.partition("/torch_tpu/")[0].rpartition(" ")[2], "torch_tpu")
+    (folder / "common").rename(folder / "gone")
+    assert "ImportError: torch_tpu._C needs common/" in python("import arranged._core").stderr

@@ -5,13 +5,12 @@ import sys
 import pytest
 
 from tests.support import binaries, runfiles, wheels
-from tests.support.command import ENVIRONMENT
+from tests.support.command import mlwheel
 from tests.support.process import run
 
 
 def write(wheel, folder, **options):
-    program = [sys.executable, "-B", "-m", "mlwheel.run.editable"]
-    return run(*program, wheel, folder, env=ENVIRONMENT, **options)
+    return mlwheel(wheel, folder, module="mlwheel.run.editable", **options)
 
 
 def listing(folder):

@@ -42,7 +42,7 @@ def run(request: Request) -> None:
 
         members = [
             file.moved(
-                identity.stem + name if name.startswith(_DATA) else name,
+                final_name(name, identity),
                 file.member.executable or matches(name, request["executables"]),
             )
             for name, file in _by_name(files, renames).items()
@@ -50,6 +50,10 @@ def run(request: Request) -> None:
         members = parse_stamp(request["stamp"]).applied_to(members, identity.version, packer)
         members += dist_info(identity, base, request, packer)
         write_wheel(output, identity, members, packer, Progress())
+
+
+def final_name(member: str, identity: Identity) -> str:
+    return identity.stem + member if member.startswith(_DATA) else member
 
 
 def _placed(base: Wheel, request: Request) -> Iterator[tuple[str, WheelFile]]:

@@ -5,33 +5,35 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from mlwheel.actions import assemble, index, pack, repair
+from mlwheel.actions import assemble, audit, index, pack, repair, symbols, validate
 from mlwheel.actions.request import Request
 from mlwheel.errors import InputError, describe
 
-_ACTIONS: dict[str, Callable[[Request], None]] = {
+_ACTIONS: dict[str, Callable[[Request], str | None]] = {
     "assemble": assemble.run,
+    "audit": audit.run,
     "index": index.run,
     "pack": pack.run,
     "repair": repair.run,
+    "symbols": symbols.run,
+    "validate": validate.run,
 }
 
 
-def run(arguments: list[str]) -> str:
-    """Returns the error message, if there is one."""
+def run(arguments: list[str]) -> tuple[int, str]:
+    """Returns the exit status, and what to show the user."""
     action, request = arguments
     try:
-        _ACTIONS[action](json.loads(Path(request).read_bytes()))
+        return 0, _ACTIONS[action](json.loads(Path(request).read_bytes())) or ""
     except (InputError, OSError) as error:
-        return f"error: {describe(error)}"
-    return ""
+        return 1, f"error: {describe(error)}\n"
 
 
 def serve() -> None:
     for line in sys.stdin.buffer:
         work = json.loads(line)
-        message = run(work["arguments"])
-        reply = {"exitCode": int(bool(message)), "output": message}
+        status, message = run(work["arguments"])
+        reply = {"exitCode": status, "output": message}
         print(json.dumps(reply | {"requestId": work.get("requestId", 0)}), flush=True)
 
 
@@ -40,7 +42,9 @@ def main() -> None:
         serve()
     else:
         flag_file = Path(sys.argv[1].removeprefix("@"))
-        sys.exit(run(flag_file.read_text(encoding="utf-8").splitlines()) or 0)
+        status, message = run(flag_file.read_text(encoding="utf-8").splitlines())
+        sys.stderr.write(message)
+        sys.exit(status)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from mlwheel.archive.deflate import BLOCK_SIZE, Deflater
 from mlwheel.archive.member import Member, Span, check_name
 from mlwheel.archive.reader import inflate, peek, read_members
+from mlwheel.archive.strictness import irregularities
 from mlwheel.archive.writer import replacing, write_archive
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "Span",
     "check_name",
     "inflate",
+    "irregularities",
     "peek",
     "read_members",
     "replacing",

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from mlwheel.cli.text import count, size
 from mlwheel.native.search_path import is_build_leak
 from mlwheel.rewrite import Repaired, Rewrite
+from mlwheel.text import count, size
 
 _LABELS = {"build": "build tag", "python": "Python tag", "abi": "ABI tag", "platform": "platform"}
 

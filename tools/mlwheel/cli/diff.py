@@ -6,9 +6,9 @@ from pathlib import Path
 
 from mlwheel import elf
 from mlwheel.cli.bar import progress_bar
-from mlwheel.cli.text import count, size
 from mlwheel.errors import blame
 from mlwheel.progress import Progress
+from mlwheel.text import count, size
 from mlwheel.wheel import Headers, Wheel, WheelFile, open_wheel
 
 _Pair = tuple[WheelFile, WheelFile]

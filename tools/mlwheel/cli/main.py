@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import importlib
 import io
 import os
 import signal
@@ -9,13 +10,19 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from mlwheel.cli import diff, rewrite
 from mlwheel.errors import InputError, describe
 
 _OBJECTS_PER_COLLECTION = 200_000
 _AT_FAULT = 1
 _WRONG_USAGE = 2
 _SIGNALLED = 128
+# Each command's summary, and the module and the function that add its options.
+_COMMANDS = {
+    "retag": ("change the name, version or tags", "rewrite", "configure_retag"),
+    "repair": ("mend search paths and NEEDED entries, and retag", "rewrite", "configure_repair"),
+    "audit": ("find what would make a wheel fail for its users", "audit", "configure"),
+    "diff": ("show how two wheels differ", "diff", "configure"),
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -26,12 +33,13 @@ class _Parser(argparse.ArgumentParser):
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="mlwheel", description="Finishes wheels that hold native code.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, summary, configure in [
-        ("retag", "change the name, version or tags", rewrite.configure_retag),
-        ("repair", "mend search paths and NEEDED entries, and retag", rewrite.configure_repair),
-        ("diff", "show how two wheels differ", diff.configure),
-    ]:
-        configure(commands.add_parser(name, help=summary, description=summary.capitalize() + "."))
+    arguments = sys.argv[1:] if arguments is None else arguments
+    for name, (summary, module, function) in _COMMANDS.items():
+        sentence = f"{summary[0].upper()}{summary[1:]}."
+        command = commands.add_parser(name, help=summary, description=sentence)
+        # Imports are much of a short run, so only the chosen command's are made.
+        if name in arguments[:1]:
+            getattr(importlib.import_module(f"mlwheel.cli.{module}"), function)(command)
     args = parser.parse_args(arguments)
 
     # A large wheel is some 100,000 objects that all stay alive, and collecting only walks them.
@@ -41,7 +49,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        args.run(args)
+        status: int = args.run(args) or 0
         sys.stdout.flush()
     except BrokenPipeError:
         # As under `| head`. Python would complain when it flushes again on exit.
@@ -53,4 +61,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("mlwheel: interrupted", file=sys.stderr)
         return _SIGNALLED + signal.SIGINT
-    return 0
+    return status

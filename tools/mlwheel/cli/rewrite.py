@@ -2,21 +2,18 @@
 
 import argparse
 import time
-from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TypeVar
 
 from mlwheel.cli.account import account
+from mlwheel.cli.arguments import LAYOUT, add_repeated, checked, pair, positive
 from mlwheel.cli.bar import progress_bar
 from mlwheel.elf import Edit
 from mlwheel.errors import InputError
-from mlwheel.native.layout import built_in_names, check_directory, load_layout
+from mlwheel.native.layout import check_directory, load_layout
 from mlwheel.native.relink import Relink
 from mlwheel.rewrite import Repair, Retag, Rewrite, rewrite
 from mlwheel.wheel import Stamp, identity, open_wheel
-
-_T = TypeVar("_T")
 
 
 def configure_retag(parser: argparse.ArgumentParser) -> None:
@@ -24,22 +21,22 @@ def configure_retag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("wheels", nargs="+", type=Path, metavar="WHEEL")
     add = parser.add_argument
     add("-o", "--output", type=Path, required=True, metavar="DIR", help="where to write")
-    add("--name", type=_checked(identity.check_name), metavar="N", help="a new distribution name")
+    add("--name", type=checked(identity.check_name), metavar="N", help="a new distribution name")
     add(
         "--build-tag",
-        type=_checked(lambda text: text and identity.check_build_tag(text)),
+        type=checked(lambda text: text and identity.check_build_tag(text)),
         metavar="T",
         help="a new build tag; an empty one removes it",
     )
     add(
         "--version-suffix",
-        type=_checked(identity.check_suffix),
+        type=checked(identity.check_suffix),
         metavar="S",
         help="such as +local, rc1 or .dev1; it replaces the old suffix",
     )
     add(
         "--set-version",
-        type=_checked(lambda text: str(identity.parse_version(text))),
+        type=checked(lambda text: str(identity.parse_version(text))),
         metavar="V",
         help="a new version, to which --version-suffix then applies",
     )
@@ -48,7 +45,7 @@ def configure_retag(parser: argparse.ArgumentParser) -> None:
             f"--{tag}-tag",
             action="append",
             default=[],
-            type=_checked(identity.check_tag),
+            type=checked(identity.check_tag),
             metavar=tag[0].upper(),
             help=f"a new {tag} tag; repeats",
         )
@@ -74,59 +71,33 @@ def configure_retag(parser: argparse.ArgumentParser) -> None:
         metavar=("REGEX", "TEXT"),
         help="replace each match; {version} in TEXT stands for the version; repeats",
     )
-    add("--threads", type=_checked(_positive), metavar="N", help="default: one for each core")
+    add("--threads", type=checked(positive), metavar="N", help="default: one for each core")
 
 
 def configure_repair(parser: argparse.ArgumentParser) -> None:
     configure_retag(parser)
     parser.set_defaults(run=lambda args: _run(parser, args, _repair(parser, args)))
-    edits = parser.add_argument_group("edits", "Each of these repeats, except --search-path-tag.")
-    layouts = ", ".join(built_in_names())
-    options: list[tuple[str, str, Callable[[str], object], str]] = [
-        ("--layout", "L", load_layout, f"sibling packages to search: {layouts}, or a .json file"),
-        ("--add-runpath", "DIR", check_directory, "a folder under site-packages to search"),
-        ("--add-needed", "N", _library, "a library to add"),
-        ("--remove-needed", "N", _library, "a library to remove"),
-        ("--replace-needed", "OLD=NEW", _replacement, "a library to replace"),
-        ("--only", "GLOB", str, "repair just the files with such a path in the wheel"),
-    ]
-    for flag, metavar, parse, summary in options:
-        kind = _checked(parse)
-        edits.add_argument(
-            flag, action="append", default=[], type=kind, metavar=metavar, help=summary
-        )
-    edits.add_argument(
+    add_repeated(
+        parser,
+        "edits",
+        [
+            LAYOUT,
+            ("--add-runpath", "DIR", check_directory, "a folder under site-packages to search"),
+            ("--add-needed", "N", _library, "a library to add"),
+            ("--remove-needed", "N", _library, "a library to remove"),
+            ("--replace-needed", "OLD=NEW", lambda t: pair(t, "OLD=NEW"), "a library to replace"),
+            ("--only", "GLOB", str, "repair just the files with such a path in the wheel"),
+        ],
+    )
+    parser.add_argument(
         "--search-path-tag",
         choices=["rpath", "runpath"],
         help="convert search paths to this kind; default: each keeps its own",
     )
 
 
-def _checked(parse: Callable[[str], _T]) -> Callable[[str], _T]:
-    def checked(text: str) -> _T:
-        try:
-            return parse(text)
-        except (InputError, OSError) as error:
-            raise argparse.ArgumentTypeError(str(error)) from None
-
-    return checked
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or not int(text):
-        raise InputError(f"{text!r} is not a positive number")
-    return int(text)
-
-
 def _library(text: str) -> str:
     return Edit(add_needed=(text,)).add_needed[0]
-
-
-def _replacement(text: str) -> tuple[str, str]:
-    old, _, new = text.partition("=")
-    if not (old and new):
-        raise InputError(f"{text!r} is not OLD=NEW")
-    return old, new
 
 
 def _repair(parser: argparse.ArgumentParser, args: argparse.Namespace) -> Repair:

@@ -24,7 +24,6 @@ from mlwheel.errors import InputError
 Header = Any
 
 _SYMBOLS_PER_READ = 1 << 15
-_UNDEFINED = 0
 _PIE = 0x08000000
 _EXECUTABLE_SECTION = 0x4
 
@@ -37,6 +36,8 @@ class VersionNeed:
     """Where in the file `library` is stored."""
     library: int
     versions: tuple[int, ...]
+    indexes: tuple[int, ...]
+    """What .gnu.version calls each of `versions`."""
 
 
 class Image:
@@ -135,27 +136,45 @@ class Image:
             runpath=search_path(tags.RUNPATH),
         )
 
-    def symbols(self) -> Iterator[tuple[int, int]]:
-        """The name and the section index of each dynamic symbol."""
+    def symbols(self) -> Iterator[tuple[int, int, int, int]]:
+        """The name, st_info, st_other and the section index of each dynamic symbol."""
         if tags.SYMTAB not in self.values:
             return
-        symbol = struct.Struct(self.order + ("I2xH16x" if self.word_size == 8 else "I10xH"))
+        symbol = struct.Struct(self.order + ("IBBH16x" if self.word_size == 8 else "I8xBBH"))
         start = self.offset_of(self.values[tags.SYMTAB])
         end = start + self._symbol_count(symbol.size) * symbol.size
         step = _SYMBOLS_PER_READ * symbol.size
         for offset in range(start, end, step):
             yield from symbol.iter_unpack(self.read(offset, min(step, end - offset)))
 
-    def imports(self) -> set[str]:
-        """The symbols that the file takes from others."""
-        return {self.string(name) for name, index in self.symbols() if name and index == _UNDEFINED}
+    def sections_named(self, name: str) -> Iterator[range]:
+        """The places in the file of the sections with that name, or with a suffix after it."""
+        if not 0 < self.header.e_shstrndx < len(self.sections):
+            return
+        names = self.sections[self.header.e_shstrndx]
+        for section in self.sections:
+            if section.sh_type != "SHT_NOBITS" and section.sh_name + len(name) < names.sh_size:
+                found = self.read(names.sh_offset + section.sh_name, len(name) + 1, "section name")
+                if found in (f"{name}\0".encode(), f"{name}.".encode()):
+                    self._check_range(section.sh_offset, section.sh_size, f"section {name}")
+                    yield range(section.sh_offset, section.sh_offset + section.sh_size)
+
+    def find(self, extent: range, *needles: bytes, step: int = 1 << 20) -> Iterator[int]:
+        """Where in a part of the file each of the needles starts."""
+        for start in range(extent.start, extent.stop, step) if needles else []:
+            block = self.read(start, min(step + max(map(len, needles)), extent.stop - start))
+            for needle in needles:
+                at = -1
+                while 0 <= (at := block.find(needle, at + 1)) < step:
+                    yield start + at
 
     @cached_property
     def version_needs(self) -> list[VersionNeed]:
         needs = []
         for at, (count, library, first, _) in self._chain(tags.VERNEED, tags.VERNEEDNUM, "2xH3I"):
-            versions = tuple(fields[0] for _, fields in self._linked(at + first, count, "8x2I"))
-            needs.append(VersionNeed(at + 4, library, versions))
+            rows = [fields for _, fields in self._linked(at + first, count, "6xH2I")]
+            indexes, versions = (tuple(row[column] for row in rows) for column in (0, 1))
+            needs.append(VersionNeed(at + 4, library, versions, indexes))
         return needs
 
     def version_definitions(self) -> Iterator[int]:

@@ -45,7 +45,7 @@ def _gaps(image: Image, dead: Collection[int], live: Collection[int]) -> list[ra
     if not runs:
         return []
     low, high = min(run.start for run in runs), max(run.stop for run in runs)
-    references = itertools.chain(live, (name for name, _ in image.symbols()))
+    references = itertools.chain(live, (symbol[0] for symbol in image.symbols()))
     nearby = [offset for offset in references if low <= offset < high]
     gaps = []
     for run in sorted(runs, key=lambda run: run.start):

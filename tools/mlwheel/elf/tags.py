@@ -1,4 +1,4 @@
-"""The tags of the dynamic section that the editor understands."""
+"""The tags of the dynamic section that we read."""
 
 from elftools.elf.enums import ENUM_D_TAG_COMMON
 
@@ -9,6 +9,7 @@ def _tags(names: str) -> list[int]:
 
 NULL, NEEDED, SONAME, RPATH, RUNPATH = _tags("NULL NEEDED SONAME RPATH RUNPATH")
 STRTAB, STRSZ, SYMTAB, FLAGS_1 = _tags("STRTAB STRSZ SYMTAB FLAGS_1")
+FLAGS, TEXTREL, VERSYM = _tags("FLAGS TEXTREL VERSYM")
 VERNEED, VERNEEDNUM, VERDEF, VERDEFNUM = _tags("VERNEED VERNEEDNUM VERDEF VERDEFNUM")
 
 # Their value is an offset into the string table.

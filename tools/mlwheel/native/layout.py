@@ -6,20 +6,39 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from mlwheel.errors import InputError, blame
 from mlwheel.globs import matches
 
 _BUILT_IN = Path(__file__).parent / "layouts"
+_KEYS = ("directories", "libraries", "distributions", "namespaces", "preloaded")
+
+
+@dataclass(frozen=True)
+class Package:
+    directories: tuple[str, ...]
+    libraries: tuple[str, ...]
+    """Globs for the SONAMEs that the directories hold."""
+    distributions: tuple[str, ...]
+    """Globs for the requirements that install it, its own name first."""
+    namespaces: tuple[str, ...]
+    """The C++ namespaces that no other package defines symbols in."""
+    preloaded: bool
+    """Whether its users import it first, which loads its libraries without any search path."""
 
 
 @dataclass(frozen=True)
 class Layout:
-    directories: tuple[str, ...]
-    libraries: tuple[str, ...]
-    """Globs for the SONAMEs that the directories hold."""
+    name: str
+    packages: tuple[Package, ...]
+
+    @property
+    def directories(self) -> list[str]:
+        return list(dict.fromkeys(d for package in self.packages for d in package.directories))
 
     def holds_any(self, needed: Iterable[str]) -> bool:
-        return any(matches(name, self.libraries) for name in needed)
+        return any(matches(name, package.libraries) for name in needed for package in self.packages)
 
 
 def built_in_names() -> list[str]:
@@ -38,8 +57,8 @@ def load_layout(name_or_path: str) -> Layout:
             document = json.loads(path.read_bytes())
         except ValueError as error:
             raise InputError(f"it is not JSON ({error})") from None
-        directories = tuple(map(check_directory, _strings(document, "directories")))
-        return Layout(directories, _strings(document, "libraries"))
+        entries = document if isinstance(document, list) else [document]
+        return Layout(path.stem, tuple(map(_package, entries)))
 
 
 def check_directory(directory: str) -> str:
@@ -50,8 +69,22 @@ def check_directory(directory: str) -> str:
     return posixpath.normpath(directory)
 
 
-def _strings(document: object, key: str) -> tuple[str, ...]:
-    values = document.get(key) if isinstance(document, dict) else None
-    if not isinstance(values, list) or not all(isinstance(value, str) for value in values):
-        raise InputError(f'it needs "{key}", a list of strings')
-    return tuple(values)
+def _package(entry: object) -> Package:
+    if not (isinstance(entry, dict) and entry.get("directories") and "libraries" in entry):
+        raise InputError('each package in it needs "directories" and "libraries"')
+    if unknown := entry.keys() - set(_KEYS):
+        raise InputError(f"{min(unknown)!r} is none of the keys {', '.join(_KEYS)}")
+
+    def strings(key: str) -> list[str]:
+        values = entry.get(key, [])
+        if not isinstance(values, list) or not all(isinstance(value, str) for value in values):
+            raise InputError(f'"{key}" must be a list of strings')
+        return values
+
+    return Package(
+        directories=tuple(map(check_directory, strings("directories"))),
+        libraries=tuple(strings("libraries")),
+        distributions=tuple(map(canonicalize_name, strings("distributions"))),
+        namespaces=tuple(strings("namespaces")),
+        preloaded=entry.get("preloaded") is True,
+    )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import IO, Literal
 
-from mlwheel.elf import Edit, Image, Linkage, apply_edit
+from mlwheel.elf import OPENERS, Edit, Image, Linkage, apply_edit, symbols
 from mlwheel.errors import InputError
 from mlwheel.native import search_path
 from mlwheel.native.layout import Layout
@@ -99,7 +99,7 @@ def _additions(
         if not reached.union(wanted).intersection(folders):
             wanted.append(_nearest(folders, origin))
     wanted += relink.directories
-    opens_libraries = bool(relink.layouts) and not image.imports().isdisjoint({"dlopen", "dlmopen"})
+    opens_libraries = relink.layouts and any(s.name in OPENERS for s in symbols.imports(image))
     for layout in relink.layouts:
         if opens_libraries or layout.holds_any(needed):
             wanted += layout.directories

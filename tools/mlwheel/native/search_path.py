@@ -37,7 +37,7 @@ def cleaned(entries: Iterable[str]) -> list[str]:
     first: dict[str, str] = {}
     for entry in entries:
         if entry and not is_build_leak(entry):
-            first.setdefault("/".join(_parts(entry)), entry)
+            first.setdefault("/".join(parts(entry)), entry)
     return list(first.values())
 
 
@@ -52,7 +52,7 @@ def entry_for(folder: str, origin: str) -> str:
 def reached(entries: Iterable[str], origin: str) -> set[str]:
     """The folders, relative to site-packages, that the entries are sure to lead to."""
     folders = set()
-    for start, *steps in map(_parts, entries):
+    for start, *steps in map(parts, entries):
         # The loader does not fold `missing/..`, so only leading `..` steps are certain.
         ups = steps.count("..")
         if start == "$ORIGIN" and steps[:ups] == [".."] * ups:
@@ -60,6 +60,7 @@ def reached(entries: Iterable[str], origin: str) -> set[str]:
     return folders
 
 
-def _parts(entry: str) -> list[str]:
+def parts(entry: str) -> list[str]:
+    """Where an entry starts, which is "" if it is absolute, and then its steps."""
     start, *steps = entry.replace("${ORIGIN}", "$ORIGIN").split("/")
     return [start, *(step for step in steps if step not in ("", "."))]

@@ -1,4 +1,4 @@
-"""Edits to Requires-Dist. A requirement that is not edited keeps its spelling, valid or not."""
+"""Reads and edits Requires-Dist. What is not edited keeps its spelling, valid or not."""
 
 import re
 from collections.abc import Iterable
@@ -20,6 +20,11 @@ def parse_requirement(text: str) -> Requirement:
         return Requirement(text)
     except InvalidRequirement as error:
         raise InputError(f"{text!r} is not a requirement: {str(error).splitlines()[0]}") from None
+
+
+def required_names(metadata: Headers) -> set[str]:
+    """In normal form, and whatever their markers and extras."""
+    return {_split(text)[0] for text in metadata.values(_FIELD)}
 
 
 def with_project_renamed(metadata: Headers, old: str, new: str) -> Headers:

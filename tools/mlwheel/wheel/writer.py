@@ -18,13 +18,13 @@ def write_wheel(
     dist_info = f"{identity.stem}.dist-info/"
     record = f"{dist_info}RECORD"
     ordered = sorted(files, key=lambda file: (file.name.startswith(dist_info), file.name))
-    _check_names([*(file.name for file in ordered), record], dist_info)
+    check_names([*(file.name for file in ordered), record], dist_info)
     ordered.append(packer.pack(record, [dump_record(record, ordered)]))
     progress.begin("writing", sum(file.member.stored.size for file in ordered))
     archive.write_archive(path, (file.member for file in ordered), progress.advance)
 
 
-def _check_names(names: list[str], dist_info: str) -> None:
+def check_names(names: list[str], dist_info: str) -> None:
     files: set[str] = set()
     folders: set[str] = set()
     for name in names:

@@ -1,4 +1,4 @@
-"""Numbers for people."""
+"""Numbers and names for people."""
 
 
 def size(value: int) -> str:
@@ -10,3 +10,8 @@ def size(value: int) -> str:
 
 def count(value: int, noun: str) -> str:
     return f"{value:,} {noun}{'' if value == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """A name from a file may hold bytes that are not UTF-8, or that a terminal would obey."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -1,0 +1,157 @@
+"""The checks on the file itself: `archive`, `pypi` and `size`."""
+
+import random
+import sys
+import zipfile
+
+import pytest
+
+from tests.audit.auditing import only, passes, report
+from tests.support import wheels
+from tests.support.command import mlwheel, rewritten
+from tests.support.process import run
+
+INFO = "demo-1.0.dist-info"
+
+
+@pytest.fixture
+def make(tmp_path):
+    def make(files=(), version="1.0", **options):
+        files = {"p/a.py": "text"} | dict(files)
+        return wheels.make_wheel(tmp_path / "in", "demo", version, files, **options)
+
+    return make
+
+
+def renamed(wheel, old, new):
+    return wheel.rename(wheel.with_name(wheel.name.replace(old, new)))
+
+
+def test_a_pure_wheel_passes(make):
+    found = report(make(), "--pypi")
+    assert passes(found)
+    assert (found["wheel"], found["lowest_platform_tag"]) == ("demo-1.0-py3-none-any.whl", "any")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("py3", "py2.py3", "WHEEL: its tags are py3-none-any, and the name has py2-none-any, py3"),
+        ("-py3", "-7-py3", "WHEEL: its build tag is '', and the name has '7'"),
+    ],
+)
+def test_a_wheel_that_was_only_renamed(make, tmp_path, old, new, cause):
+    wheel = renamed(make(), old, new)
+    assert cause in only(report(wheel), "archive")
+    assert passes(report(rewritten("retag", wheel, tmp_path / "out")))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (
+            {"files": {"demo-2.data/data/x": ""}},
+            "demo-2.data: the folder is not named for demo-1.0",
+        ),
+        ({"files": {"demo-1.0.data/lib/x": ""}}, "installers refuse this path"),
+        ({"files": {"p": ""}}, "p would be both a file and a folder"),
+        ({"metadata": "Requires-Dist: numpy >\n"}, "'numpy >' is not a requirement"),
+        ({"metadata": "Requires-Python: 3\n"}, "Requires-Python is '3'"),
+    ],
+)
+def test_a_wheel_against_the_specs(make, options, cause):
+    assert cause in only(report(make(**options)), "archive")
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda w: w.write_bytes(w.read_bytes()[:-30]), "not a zip archive, or a truncated one"),
+        (lambda w: wheels.wrong_crc(w, "p/a.py"), "p/a.py: its CRC is"),
+        (lambda w: wheels.change(w, "p/a.py", bytes.upper), "p/a.py: its hash is"),
+        (lambda w: wheels.change(w, "p/big", bytes.upper), "p/big: its hash is"),
+        (lambda w: wheels.change(w, "../x", lambda _: b""), "not a plain relative path"),
+        (lambda w: wheels.change(w, "b-1.dist-info/x", lambda _: b""), "one top-level .dist-info"),
+    ],
+)
+def test_damage_in_any_member_is_one_line(make, damage, cause):
+    wheel = make({"p/big": "a" * 3_000_000})
+    damage(wheel)
+    result = mlwheel("audit", wheel, check=False)
+    (line,) = (result.stdout + result.stderr).splitlines()
+    assert result.returncode == 1
+    assert line.startswith(f"{wheel.name}: error [archive] ")
+    assert cause in line
+    assert report(wheel)["lowest_platform_tag"] is None
+
+
+def test_a_truncated_elf_file(make):
+    wheel = make({"p/cut.so": b"\x7fELF\2\1\1"})
+    assert "p/cut.so: truncated" in only(report(wheel), "archive")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"version": "1.0+cu128"}, "a local version such as +cu128"),
+        ({"tag": "py3-none-linux_x86_64"}, "the tag linux_x86_64"),
+        ({"metadata": "Requires-Dist: a @ https://example.com/a.zip\n"}, "by URL, as on a"),
+        ({"metadata": "License-Expression: MIT\n"}, "PyPI refuses its METADATA"),
+        ({"files": {"p/zeros": bytes(65 << 20)}}, "takes for a zip bomb"),
+    ],
+)
+def test_what_pypi_refuses(make, options, cause):
+    wheel = make(**options)
+    assert passes(report(wheel))
+    assert cause in only(report(wheel, "--pypi"), "pypi")
+
+
+def with_a_comment(wheel):
+    with zipfile.ZipFile(wheel, "a") as archive:
+        archive.comment = b"hello"
+
+
+def with_another_local_crc(wheel):
+    content = bytearray(wheel.read_bytes())
+    content[14] ^= 1
+    wheel.write_bytes(content)
+
+
+def zipped_through_a_pipe(wheel):
+    folder = wheels.unpack(wheel, wheel.parent / "files")
+    code = "import sys, zipfile; z = zipfile.ZipFile(sys.stdout.buffer, 'w'); "
+    code += "[z.write(n) for n in sys.argv[1:]]; z.close()"
+    script = f'"$0" -c "{code}" "$@" | cat > "{wheel}"'
+    run("sh", "-c", script, sys.executable, *wheels.names(wheel), cwd=folder)
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (with_a_comment, "comments"),
+        (with_another_local_crc, "local and central headers that disagree"),
+        (zipped_through_a_pipe, "data descriptors"),
+        (lambda w: w.write_bytes(b"#!/bin/sh\n" + w.read_bytes()), "data before the archive"),
+        (lambda w: w.write_bytes(w.read_bytes() + b"more"), "data after the archive"),
+    ],
+)
+def test_a_zip_that_pypi_refuses_is_mended_by_a_retag(make, tmp_path, damage, cause):
+    wheel = make()
+    damage(wheel)
+    assert f"a zip with {cause}" in only(report(wheel, "--pypi"), "pypi")
+    assert passes(report(rewritten("retag", wheel, tmp_path / "out"), "--pypi"))
+
+
+def test_the_size_budget_lists_the_largest_members(make):
+    noise = random.Random(0).randbytes
+    wheel = make({"p/small": noise(300_000), "p/large": noise(900_000)})
+    message = only(report(wheel, "--size-budget-mib=1"), "size")
+    assert "it has 1.1 MiB, and its budget is 1 MiB" in message
+    assert "are p/large (900.3 kB), p/small (300.1 kB)" in message
+    assert passes(report(wheel, "--size-budget-mib=2", "--pypi"))
+
+
+def test_pypi_s_own_limit(make):
+    wheel = make({"p/large": random.Random(0).randbytes(1 << 20) * 101})
+    assert "PyPI's limit is 100 MiB" in only(report(wheel, "--pypi"), "size")
+    assert passes(report(wheel, "--pypi", "--size-budget-mib=200"))

@@ -1,0 +1,116 @@
+"""`needed`, `dlopen` and `sibling-requirement`, with the loader as the judge."""
+
+import pytest
+
+from tests.audit.auditing import Tree, only, passes, report
+from tests.support import binaries, wheels
+from tests.support.command import rewritten
+
+RPATH = "-Wl,--disable-new-dtags"
+RUNPATH = "-Wl,--enable-new-dtags"
+OPENER = '#include <dlfcn.h>\nint answer(void) { return !!dlopen("%s", RTLD_NOW); }'
+
+
+@pytest.fixture
+def tree(tmp_path):
+    return Tree(tmp_path)
+
+
+def repaired(wheel, *options):
+    return rewritten("repair", wheel, wheel.parent / "repaired", *options)
+
+
+@pytest.mark.parametrize(
+    ("outer", "middle", "needs_both"),
+    [
+        ([RPATH, "-Wl,-rpath,$ORIGIN/lib"], [], False),
+        ([RUNPATH, "-Wl,-rpath,$ORIGIN/lib"], [], False),
+        ([RUNPATH, "-Wl,-rpath,$ORIGIN/lib"], [], True),
+        ([RUNPATH, "-Wl,-rpath,${ORIGIN}/lib/"], ["-Wl,-rpath,$ORIGIN"], False),
+        ([RPATH, "-Wl,-rpath,$ORIGIN/lib"], [RUNPATH, "-Wl,-rpath,$ORIGIN/other"], False),
+        ([RPATH, "-Wl,-rpath,$ORIGIN/missing/../lib"], [], False),
+        ([RPATH, "-Wl,-rpath,$ORIGIN/lib/../lib"], [], False),
+        ([], [], False),
+    ],
+)
+def test_the_verdict_is_the_loader_s(tree, outer, middle, needs_both):
+    inner = tree.library("p/lib/libinner.so")
+    library = tree.library("p/lib/libmiddle.so", "", inner, *middle)
+    source = "int answer(void) { return 42; }"
+    first = tree.library("p/libouter.so", source, library, *[inner] * needs_both, *outer)
+    wheel = tree.wheel()
+    findings = report(wheel)["findings"]
+    assert (binaries.load(first, check=False) == "42") == (not findings)
+    for finding in findings:
+        assert finding["check"] == "needed"
+        assert "does not lead to the wheel's p/lib/lib" in finding["message"]
+    assert passes(report(repaired(wheel)))
+
+
+def test_a_library_from_nowhere_until_it_is_provided(tree):
+    tree.library("p/liba.so", "", tree.outside("libcuda.so.1"), "-lm")
+    found = tree.audit(tag="py3-none-manylinux_2_28_x86_64")
+    assert "p/liba.so: it needs libcuda.so.1, which is neither in" in only(found, "needed")
+    assert found["lowest_platform_tag"] == "linux_x86_64"
+    found = tree.audit("--provided=libcuda.so*")
+    assert passes(found)
+    assert found["lowest_platform_tag"].startswith("manylinux_2_")
+
+
+def test_torch_provides_its_libraries_to_a_wheel_that_requires_it(tree):
+    tree.library("p/liba.so", "", tree.outside("libtorch_cpu.so"))
+    assert "libtorch_cpu.so" in only(tree.audit(requires=["torch"]), "needed")
+    message = only(tree.audit("--layout=torch", requires=["torchvision"]), "sibling-requirement")
+    assert "uses libtorch_cpu.so, and no requirement or extra has torch" in message
+    wheel = tree.wheel(requires=["Torch>=2"])
+    assert passes(report(wheel, "--layout=torch"))
+    assert wheels.package_files(repaired(wheel, "--layout=torch")) == ["p/liba.so"]
+
+
+def test_a_sibling_must_be_on_the_search_path(tree):
+    tree.library("p/liba.so", "", tree.outside("libcudart.so.12"))
+    wheel = tree.wheel(requires=["nvidia_cuda_runtime_cu12; extra == 'gpu'"])
+    message = only(report(wheel, "--layout=cuda12"), "needed")
+    assert "does not lead to nvidia/cuda_runtime/lib" in message
+    assert passes(report(repaired(wheel, "--layout=cuda12"), "--layout=cuda12"))
+
+
+def test_a_layout_does_not_provide_another_major_version(tree):
+    tree.library("p/liba.so", "", tree.outside("libcudart.so.13"))
+    wheel = repaired(tree.wheel(requires=["cuda-toolkit"]), "--add-runpath=nvidia/cu13/lib")
+    assert "libcudart.so.13" in only(report(wheel, "--layout=cuda12"), "needed")
+    assert passes(report(wheel, "--layout=cuda13"))
+
+
+def test_a_layout_that_nothing_requires_is_a_warning(tree):
+    tree.library("p/liba.so")
+    assert "drop the layout" in only(tree.audit("--layout=rocm"), "sibling-requirement", "warning")
+
+
+@pytest.mark.parametrize(
+    ("layout", "name", "package"),
+    [
+        ("cuda12", "libcusolver.so.11", "nvidia-cusolver-cu12"),
+        ("cuda13", "libnccl.so", "nvidia-nccl-cu13"),
+        ("rocm", "libMIOpen.so.1", "rocm-sdk-libraries-gfx1151"),
+    ],
+)
+def test_a_file_that_opens_a_library_must_reach_it(tree, layout, name, package):
+    tree.library("a/b/c/libopens.so", OPENER % name)
+    tree.library("a/libmentions.so", f'const char *answer(void) {{ return "{name}"; }}')
+    wheel, option = tree.wheel(requires=[package]), f"--layout={layout}"
+    for options in ([], [option]):
+        assert f"libopens.so: it opens {name} with dlopen" in only(
+            report(wheel, *options), "dlopen"
+        )
+    assert passes(report(wheel, f"--provided={name}"))
+    assert passes(report(repaired(wheel, option), option))
+
+
+def test_a_script_is_resolved_from_where_it_is_installed(tree):
+    library = tree.library("demo-1.0.data/data/lib/libx.so")
+    program = tree.root / "demo-1.0.data/scripts/tool"
+    binaries.compile_c(program, "int main() {}", library, "-Wl,-rpath,$ORIGIN/../data/lib")
+    assert "it needs libx.so" in only(tree.audit(), "needed")
+    binaries.compile_c(program, "int main() {}", library, "-Wl,-rpath,$ORIGIN/../lib")
+    assert passes(tree.audit())

@@ -1,0 +1,78 @@
+"""Waivers, the two forms of the report, and what the rules already know."""
+
+import json
+import zipfile
+
+import pytest
+
+from mlwheel import elf
+from mlwheel.audit import Native, Options, audit_wheel
+from mlwheel.audit.facts import Facts
+from mlwheel.progress import Progress
+from tests.audit.auditing import Tree, only, passes
+from tests.support import wheels
+from tests.support.command import mlwheel, refusal
+
+
+@pytest.fixture
+def tree(tmp_path):
+    tree = Tree(tmp_path)
+    tree.library("p/liba.so", "", tree.outside("libibverbs.so.1"))
+    return tree
+
+
+@pytest.mark.parametrize("key", ["needed", "needed:p/*.so", "needed:*:libibverbs.so.?"])
+def test_a_waiver_keeps_the_finding_and_its_reason(tree, key):
+    found = tree.audit(f"--waive={key}=RDMA comes from the host")
+    assert passes(found)
+    (waived,) = found["waived"]
+    assert (waived["file"], waived["reason"]) == ("p/liba.so", "RDMA comes from the host")
+
+
+@pytest.mark.parametrize("key", ["dlopen", "needed:q/*", "needed:*:libother.so"])
+def test_an_unused_waiver_is_a_warning(tree, key):
+    assert [f["check"] for f in tree.audit(f"--waive={key}=x")["findings"]] == [
+        "needed",
+        "unused-waiver",
+    ]
+    found = tree.audit(f"--waive={key}=x", "--waive=needed=y")
+    assert f"the waiver {key!r} matches no finding" in only(found, "unused-waiver", "warning")
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [
+        ("--waive=neded=x", "starts with none of the checks: archive, "),
+        ("--waive=needed", "is not CHECK[:FILE[:ABOUT]]=REASON"),
+        ("--gpu-architecture=9.0", "not a GPU architecture such as sm_90"),
+        ("--provider=2.13.0=absent", "absent is not a folder"),
+    ],
+)
+def test_wrong_usage(option, cause):
+    assert cause in refusal("audit", "a.whl", option, status=2)
+
+
+def test_several_wheels_as_text_and_as_json(tree, tmp_path):
+    inputs = tree.wheel(), wheels.make_wheel(tmp_path, "pure", "1", {"a.py": ""})
+    result = mlwheel("audit", *inputs, check=False)
+    assert (result.returncode, result.stderr) == (1, "")
+    assert [line.partition(", which")[0] for line in result.stdout.splitlines()] == [
+        f"{inputs[0].name}: 1 error, 0 warnings",
+        "  error [needed] p/liba.so: it needs libibverbs.so.1",
+        "  lowest platform tag: linux_x86_64, since p/liba.so needs libibverbs.so.1",
+        f"{inputs[1].name}: 0 errors, 0 warnings",
+        "  lowest platform tag: any",
+    ]
+    reports = json.loads(mlwheel("audit", "--json", *inputs, check=False).stdout)
+    assert [report["wheel"] for report in reports] == [path.name for path in inputs]
+    assert reports[0]["findings"][0].keys() >= {"check", "severity", "file", "message"}
+
+
+def test_a_file_whose_facts_are_known_is_not_read_again(tree):
+    with (tree.root / "p/liba.so").open("rb") as file:
+        facts = Facts.from_json(json.loads(json.dumps(Facts.of(elf.Image(file)).to_json())))
+    wheel = tree.wheel()
+    before = audit_wheel(wheel, Options(), Progress())
+    wheels.wrong_crc(wheel, "p/liba.so")
+    assert zipfile.ZipFile(wheel).testzip() == "p/liba.so"
+    assert audit_wheel(wheel, Options(), Progress(), {"p/liba.so": Native(facts)}) == before

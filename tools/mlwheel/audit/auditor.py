@@ -1,0 +1,59 @@
+"""Runs the checks on one wheel."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+
+from mlwheel.audit.checks import (
+    archive,
+    exports,
+    gpu,
+    hygiene,
+    libraries,
+    platform_tag,
+    pypi,
+    python_abi,
+    undefined,
+)
+from mlwheel.audit.contents import read_contents
+from mlwheel.audit.loading import load_all
+from mlwheel.audit.report import Report
+from mlwheel.audit.subject import Finding, Native, Options, Subject
+from mlwheel.audit.waivers import check_waiver, waive
+from mlwheel.errors import InputError, blame
+from mlwheel.progress import Progress
+from mlwheel.wheel import open_wheel
+
+
+def audit_wheel(
+    path: Path, options: Options, progress: Progress, known: Mapping[str, Native] | None = None
+) -> Report:
+    """`known` has the native files that an earlier action has read."""
+    for key, reason in options.waivers.items():
+        check_waiver(key, reason)
+    with ExitStack() as stack:
+        try:
+            wheel = stack.enter_context(open_wheel(path))
+        except InputError as error:
+            cause = str(error).removeprefix(f"{path}: ")
+            return Report(path.name, [Finding("archive", path.name, f"{cause}. {archive.FIX}")])
+        with blame(path):
+            natives, damage = read_contents(wheel, known or {}, options, progress)
+        if damage:
+            return Report(path.name, damage)
+
+        everything = Subject(wheel, natives, options)
+        findings = [*archive.check(everything), *pypi.check(everything)]
+        findings += platform_tag.check_cpus(everything)
+        # A file for another CPU is never loaded, so nothing else about it matters.
+        subject = Subject(wheel, platform_tag.for_the_target(everything), options)
+        loaded = load_all(wheel, {member: n.facts for member, n in subject.natives.items()})
+        findings += platform_tag.check(subject, loaded)
+        findings += libraries.check(subject, loaded)
+        for module in (python_abi, hygiene, undefined, exports, gpu):
+            findings += module.check(subject)
+        lowest = platform_tag.lowest(subject, loaded)
+
+    standing, waived = waive(dict.fromkeys(findings), options.waivers, path.name)
+    gpus = {m: n.facts.gpu_architectures for m, n in natives.items() if n.facts.gpu_architectures}
+    return Report(path.name, standing, *lowest, gpus, waived)

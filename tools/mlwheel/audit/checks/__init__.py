@@ -1,0 +1,19 @@
+"""Each module has a `check` that yields findings. Their names are stable: waivers hold them."""
+
+CHECKS = (
+    "archive",
+    "platform-tag",
+    "python-abi",
+    "needed",
+    "sibling-requirement",
+    "dlopen",
+    "search-path",
+    "executable-stack",
+    "text-relocations",
+    "libpython",
+    "undefined-symbols",
+    "exports",
+    "gpu-architectures",
+    "pypi",
+    "size",
+)

@@ -1,0 +1,50 @@
+"""`exports`: an extension has its entry point, and one that the rules built has little else."""
+
+import posixpath
+from collections.abc import Iterable, Iterator
+
+from mlwheel.audit.checks.python_abi import SUFFIXED
+from mlwheel.audit.names import demangled, listed
+from mlwheel.audit.subject import Finding, Subject
+from mlwheel.globs import matches
+
+# Some linkers export these whatever they are told.
+_FROM_THE_LINKER = {"__bss_start", "_edata", "_end", "_fini", "_init"}
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    for member, native in subject.natives.items():
+        wanted = [native.entry_point] if native.entry_point else _entry_points(member)
+        if wanted and set(wanted).isdisjoint(native.facts.entry_points):
+            others = native.facts.entry_points
+            message = f"it does not export {wanted[0]}, so Python cannot import it. " + (
+                f"It has {listed(others)}: rename the file or the module"
+                if others
+                else "Define that with PyMODINIT_FUNC, and keep it visible"
+            )
+            yield Finding("exports", member, message, wanted[0])
+        if names := [demangled(name) for name in native.unlisted_exports]:
+            message = (
+                f"it exports {listed(names)}, which other modules could bind to. "
+                "Hide that, or list it in `exports`"
+            )
+            yield Finding("exports", member, message, names[0])
+
+
+def unlisted(exports: Iterable[str], globs: list[str]) -> list[str]:
+    """As in a version script, a glob with :: applies to the demangled name."""
+
+    def is_listed(name: str) -> bool:
+        readable = demangled(name)
+        return any(matches(text, globs) for text in (name, readable, readable.partition("(")[0]))
+
+    return sorted(name for name in set(exports) - _FROM_THE_LINKER if not is_listed(name))
+
+
+def _entry_points(member: str) -> list[str]:
+    name = SUFFIXED.fullmatch(member)
+    if not name:
+        return []
+    module = posixpath.basename(name[1].removesuffix("/__init__"))
+    ending = f"_{module}" if module.isascii() else "U_" + module.encode("punycode").decode()
+    return [prefix + ending.replace("-", "_") for prefix in ("PyInit", "PyModExport")]

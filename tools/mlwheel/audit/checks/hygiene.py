@@ -1,0 +1,58 @@
+"""`search-path`, `executable-stack`, `text-relocations` and `libpython`."""
+
+import re
+from collections.abc import Iterator
+
+from mlwheel.audit.subject import Finding, Subject
+from mlwheel.native import search_path
+from mlwheel.text import count
+
+_REPAIR = "Repairing the wheel drops such entries"
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    for member, native in subject.natives.items():
+        facts = native.facts
+        for entries in (facts.linkage.rpath, facts.linkage.runpath):
+            yield from _search_path(subject, member, entries)
+        if facts.executable_stack:
+            message = (
+                "it asks for an executable stack, which glibc 2.41 refuses to dlopen. "
+                "Link it with -Wl,-z,noexecstack"
+            )
+            yield Finding("executable-stack", member, message)
+        if facts.text_relocations:
+            message = "it has text relocations, which SELinux refuses. Compile all of it with -fPIC"
+            yield Finding("text-relocations", member, message)
+        for name in filter(is_libpython, facts.linkage.needed):
+            message = (
+                f"it needs {name}, which many Pythons lack. The interpreter has those symbols, "
+                "so do not link to it"
+            )
+            yield Finding("libpython", member, message, name)
+
+
+def is_libpython(name: str) -> bool:
+    return bool(re.fullmatch(r"(.*/)?libpython\d[\d.]*[a-z]*\.so.*", name))
+
+
+def _search_path(subject: Subject, member: str, entries: tuple[str, ...]) -> Iterator[Finding]:
+    if leaks := list(filter(search_path.is_build_leak, entries)):
+        message = f"its search path has {count(len(leaks), 'Bazel path')}, such as {leaks[0]}"
+        yield Finding("search-path", member, f"{message}. {_REPAIR}", leaks[0])
+    if entries == ("",):
+        # glibc ignores a path that is empty as a whole.
+        yield Finding("search-path", member, f"its search path is empty. {_REPAIR}", "", "warning")
+    elif "" in entries:
+        message = "its search path has an empty entry, which means the current directory"
+        yield Finding("search-path", member, f"{message}. {_REPAIR}")
+    for entry in search_path.cleaned(entries):
+        if entry.startswith("/"):
+            message = (
+                f"its search path has {entry}, which depends on the user's machine. "
+                "Start it at $ORIGIN, or waive it if that is meant"
+            )
+            yield Finding("search-path", member, message, entry, subject.options.absolute_paths)
+        elif search_path.parts(entry)[0] != "$ORIGIN":
+            message = f"its search path has {entry}, which depends on the current directory"
+            yield Finding("search-path", member, f"{message}. Start it at $ORIGIN", entry)

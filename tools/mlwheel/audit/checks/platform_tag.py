@@ -1,0 +1,114 @@
+"""`platform-tag`: the CPU, and the libraries and symbol versions that the tag promises."""
+
+from collections.abc import Iterator, Mapping
+
+from mlwheel.audit import policy
+from mlwheel.audit.checks.libraries import is_unaccounted, system_policy
+from mlwheel.audit.loading import Loaded
+from mlwheel.audit.names import demangled
+from mlwheel.audit.policy import Policy
+from mlwheel.audit.subject import Finding, Native, Subject
+
+_CHECK = "platform-tag"
+# A file, what it needs, and that in words.
+_Excess = tuple[str, str, str]
+
+
+def for_the_target(subject: Subject) -> dict[str, Native]:
+    cpus = set(map(policy.cpu_of, _tags(subject))) - {None}
+    return {m: n for m, n in subject.natives.items() if n.facts.cpu in cpus or not cpus}
+
+
+def check_cpus(subject: Subject) -> Iterator[Finding]:
+    for tag in _tags(subject):
+        cpu = policy.cpu_of(tag)
+        if cpu is None and tag != "any":
+            message = f"it is tagged {tag}, and only wheels for Linux can be audited"
+            yield Finding(_CHECK, subject.wheel.path.name, message, tag)
+            continue
+        for member, native in subject.natives.items():
+            if native.facts.cpu != cpu:
+                fix = (
+                    "Build it for that CPU, or leave it out" if cpu else "Tag it for that platform"
+                )
+                message = f"it is native code for {native.facts.cpu}, and the wheel is tagged {tag}"
+                yield Finding(_CHECK, member, f"{message}. {fix}", native.facts.cpu)
+
+
+def check(subject: Subject, loaded: Mapping[str, Loaded]) -> Iterator[Finding]:
+    for tag in _tags(subject):
+        promised = policy.policy_for(tag)
+        if promised is None and policy.cpu_of(tag) and not tag.startswith("linux_"):
+            message = f"{tag} is older than any policy for that CPU. Use a newer tag"
+            yield Finding(_CHECK, subject.wheel.path.name, message, tag)
+        # The last excess of each file is its newest.
+        worst = {excess[0]: excess for excess in _excesses(subject, loaded, promised)}
+        true_tag = _lowest_by_symbols(subject, loaded)[0] if worst else ""
+        for member, about, words in worst.values():
+            message = (
+                f"it needs {words}, which {tag} does not promise. The lowest true tag is "
+                f"{true_tag}: use that, or build against an older sysroot"
+            )
+            yield Finding(_CHECK, member, message, about)
+
+
+def lowest(subject: Subject, loaded: Mapping[str, Loaded]) -> tuple[str, str]:
+    """The lowest true tag, and the file and the symbol or library that set it."""
+    if not subject.natives:
+        return "any", ""
+    for member, native in subject.natives.items():
+        for name in loaded[member].outside:
+            if is_unaccounted(subject, member, name):
+                return f"linux_{native.facts.cpu}", f"{member} needs {name}"
+    return _lowest_by_symbols(subject, loaded)
+
+
+def _lowest_by_symbols(subject: Subject, loaded: Mapping[str, Loaded]) -> tuple[str, str]:
+    member, native = next(iter(subject.natives.items()))
+    newest, reason = system_policy(subject, member), ""
+    candidates = policy.policies(newest.family, newest.cpu) if newest else []
+    if newest and newest.family == "musllinux":
+        # musl has no symbol versions, so nothing shows that an older one would do.
+        candidates = list(filter(None, map(policy.policy_for, _tags(subject))))
+    for candidate in candidates:
+        excesses = list(_excesses(subject, loaded, candidate))
+        if not excesses:
+            return candidate.tag, reason
+        member, _, words = min(excesses, key=lambda excess: not excess[1].startswith("GLIBC_"))
+        reason = f"{member} needs {words}"
+    return f"linux_{native.facts.cpu}", reason
+
+
+def _excesses(
+    subject: Subject, loaded: Mapping[str, Loaded], promised: Policy | None
+) -> Iterator[_Excess]:
+    """Libraries that no policy has are left to the check `needed`."""
+    for member, native in subject.natives.items():
+        facts, newest = native.facts, system_policy(subject, member)
+        if not (promised and newest) or promised.cpu != facts.cpu:
+            continue
+        system = [name for name in loaded[member].outside if newest.has_library(name)]
+        for library in system:
+            if not promised.has_library(library):
+                yield member, library, library
+            forbidden = set(promised.forbidden_symbols.get(library, []))
+            for name in sorted(forbidden.intersection(facts.unversioned_imports)):
+                yield member, name, f"{name} from {library}"
+        needs = (pair for library in system for pair in facts.versions.get(library, {}).items())
+        for version, symbol in sorted(needs, key=lambda pair: _order(pair[0])):
+            if not promised.has_version(version):
+                yield member, version, f"{demangled(symbol)} of {version}" if symbol else version
+        if facts.x86_64_level > 1:
+            level = f"x86-64-v{facts.x86_64_level}"
+            yield member, level, f"an {level} CPU"
+
+
+def _order(version: str) -> tuple[bool, list[int]]:
+    prefix, _, numbers = version.partition("_")
+    return prefix == "GLIBC", [int(n) for n in numbers.split(".") if n.isdecimal()]
+
+
+def _tags(subject: Subject) -> list[str]:
+    """One spelling of each."""
+    tags = subject.wheel.identity.platform.split(".")
+    return list({policy.modern_tag(tag): tag for tag in tags}.values())

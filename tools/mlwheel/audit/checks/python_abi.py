@@ -1,0 +1,69 @@
+"""`python-abi`: every Python that the tags admit can import the extensions."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from mlwheel.audit.facts import Facts
+from mlwheel.audit.names import listed
+from mlwheel.audit.subject import Finding, Subject
+
+# The groups are the module's path, and the Python of a name that is tied to one.
+SUFFIXED = re.compile(r"(.*)\.(?:abi3t?|cpython-(\d+[a-z]*)(?:-[\w-]+)?)\.so")
+
+# Py_DECREF is inlined, and calls these in a free-threaded build and _Py_Dealloc in any other.
+_FREE_THREADED = {"_Py_DecRefShared", "_Py_MergeZeroLocalRefcount"}
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    pairs = {tuple(tag.split("-")[:2]) for tag in subject.wheel.identity.tags}
+    for member, native in subject.natives.items():
+        if native.facts.entry_points or SUFFIXED.fullmatch(member):
+            for python, abi in sorted(pairs):
+                cause = _by_name(subject, member, python, abi)
+                if cause := cause or _by_symbols(member, native.facts, python, abi):
+                    message = f"{cause}, and the wheel is tagged {python}-{abi}"
+                    fix = "Correct the tags, or build it for that Python"
+                    yield Finding("python-abi", member, f"{message}. {fix}", abi)
+
+
+def _by_name(subject: Subject, member: str, python: str, abi: str) -> str | None:
+    name = SUFFIXED.fullmatch(member)
+    if name and not name[2] and abi.endswith("t") and member.endswith(".abi3.so"):
+        return "a free-threaded Python does not import an abi3 file"
+    if not (name and name[2]):
+        return None
+    # A wheel may hold one module for several Pythons.
+    builds = filter(None, map(SUFFIXED.fullmatch, subject.natives))
+    pythons = {f"cp{other[2]}" for other in builds if other[1] == name[1]}
+    if (python if abi == "none" else abi) in pythons or (abi == "none" and len(pythons) > 1):
+        return None
+    return f"only cp{name[2]} imports a file named {posixpath.basename(member)}"
+
+
+def _by_symbols(member: str, facts: Facts, python: str, abi: str) -> str | None:
+    imports = set(facts.python_imports)
+    if ".cpython-" in member or not python.startswith(("cp", "py")):
+        return None
+    if abi.endswith("t"):
+        has_lock = "_Py_Dealloc" in imports and not imports & _FREE_THREADED
+        return "it was built for a Python with the GIL" if has_lock and abi != "abi3t" else None
+    if imports & _FREE_THREADED:
+        return "it was built for a free-threaded Python"
+    if abi == "abi3" or (abi == "none" and python.startswith("py")):
+        return _beyond_stable_abi(imports, int(python[3:]) if python[3:].isdecimal() else None)
+    return None
+
+
+def _beyond_stable_abi(imports: set[str], minor: int | None) -> str | None:
+    # Imported here because building its tables takes longer than auditing a small wheel.
+    import abi3info  # type: ignore[import-untyped]
+
+    tables = [*abi3info.FUNCTIONS.values(), *abi3info.DATAS.values()]
+    added = {entry.symbol.name: entry.added.minor for entry in tables}
+    if unstable := sorted(imports - added.keys()):
+        return f"it uses {listed(unstable)}, outside the stable ABI"
+    newest = max(sorted(imports), key=added.__getitem__, default=None)
+    if newest and minor is not None and added[newest] > minor:
+        return f"it uses {newest}, which joined the stable ABI in 3.{added[newest]}"
+    return None

@@ -1,0 +1,105 @@
+"""Follows NEEDED entries as glibc's loader would, once the wheel is installed."""
+
+import posixpath
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from mlwheel.audit.facts import Facts
+from mlwheel.native import search_path
+from mlwheel.wheel import Wheel
+
+_PREFIX = "/prefix"
+_SCHEMES = {"scripts": "bin", "data": "", "headers": "include"}
+
+
+@dataclass
+class Loaded:
+    """What happened to one file, whichever others it was loaded through."""
+
+    folders: set[str] = field(default_factory=set)
+    """Those that it searches, relative to site-packages."""
+    bundled: set[str] = field(default_factory=set)
+    """The NEEDED entries that the wheel itself satisfies."""
+    outside: dict[str, list[set[str]]] = field(default_factory=dict)
+    """Each other entry, with the folders that were searched for it on each way to the file."""
+
+
+def load_all(wheel: Wheel, natives: Mapping[str, Facts]) -> dict[str, Loaded]:
+    """Starts at each program, extension and library that nothing else in the wheel brings in."""
+    loader = _Loader(wheel, natives)
+    needed = {posixpath.basename(n) for facts in natives.values() for n in facts.linkage.needed}
+    for member, facts in natives.items():
+        if facts.is_program or facts.entry_points or posixpath.basename(member) not in needed:
+            loader.load(member)
+    for member in natives:
+        if member not in loader.results:
+            loader.load(member)
+    return loader.results
+
+
+class _Loader:
+    def __init__(self, wheel: Wheel, natives: Mapping[str, Facts]) -> None:
+        python = wheel.identity.python.partition(".")[0]
+        self._site = f"{_PREFIX}/lib/python3.{python[3:]}/site-packages"
+        self._natives = natives
+        self._paths = {member: self._installed(member) for member in natives}
+        self._members = {path: member for member, path in self._paths.items()}
+        self._folders = {"/"}
+        for folder in {posixpath.dirname(self._installed(member)) for member in wheel.files}:
+            while folder not in self._folders:
+                self._folders.add(folder)
+                folder = posixpath.dirname(folder)
+        self.results: dict[str, Loaded] = {}
+
+    def load(self, first: str) -> None:
+        """Breadth first. A name that is already loaded is not searched for again."""
+        queue: deque[tuple[str, list[str]]] = deque([(first, [])])
+        members, names, asked = {first}, {self._natives[first].linkage.soname}, set()
+        while queue:
+            member, inherited = queue.popleft()
+            linkage, result = (
+                self._natives[member].linkage,
+                self.results.setdefault(member, Loaded()),
+            )
+            own = list(self._expanded(linkage.runpath or linkage.rpath, member))
+            # A RUNPATH hides every RPATH from its own file, and is not handed on.
+            handed_on = inherited if linkage.runpath else own + inherited
+            searched = own if linkage.runpath else handed_on
+            relative = {posixpath.relpath(folder, self._site) for folder in searched}
+            result.folders |= relative
+            for name in linkage.needed:
+                if name not in names and (found := self._find(name, member, searched)):
+                    names |= {name, self._natives[found].linkage.soname}
+                    if found not in members:
+                        members.add(found)
+                        queue.append((found, handed_on))
+                if name in names:
+                    result.bundled.add(name)
+                else:
+                    # The first file to ask finds it or fails, and the others then have it.
+                    ways = result.outside.setdefault(name, [])
+                    ways += [] if name in asked else [relative]
+                    asked.add(name)
+
+    def _find(self, name: str, member: str, folders: list[str]) -> str | None:
+        paths = self._expanded([name], member) if "/" in name else (f"{f}/{name}" for f in folders)
+        return next((self._members[path] for path in paths if path in self._members), None)
+
+    def _expanded(self, entries: Iterable[str], member: str) -> Iterator[str]:
+        for start, *steps in map(search_path.parts, entries):
+            path = posixpath.dirname(self._paths[member]) if start == "$ORIGIN" else None
+            for step in steps:
+                if path and step == "..":
+                    # The kernel walks the path, so `missing/..` leads nowhere.
+                    path = posixpath.dirname(path) if path in self._folders else None
+                elif path:
+                    path = posixpath.join(path, step)
+            if path:
+                yield path
+
+    def _installed(self, member: str) -> str:
+        if path := search_path.installed_path(member):
+            return f"{self._site}/{path}"
+        _, scheme, rest = member.split("/", 2)
+        return posixpath.join(_PREFIX, _SCHEMES[scheme], rest)

@@ -1,0 +1,98 @@
+"""What each platform tag lets a wheel take from the system. The data is auditwheel's."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib import resources
+from typing import Any
+
+from mlwheel.globs import matches
+
+_LOADERS = ("ld-linux*", "ld64.so.?", "ld-musl-*")
+_TAG = re.compile(r"(manylinux|musllinux)_(\d+)_(\d+)_(\w+)")
+_GLIBC_VERSION = re.compile(r"GLIBC_2\.(\d+)")
+# Each of their symbols has a version, so one without a version does not come from them.
+_FULLY_VERSIONED = re.compile(
+    r"lib(anl|atomic|c|dl|gcc_s|m|mvec|nsl|pthread|resolv|rt|stdc\+\+|util)\.so\.\d"
+)
+
+
+@dataclass(frozen=True)
+class Policy:
+    family: str
+    level: tuple[int, int]
+    cpu: str
+    libraries: frozenset[str]
+    versions: dict[str, list[str]]
+    """Maps a prefix such as GLIBC to what may follow it."""
+    forbidden_symbols: dict[str, list[str]]
+
+    @property
+    def tag(self) -> str:
+        return f"{self.family}_{self.level[0]}_{self.level[1]}_{self.cpu}"
+
+    def has_library(self, name: str) -> bool:
+        if self.family == "musllinux" and name.startswith("libc.musl-"):
+            return True
+        return name in self.libraries or matches(name, _LOADERS)
+
+    def has_version(self, version: str) -> bool:
+        if glibc := _GLIBC_VERSION.fullmatch(version):
+            return self.family == "manylinux" and (2, int(glibc[1])) <= self.level
+        prefix, _, rest = version.partition("_")
+        return prefix not in self.versions or rest in self.versions[prefix]
+
+
+def policies(family: str, cpu: str) -> list[Policy]:
+    """The oldest first."""
+    return sorted(_policies(family, cpu), key=lambda policy: policy.level)
+
+
+def policy_for(tag: str) -> Policy | None:
+    """None for a tag that promises nothing, or that names no known policy."""
+    parts = _TAG.fullmatch(modern_tag(tag))
+    if not parts:
+        return None
+    level = int(parts[2]), int(parts[3])
+    # A tag between two policies has the libraries of the older, and its own glibc.
+    older = [policy for policy in policies(parts[1], parts[4]) if policy.level <= level]
+    return replace(older[-1], level=level) if older else None
+
+
+def modern_tag(tag: str) -> str:
+    """manylinux_2_17_x86_64 for manylinux2014_x86_64."""
+    alias, _, cpu = tag.partition("_")
+    names = (entry["name"] for entry in _data("manylinux") if alias in entry["aliases"])
+    return f"{next(names, alias)}_{cpu}" if cpu else tag
+
+
+def cpu_of(tag: str) -> str | None:
+    """None unless the tag is for Linux."""
+    parts = re.fullmatch(r"(?:linux|(?:many|musl)linux_\d+_\d+)_(\w+)", modern_tag(tag))
+    return parts[1] if parts else None
+
+
+def is_fully_versioned(library: str) -> bool:
+    return bool(_FULLY_VERSIONED.fullmatch(library)) or matches(library, _LOADERS)
+
+
+def _policies(family: str, cpu: str) -> Iterator[Policy]:
+    for entry in _data(family):
+        if cpu in entry["symbol_versions"]:
+            _, major, minor = entry["name"].split("_")
+            yield Policy(
+                family=family,
+                level=(int(major), int(minor)),
+                cpu=cpu,
+                libraries=frozenset(entry["lib_whitelist"]),
+                versions=entry["symbol_versions"][cpu],
+                forbidden_symbols=entry["blacklist"],
+            )
+
+
+@cache
+def _data(family: str) -> list[dict[str, Any]]:
+    path = resources.files("auditwheel") / "policy" / f"{family}-policy.json"
+    return list(json.loads(path.read_bytes()))

@@ -1,0 +1,58 @@
+"""Resolves the symbols of an ABI variant against the libraries of its own release."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from mlwheel import elf
+from mlwheel.audit import policy
+from mlwheel.audit.facts import is_python_symbol
+from mlwheel.elf import symbols
+from mlwheel.errors import blame
+
+Opener = Callable[[], AbstractContextManager[IO[bytes]]]
+
+_VARIANT = re.compile(r"(?:.*/)?([^/]+?)_(\d+(?:_\d+)+)\.so")
+
+
+@dataclass(frozen=True)
+class Unresolved:
+    release: str
+    symbols: list[str]
+    """Neither Python's nor defined by a library that is at hand."""
+    read: list[str]
+    absent: list[str]
+    """Libraries that it needs directly, and that may define those symbols."""
+
+
+def opener(path: Path) -> Opener:
+    return lambda: path.open("rb")
+
+
+def release_of(member: str, entry_points: Iterable[str]) -> str | None:
+    """2.13.0 for a `_core_2_13_0.so` that Python imports as `_core`."""
+    parts = _VARIANT.fullmatch(member)
+    is_variant = parts and f"PyInit_{parts[1]}" in entry_points
+    return parts[2].replace("_", ".") if parts and is_variant else None
+
+
+def resolve(
+    release: str, imports: Iterable[str], needed: Iterable[str], at_hand: Mapping[str, Opener]
+) -> Unresolved:
+    """`imports` are the unversioned ones: the linker has seen where each of the others is."""
+    missing = {name for name in imports if not is_python_symbol(name)}
+    queue = list(needed)
+    absent = [name for name in queue if name not in at_hand and not policy.is_fully_versioned(name)]
+    read = []
+    for name in queue:
+        if name in at_hand:
+            read.append(name)
+            with at_hand[name]() as file, blame(name):
+                image = elf.Image(file)
+                if missing:
+                    missing.difference_update(symbols.exports(image))
+                queue += [other for other in image.linkage.needed if other not in queue]
+    return Unresolved(release, sorted(missing), read, absent)

@@ -1,0 +1,76 @@
+"""`mlwheel audit`."""
+
+import argparse
+import json
+from pathlib import Path
+
+from mlwheel.audit import Options, audit_wheel
+from mlwheel.audit.checks.gpu import check_architecture
+from mlwheel.audit.waivers import check_waiver
+from mlwheel.cli.arguments import LAYOUT, add_repeated, checked, pair, positive
+from mlwheel.cli.bar import progress_bar
+from mlwheel.errors import InputError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(run=_run)
+    add = parser.add_argument
+    add("wheels", nargs="+", type=Path, metavar="WHEEL")
+    add("--json", action="store_true", help="print a list with one object for each wheel")
+    add("--pypi", action="store_true", help="also check for what PyPI refuses")
+    add(
+        "--size-budget-mib", type=checked(positive), default=0, metavar="N", help="the largest size"
+    )
+    add_repeated(
+        parser,
+        "declarations",
+        [
+            LAYOUT,
+            (
+                "--provided",
+                "SONAME_GLOB",
+                str,
+                "libraries that come from elsewhere, as libcuda.so.1",
+            ),
+            ("--provider", "RELEASE=DIR", _provider, "libraries for that release's ABI variants"),
+            ("--gpu-architecture", "A", check_architecture, "require code for a GPU, as sm_90"),
+            ("--waive", "CHECK[:FILE[:ABOUT]]=REASON", _waiver, "set findings aside"),
+        ],
+    )
+
+
+def _provider(text: str) -> tuple[str, str]:
+    release, folder = pair(text, "RELEASE=DIR")
+    if not Path(folder).is_dir():
+        raise InputError(f"{folder} is not a folder")
+    return release, folder
+
+
+def _waiver(text: str) -> tuple[str, str]:
+    key, reason = pair(text, "CHECK[:FILE[:ABOUT]]=REASON")
+    check_waiver(key, reason)
+    return key, reason
+
+
+def _run(args: argparse.Namespace) -> int:
+    providers: dict[str, tuple[str, ...]] = {}
+    for release, folder in args.provider:
+        providers[release] = (*providers.get(release, ()), folder)
+    options = Options(
+        layouts=tuple(args.layout),
+        provided=tuple(args.provided),
+        providers=providers,
+        gpu_architectures=tuple(args.gpu_architecture),
+        pypi=args.pypi,
+        size_budget_mib=args.size_budget_mib,
+        waivers=dict(args.waive),
+    )
+    reports = []
+    for path in args.wheels:
+        with progress_bar() as progress:
+            reports.append(audit_wheel(path, options, progress))
+        if not args.json:
+            print(reports[-1].to_text(), end="", flush=True)
+    if args.json:
+        print(json.dumps([report.to_json() for report in reports], indent=2))
+    return int(any(report.has_errors for report in reports))

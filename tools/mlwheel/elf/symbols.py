@@ -1,0 +1,58 @@
+"""What a file takes from others and offers to them."""
+
+import struct
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mlwheel.elf import tags
+from mlwheel.elf.image import Image
+
+_UNDEFINED = 0
+_LOCAL, _WEAK = 0, 2
+_VISIBLE = (0, 3)
+_VERSION_INDEX = 0x7FFF
+# How far before a piece of text the name that holds it may start.
+_LONGEST_PREFIX = 256
+
+
+class Import(NamedTuple):
+    name: str
+    is_weak: bool
+    library: str | None
+    """Where the linker found it. Only a versioned symbol records that."""
+    version: str | None
+
+
+def imports(image: Image) -> Iterator[Import]:
+    versions = {
+        index: (image.string(need.library), image.string(version))
+        for need in image.version_needs
+        for index, version in zip(need.indexes, need.versions, strict=True)
+    }
+    table = image.offset_of(image.values[tags.VERSYM]) if tags.VERSYM in image.values else None
+    for number, (name, info, _, section) in enumerate(image.symbols()):
+        if section == _UNDEFINED and name and info >> 4 != _LOCAL:
+            entry = image.read(table + 2 * number, 2, "version table") if table else bytes(2)
+            index = struct.unpack(image.order + "H", entry)[0] & _VERSION_INDEX
+            yield Import(image.string(name), info >> 4 == _WEAK, *versions.get(index, (None, None)))
+
+
+def exports(image: Image, *containing: str) -> Iterator[str]:
+    """Given some text, only the names that hold it, which is far quicker in a large library."""
+    if not image.dynamic:
+        return
+    starts: set[int] = set()
+    for at in image.find(image.strings, *(text.encode() for text in containing)):
+        offset = at - image.strings.start
+        starts.update(range(offset - _LONGEST_PREFIX, offset + 1))
+    if containing and not starts:
+        return
+    definitions = set(image.version_definitions())
+    for name, info, other, section in image.symbols():
+        if containing and name not in starts:
+            continue
+        is_offered = section != _UNDEFINED and info >> 4 != _LOCAL and other & 3 in _VISIBLE
+        if is_offered and name not in definitions:
+            text = image.string(name)
+            if not containing or any(piece in text for piece in containing):
+                yield text

@@ -1,0 +1,101 @@
+"""The program of `ml_wheel_test`. It needs only the standard library."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+from typing import Any
+
+# Through these, the build tree or the host could supply what the wheel lacks.
+_LEAKS = ("LD_LIBRARY_PATH", "LD_PRELOAD", "PIP_", "PYTHON", "PYTEST_", "RUNFILES_", "VIRTUAL_ENV")
+
+
+class _Environment:
+    def __init__(self, folder: Path, tools: list[Path]) -> None:
+        venv.create(folder / "venv", symlinks=True)
+        self.work = folder / "work" / "main"
+        self.work.mkdir(parents=True)
+        self._python = folder / "venv/bin/python"
+        (self._pip,) = (path / "pip" for path in tools if path.name.startswith("pip-"))
+        entries = os.environ.get("PATH", os.defpath).split(os.pathsep)
+        kept = [entry for entry in entries if entry.startswith("/") and ".runfiles" not in entry]
+        self._variables = {k: v for k, v in os.environ.items() if not k.startswith(_LEAKS)} | {
+            "PATH": os.pathsep.join([str(self._python.parent), *kept]),
+            "PIP_CONFIG_FILE": os.devnull,
+        }
+
+    def python(self, what: str, *arguments: str | Path) -> None:
+        print(f"== {what}", flush=True)
+        command = [self._python, "-I", *arguments]
+        if subprocess.run(command, cwd=self.work, env=self._variables, check=False).returncode:
+            sys.exit(f"ml_wheel_test failed: {what}")
+
+    def install(self, what: str, wanted: list[str], choices: list[Path]) -> None:
+        # One folder for all, so that pip sees these files and no neighbours of theirs.
+        links = self.work.parent.with_name("wheels")
+        links.mkdir(exist_ok=True)
+        for path in choices:
+            if not (links / path.name).exists():
+                (links / path.name).symlink_to(path)
+        options = [
+            "--quiet",
+            "--no-cache-dir",
+            "--no-compile",
+            "--no-index",
+            f"--find-links={links}",
+        ]
+        self.python(what, self._pip, "install", *options, *wanted)
+
+
+def _run(request: dict[str, Any], folder: Path) -> None:
+    def files(key: str) -> list[Path]:
+        return [Path(os.path.normpath(Path.cwd() / path)) for path in request[key]]
+
+    environment = _Environment(folder, files("tools"))
+    extras = f"[{','.join(request['extras'])}]" if request["extras"] else ""
+    wheels = [f"{path}{extras}" for path in files("wheels")]
+    environment.install("installing, from `requirements` alone", wheels, files("requirements"))
+    # Before pytest comes, whose own requirements could hide one that the wheel lacks.
+    for module in request["imports"]:
+        environment.python(f"import {module}", "-c", f"import {module}")
+    if not request["tests"]:
+        return
+
+    environment.install("installing pytest", ["pytest"], files("tools"))
+    for name in set(request["beside"]):
+        place = environment.work / name
+        place.parent.mkdir(parents=True, exist_ok=True)
+        if place.suffix == ".py":
+            # A copy, so that no symlink leads pytest back to the sources around it.
+            shutil.copyfile(name, place)
+        else:
+            place.symlink_to(Path(name).absolute())
+    options = ["-p", "no:cacheprovider", "--rootdir=.", "-c", os.devnull]
+    options += [
+        f"--basetemp={folder / 'tmp'}",
+        "-o",
+        f"pythonpath={shlex.quote(str(environment.work))}",
+    ]
+    if report := os.environ.get("XML_OUTPUT_FILE"):
+        options += [f"--junitxml={Path(report).absolute()}"]
+    if chosen := os.environ.get("TESTBRIDGE_TEST_ONLY"):
+        options += ["-k", chosen]
+    environment.python("pytest", "-m", "pytest", *options, *sys.argv[1:], *request["tests"])
+
+
+def main() -> None:
+    request = json.loads(Path(os.environ["ML_WHEEL_TEST_REQUEST"]).read_bytes())
+    folder = Path(os.environ["TEST_TMPDIR"], "ml_wheel_test").absolute()
+    try:
+        _run(request, folder)
+    finally:
+        # An environment with torch in it takes gigabytes.
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    main()
