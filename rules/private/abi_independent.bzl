@@ -1,6 +1,7 @@
 """`ml_abi_independent`."""
 
 load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_common")
+load(":link.bzl", "data_runfiles")
 load(":transitions.bzl", "no_abi")
 
 visibility("//rules/...")
@@ -10,7 +11,7 @@ def _ml_abi_independent_impl(ctx):
     return [
         DefaultInfo(
             files = depset(transitive = [info.files for info in defaults]),
-            runfiles = ctx.runfiles().merge_all([info.default_runfiles for info in defaults]),
+            runfiles = data_runfiles(ctx).merge_all([info.default_runfiles for info in defaults]),
         ),
         cc_common.merge_cc_infos(direct_cc_infos = [dep[CcInfo] for dep in ctx.attr.deps]),
     ]
@@ -22,7 +23,9 @@ ml_abi_independent = rule(
 They must not use the framework's headers. Where releases differ in `_GLIBCXX_USE_CXX11_ABI`, they
 must also keep `std::string` and `std::list` out of their interface.""",
     attrs = {
-        "deps": attr.label_list(doc = "The libraries.", cfg = no_abi, mandatory = True, providers = [CcInfo]),
+        "data": attr.label_list(doc = "Other files to build only once, such as generated Python.", allow_files = True, cfg = no_abi),
+        "deps": attr.label_list(doc = "The libraries.", cfg = no_abi, providers = [CcInfo]),
+        "python_independent": attr.bool(doc = "Whether they also use nothing of Python, and so compile once for all Pythons of an `ml_wheel_matrix`."),
     },
     provides = [CcInfo],
 )

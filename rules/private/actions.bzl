@@ -3,7 +3,7 @@
 visibility("private")
 
 TOOL_ATTRS = {
-    "_mlwheel": attr.label(default = "//tools/mlwheel:run_action", cfg = "exec", executable = True),
+    "_mlwheel": attr.label(default = "//rules/private:run_action", cfg = "exec", executable = True),
 }
 
 def run_action(ctx, action, *, request_name, request, inputs, outputs, progress_message, tools = []):

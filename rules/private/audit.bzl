@@ -8,7 +8,7 @@ load(":providers.bzl", "MlWheelInfo")
 visibility("private")
 
 AUDIT_ATTRS = {
-    "audit": attr.bool(doc = "Whether the build fails on the audit's errors. The report can be built either way.", default = True),
+    "audit": attr.bool(doc = "Whether the build fails on the audit's errors. `ml_wheel_dist` always does.", default = True),
     "gpu_architectures": attr.string_list(doc = "What each file with GPU code must have code for, such as `sm_90`, `compute_120` or `gfx942`."),
     "provided": attr.string_list(doc = "Globs for libraries that come from elsewhere, such as the driver's `libcuda.so.1` or preloaded glue."),
     "pypi": attr.bool(doc = "Whether to check for what PyPI refuses."),
@@ -67,6 +67,6 @@ def audited(ctx, wheel, identity, *, layouts, inputs, index = "", packed = []):
     )
     return [
         DefaultInfo(files = depset([wheel]), runfiles = ctx.runfiles([wheel])),
-        MlWheelInfo(audit_passed = passed if ctx.attr.audit else None, identity = identity, wheel = wheel),
+        MlWheelInfo(audit_passed = passed, identity = identity, wheel = wheel),
         OutputGroupInfo(_validation = depset([passed] if ctx.attr.audit else []), audit = depset([report, text])),
     ]

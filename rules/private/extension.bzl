@@ -4,6 +4,7 @@ load("@bazel_skylib//lib:paths.bzl", "paths")
 load("@rules_cc//cc:defs.bzl", "CcInfo")
 load("@rules_cc//cc:find_cc_toolchain.bzl", "use_cc_toolchain")
 load("@rules_python//python:defs.bzl", "PyInfo")
+load("//rules/private/platforms:python.bzl", "PYTHON_SETTING", "chosen_python")
 load(":cc_graph.bzl", "cc_graph")
 load(":link.bzl", "data_runfiles", "declare_linked", "link")
 load(":names.bzl", "is_made_of")
@@ -51,12 +52,14 @@ def python_info(ctx, sources = []):
 def _ml_extension_impl(ctx):
     name = module_name(ctx)
     entry_point = "PyInit_" + name
+    python = chosen_python(ctx)
+    ending = ".abi3.so" if python and python.is_limited else ".so"
     exports = [entry_point] + ctx.attr.exports
     linked = link(
         ctx,
         static = ctx.attr.hidden_library[0],
         dynamic = ctx.attr.library[0],
-        file_name = ("%s.so" % paths.basename(ctx.label.name)) if ctx.attr.is_variant else name + ".so",
+        file_name = ("%s.so" % paths.basename(ctx.label.name)) if ctx.attr.is_variant else name + ending,
         exports = exports,
         flags = [
             # The entry point may be in a dependency's archive, where nothing else refers to it.
@@ -80,7 +83,7 @@ _PRIVATE_ATTRS = {"is_variant": attr.bool()}
 
 _ml_extension = rule(
     implementation = _ml_extension_impl,
-    attrs = _ATTRS | _PRIVATE_ATTRS | {
+    attrs = PYTHON_SETTING | _ATTRS | _PRIVATE_ATTRS | {
         "hidden_library": attr.label(aspects = [cc_graph], cfg = extension_visibility, providers = [CcInfo]),
         # A transition reaches every dependency, and a shared cc_binary that was compiled hidden
         # would export nothing. So shared libraries come from here; nothing else here is built.

@@ -10,10 +10,15 @@ MlNativeInfo = provider(
 MlWheelInfo = provider(
     doc = "A finished wheel.",
     fields = {
-        "audit_passed": "File that can be built only if the audit finds no error, or None if `audit` is off.",
+        "audit_passed": "File that can be built only if the audit finds no error.",
         "identity": "struct of the strings `name`, `version`, `build`, `python`, `abi` and `platform`.",
         "wheel": "File: the wheel, under its real name.",
     },
+)
+
+MlWheelSetInfo = provider(
+    doc = "The wheels of an `ml_wheel_matrix`.",
+    fields = {"wheels": "list of `MlWheelInfo`."},
 )
 
 def native_file(file, *, kind, exports = [], abi = "", providers = [], add_needed = [], remove_needed = [], replace_needed = {}, layouts = [], preloads = [], requirement = ""):

@@ -1,13 +1,12 @@
 """`ml_wheel`: the contents stage, py_wheel, and the assembly of the two."""
 
 load("@bazel_skylib//lib:structs.bzl", "structs")
-load("@rules_python//python:defs.bzl", "py_binary")
 load("@rules_python//python:packaging.bzl", "py_wheel_rule")
 load(":actions.bzl", "TOOL_ATTRS", "run_action")
 load(":audit.bzl", "AUDIT_ATTRS", "audited")
 load(":contents.bzl", "CONTENTS_ATTRS", "ContentsInfo", "ml_wheel_contents")
 load(":identity.bzl", "checked_identity", "declare_wheel", "expand")
-load(":macros.bzl", "helper_kwargs", "helper_name", "omit", "pick")
+load(":macros.bzl", "declare_program", "helper_kwargs", "helper_name", "omit", "pick")
 load(":metadata.bzl", "METADATA_ATTRS", "PY_WHEEL_ATTRS", "metadata_request")
 load(":providers.bzl", "MlWheelInfo")
 load(":stamp.bzl", "STAMP_ATTRS", "stamp_request")
@@ -64,7 +63,7 @@ def ml_wheel(name, distribution, version, **kwargs):
       name: The target's name. The wheel is written into a folder of that name.
       distribution: The project's name.
       version: The exact version.
-      **kwargs: py_wheel's attributes, and those in docs/rules.md.
+      **kwargs: py_wheel's attributes, and more; all are below.
     """
     contents, base = helper_name(name, "contents"), helper_name(name, "base")
     ml_wheel_contents(name = contents, distribution = distribution, **(pick(kwargs, CONTENTS_ATTRS) | helper_kwargs(kwargs)))
@@ -80,15 +79,4 @@ def ml_wheel(name, distribution, version, **kwargs):
         **(pick(kwargs, PY_WHEEL_ATTRS) | helper_kwargs(kwargs))
     )
     _ml_wheel(name = name, base = base, contents = contents, distribution = distribution, version = version, **omit(kwargs, CONTENTS_ATTRS))
-
-    editable = Label("//tools/mlwheel:run/editable.py")
-    py_binary(
-        name = name + ".editable",
-        srcs = [editable],
-        args = ["'$(rootpath %s)'" % name],
-        data = [name],
-        legacy_create_init = 0,
-        main = editable,
-        deps = [Label("//tools/mlwheel")],
-        **(helper_kwargs(kwargs) | pick(kwargs, ["visibility"]))
-    )
+    declare_program(name + ".editable", "editable", name, helper_kwargs(kwargs) | pick(kwargs, ["visibility"]))

@@ -7,7 +7,7 @@ import pytest
 from tests.support import bazel, binaries, wheels
 
 LOADS = """\
-load("@rules_ml_wheel//rules:defs.bzl", "ml_extension", "ml_wheel")
+load("@rules_ml_wheel//rules:defs.bzl", "ml_extension", "ml_wheel", "ml_wheel_dist")
 load("@rules_ml_wheel//rules:defs.bzl", "ml_wheel_repair", "ml_wheel_test")
 """
 MODULE = """
@@ -45,10 +45,24 @@ def test_the_build_fails_until_the_wheel_is_mended(workspace):
     assert [f["check"] for f in json.loads(report.read_text())["findings"]] == ["executable-stack"]
     assert "1 error, 0 warnings" in report.with_suffix(".txt").read_text()
 
-    declare(workspace, 'linkopts = ["-Wl,-z,execstack"]', "audit = False")
+    declare(
+        workspace,
+        'linkopts = ["-Wl,-z,execstack"]',
+        "audit = False",
+        'ml_wheel_dist(name = "dist", wheels = [":wheel"])',
+    )
     workspace.build("//p:wheel")
+    refused = workspace.bazel("run", "//p:dist", "--norun_validations", check=False)
+    assert "error [executable-stack]" in refused.stderr
+    assert not (workspace.folder / "dist").exists()
     declare(workspace)
     assert "warning" not in workspace.bazel("build", "//p:wheel").stderr
+
+
+def test_headers_of_another_python_fail_the_build(workspace):
+    declare(workspace)
+    error = workspace.error("//p:wheel", "--@rules_ml_wheel//rules/settings:python=3.99")
+    assert "the build is for cp399, and the Python headers are those of cp3" in error
 
 
 def test_an_absolute_entry_needs_a_waiver_and_an_unused_one_is_shown(workspace):

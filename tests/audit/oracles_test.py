@@ -22,13 +22,22 @@ def test_there_are_enough():
 @pytest.mark.parametrize(
     "wheel", [*POPULAR, runfiles.file("jaxlib"), TORCH], ids=lambda p: p.name.partition("-")[0]
 )
-def test_a_healthy_wheel_has_no_error_and_the_tag_that_auditwheel_finds(wheel):
+def test_a_healthy_wheel_has_no_error_and_the_tag_that_auditwheel_finds(wheel, tmp_path):
     shown = json.loads(mlwheel("show", "--json", wheel, module="auditwheel").stdout)
     # An index may offer the CUDA build of torch. auditwheel cannot know who provides its libraries.
     is_cuda = wheel == TORCH and "+cpu" not in wheel.name
     found = report(wheel, *["--layout=cuda13", "--provided=libcuda.so.1"] * is_cuda)
-    assert [finding for finding in found["findings"] if finding["severity"] == "error"] == []
-    assert found["lowest_platform_tag"] == shown["sym_tag" if is_cuda else "overall_tag"]
+    faulty = {finding["file"] for finding in found["findings"] if finding["severity"] == "error"}
+    assert (
+        found["lowest_platform_tag"]
+        == shown["sym_tag" if is_cuda and not faulty else "overall_tag"]
+    )
+    # torch ships one test program that cannot start, as the loader confirms.
+    assert faulty <= {"torch/bin/test_shim"}
+    for name in faulty:
+        assert (
+            "libtorch.so => not found" in run("ldd", wheels.unpack(wheel, tmp_path) / name).stdout
+        )
 
 
 def test_cuda_architectures_are_those_that_cuobjdump_lists(tmp_path):

@@ -22,10 +22,7 @@ def from_a_wheel(checkout):
 
 
 def from_a_git_url(checkout):
-    author = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
-    for step in (["init"], ["add", "."], [*author, "commit", "--message=test"]):
-        run("git", *step, cwd=checkout)
-    return f"git+{checkout.as_uri()}"
+    return f"git+{bazel.commit(checkout).as_uri()}"
 
 
 @pytest.mark.parametrize("source", [from_a_folder, from_a_wheel, from_a_git_url])

@@ -22,6 +22,17 @@ def copy_checkout(folder):
     return folder
 
 
+def commit(folder):
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for step in (
+        ["init", "--initial-branch=main"],
+        ["add", "."],
+        [*author, "commit", "--message=test"],
+    ):
+        run("git", *step, cwd=folder)
+    return folder
+
+
 def write_files(folder, files):
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -61,10 +72,12 @@ class Workspace:
     def bazel(self, *arguments, check=True):
         return run(*self._command, *arguments, cwd=self.folder, env=self._environment, check=check)
 
+    def build_quietly(self, target, *flags):
+        return self.bazel("build", target, f"--execution_log_json_file={self._log}", *flags)
+
     def build(self, target, *flags):
         """The target's one output."""
-        result = self.bazel("build", target, f"--execution_log_json_file={self._log}", *flags)
-        lines = result.stderr.splitlines()
+        lines = self.build_quietly(target, *flags).stderr.splitlines()
         (output,) = (line.strip() for line in lines if line.startswith("  bazel-bin/"))
         return self.folder / output
 
@@ -73,14 +86,17 @@ class Workspace:
         assert result.returncode, result.stderr
         return result.stderr
 
-    def executed(self):
-        """The mnemonics of the actions that the last build ran."""
-        text, mnemonics = self._log.read_text().strip(), []
+    def actions(self):
+        """Those that the last build ran, or took from a remote cache."""
+        text, actions = self._log.read_text().strip(), []
         while text:
             action, end = json.JSONDecoder().raw_decode(text)
-            mnemonics.append(action["mnemonic"])
+            actions.append(action)
             text = text[end:].lstrip()
-        return sorted(mnemonics)
+        return actions
+
+    def executed(self):
+        return sorted(action["mnemonic"] for action in self.actions())
 
     def downloaded(self, pattern):
         return sorted(path.name for path in self.output_base.glob(f"external/*/wheels/{pattern}"))

@@ -1,6 +1,7 @@
 """Runs the mlwheel command in a process of its own."""
 
 import os
+import shlex
 import sys
 
 from tests.support.process import run
@@ -9,8 +10,14 @@ COMMAND = [sys.executable, "-B", "-m", "mlwheel"]
 ENVIRONMENT = {"PYTHONPATH": os.pathsep.join(sys.path)}
 
 
-def mlwheel(*arguments, prefix=(), module="mlwheel", **options):
-    return run(*prefix, *COMMAND[:-1], module, *arguments, env=ENVIRONMENT, **options)
+def mlwheel(*arguments, prefix=(), module="mlwheel", env=(), **options):
+    return run(*prefix, *COMMAND[:-1], module, *arguments, env=ENVIRONMENT | dict(env), **options)
+
+
+def program(name, wheels, *arguments, **options):
+    """Runs what `bazel run` would, on some wheels."""
+    env = {"ML_WHEEL_FILES": shlex.join(map(str, wheels))}
+    return mlwheel(*arguments, module=f"mlwheel.run.{name}", env=env, **options)
 
 
 def rewritten(command, wheel, folder, *options):

@@ -124,10 +124,12 @@ class Environment:
         self.pip("install", "--no-index", "--no-compile", *folders, *arguments, **options)
         return self
 
-    def install_with_uv(self, *arguments):
+    def uv(self, *arguments):
         (uv,) = TOOLS.glob("uv-*.data/scripts/uv")
-        options = ["--no-config", "--no-cache", "--no-index", "--python", self.python]
-        run(uv, "pip", "install", *options, *arguments, env={})
+        run(uv, "pip", *arguments, "--no-config", "--no-cache", "--python", self.python, env={})
+
+    def install_with_uv(self, *arguments):
+        self.uv("install", "--no-index", *arguments)
         return self
 
     def run(self, code, **options):

@@ -5,12 +5,12 @@ import sys
 import pytest
 
 from tests.support import binaries, runfiles, wheels
-from tests.support.command import mlwheel
+from tests.support.command import program
 from tests.support.process import run
 
 
 def write(wheel, folder, **options):
-    return mlwheel(wheel, folder, module="mlwheel.run.editable", **options)
+    return program("editable", [wheel], folder, **options)
 
 
 def listing(folder):

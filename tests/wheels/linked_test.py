@@ -100,3 +100,8 @@ def test_stripping_and_compression_can_be_turned_off(tmp_path):
     assert ".symtab" in binaries.sections(wheels.unpack(wheel, tmp_path) / "pkg/_versioned.so")
     with zipfile.ZipFile(wheel) as archive:
         assert {info.compress_type for info in archive.infolist()} == {zipfile.ZIP_STORED}
+
+
+def test_it_holds_what_py_wheel_would():
+    plain, ours = (wheels.package_files(runfiles.file(name)) for name in ("plain", "demo"))
+    assert sorted(plain) == ours == ["demo/__init__.py", "demo/_core.so"]

@@ -21,6 +21,7 @@ def python() -> dict[str, object]:
     has_glibc = "CS_GNU_LIBC_VERSION" in os.confstr_names
     return {
         "abi": f"cp{sys.version_info.major}{sys.version_info.minor}{threading}",
+        "executable": sys.executable,
         "glibc": (os.confstr("CS_GNU_LIBC_VERSION") or "").partition(" ")[2] if has_glibc else "",
         "include": sysconfig.get_path("include"),
     }

@@ -12,7 +12,7 @@ visibility("//rules")
 
 _CONTENTS = dict(
     cxx_abi_library = "torch/lib/libc10.so",
-    deps = ["@ml_wheel_python//:headers"],
+    deps = [str(Label("//rules:python_headers"))],
     includes = ["torch/include", "torch/include/torch/csrc/api/include"],
     libraries = ["torch/lib/lib%s.so" % name for name in ["c10", "torch", "torch_cpu", "torch_python"]],
 )

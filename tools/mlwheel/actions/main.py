@@ -5,13 +5,14 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from mlwheel.actions import assemble, audit, index, pack, repair, symbols, validate
+from mlwheel.actions import assemble, audit, headers, index, pack, repair, symbols, validate
 from mlwheel.actions.request import Request
 from mlwheel.errors import InputError, describe
 
 _ACTIONS: dict[str, Callable[[Request], str | None]] = {
     "assemble": assemble.run,
     "audit": audit.run,
+    "headers": headers.run,
     "index": index.run,
     "pack": pack.run,
     "repair": repair.run,

@@ -1,12 +1,11 @@
 """Writes a wheel's files as a tree for `pip install -e`."""
 
-import argparse
-import os
 from pathlib import Path
 
 from mlwheel import elf
 from mlwheel.errors import InputError, blame, exit_on_fault
 from mlwheel.native import search_path
+from mlwheel.run.arguments import wheels_and_folder
 from mlwheel.run.tree import Content, OwnedTree
 from mlwheel.wheel import Wheel, open_wheel
 
@@ -21,12 +20,8 @@ backend-path = ["{_PRIVATE}"]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="bazel run TARGET.editable --", description=__doc__)
-    parser.add_argument("wheel", type=Path, help=argparse.SUPPRESS)
-    parser.add_argument("folder", type=Path, metavar="DIR", help="where to write the tree")
-    args = parser.parse_args()
-    folder = Path(os.environ.get("BUILD_WORKING_DIRECTORY", "."), args.folder)
-    with exit_on_fault(), open_wheel(args.wheel) as wheel:
+    (path,), folder = wheels_and_folder(__doc__)
+    with exit_on_fault(), open_wheel(path) as wheel:
         changes = OwnedTree(folder, f"{_PRIVATE}/files.json").replace_with(_contents(wheel))
     for name, copy in changes.saved.items():
         print(f"{name} was edited here, and that version is now {copy}")

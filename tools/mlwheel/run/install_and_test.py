@@ -66,6 +66,8 @@ def _run(request: dict[str, Any], folder: Path) -> None:
         return
 
     environment.install("installing pytest", ["pytest"], files("tools"))
+    # Before Bazel 8, $(rootpath) gives external/NAME for another repository, and not ../NAME.
+    (environment.work / "external").symlink_to("..")
     for name in set(request["beside"]):
         place = environment.work / name
         place.parent.mkdir(parents=True, exist_ok=True)

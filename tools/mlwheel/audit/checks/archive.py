@@ -1,5 +1,6 @@
 """`archive`: what opening the wheel has not already shown to agree."""
 
+import itertools
 from collections.abc import Iterator
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -57,7 +58,9 @@ def _is_named_for(wheel: Wheel, name: str, version: str) -> bool:
 
 def _wheel_info(wheel: Wheel) -> Iterator[tuple[str, str]]:
     file, info, identity = f"{wheel.dist_info}/WHEEL", wheel.wheel_info, wheel.identity
-    stated = sorted(set(info.values("Tag")))
+    # The spec wants one tag on each line. Several builders leave a.b, and no installer minds.
+    sets = ((part.split(".") for part in text.split("-")) for text in info.values("Tag"))
+    stated = sorted({"-".join(tag) for parts in sets for tag in itertools.product(*parts)})
     if stated != sorted(set(identity.tags)):
         named = ", ".join(identity.tags)
         yield (

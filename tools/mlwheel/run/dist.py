@@ -1,0 +1,85 @@
+"""Adds wheels to a folder, and brings its checksums and its index up to date."""
+
+import filecmp
+import hashlib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from mlwheel.archive import replacing
+from mlwheel.errors import InputError, exit_on_fault
+from mlwheel.run.arguments import wheels_and_folder
+from mlwheel.run.index import Entry, pages
+from mlwheel.run.tree import locked
+from mlwheel.wheel import open_wheel
+from mlwheel.wheel.files import blocks_of
+
+_SUMS = "SHA256SUMS"
+
+
+def main() -> None:
+    wheels, folder = wheels_and_folder(__doc__, default="dist")
+    with exit_on_fault(), locked(folder):
+        added = publish(wheels, folder)
+    for wheel in wheels:
+        print(f"{'added' if wheel in added else 'kept '} {wheel.name}")
+    print(f"install with: pip install --extra-index-url {(folder / 'simple').as_uri()} NAME")
+
+
+def publish(wheels: Iterable[Path], folder: Path) -> list[Path]:
+    """Returns those that were not there yet. Everything is checked before anything is written."""
+    new = [wheel for wheel in wheels if not (folder / wheel.name).exists()]
+    for wheel in set(wheels) - set(new):
+        if not filecmp.cmp(wheel, folder / wheel.name, shallow=False):
+            raise InputError(
+                f"{folder / wheel.name} is already there with other bytes. Give the new wheel "
+                "another version or build tag, or delete the old one if nobody has it yet"
+            )
+    entries = sorted(map(_entry, [*folder.glob("*.whl"), *new]), key=lambda entry: entry.file_name)
+    sums = _merged_sums(folder, {entry.file_name: entry.sha256 for entry in entries})
+
+    # Wheels first, so that the index never leads to a file that is missing.
+    for wheel in new:
+        with wheel.open("rb") as source, replacing(folder / wheel.name) as copy:
+            copy.writelines(blocks_of(source))
+    contents = {f"{entry.file_name}.metadata": entry.metadata for entry in entries}
+    for name, content in (contents | {_SUMS: sums} | pages(entries)).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        with replacing(folder / name) as file:
+            file.write(content)
+    return new
+
+
+def _entry(path: Path) -> Entry:
+    with open_wheel(path) as wheel, path.open("rb") as file:
+        return Entry(
+            project=wheel.identity.name,
+            file_name=path.name,
+            sha256=hashlib.file_digest(file, "sha256").hexdigest(),
+            metadata=wheel.files[f"{wheel.dist_info}/METADATA"].read(),
+            requires_python="".join(wheel.metadata.values("Requires-Python")[:1]),
+        )
+
+
+def _merged_sums(folder: Path, found: Mapping[str, str]) -> bytes:
+    """Keeps the lines for other files that are still there, such as sdists."""
+    path, sums = folder / _SUMS, dict(found)
+    for line in (
+        path.read_text("utf-8-sig", "surrogateescape").splitlines() if path.exists() else []
+    ):
+        digest, _, name = line.strip().partition(" ")
+        name = name.lstrip(" *")
+        if (
+            name
+            and (folder / name).is_file()
+            and sums.setdefault(name, digest).lower() != digest.lower()
+        ):
+            raise InputError(
+                f"{folder / name} has sha256 {sums[name]}, and {_SUMS} states {digest}. "
+                "Restore the file, or delete it"
+            )
+    text = "".join(f"{digest}  {name}\n" for name, digest in sorted(sums.items()))
+    return text.encode(errors="surrogateescape")
+
+
+if __name__ == "__main__":
+    main()
