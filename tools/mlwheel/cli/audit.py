@@ -7,7 +7,7 @@ from pathlib import Path
 from mlwheel.audit import Options, audit_wheel
 from mlwheel.audit.checks.gpu import check_architecture
 from mlwheel.audit.waivers import check_waiver
-from mlwheel.cli.arguments import LAYOUT, add_repeated, checked, pair, positive
+from mlwheel.cli.arguments import LAYOUT, Repeated, add_repeated, checked, pair, positive
 from mlwheel.cli.bar import progress_bar
 from mlwheel.errors import InputError
 
@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
             ),
             ("--provider", "RELEASE=DIR", _provider, "libraries for that release's ABI variants"),
             ("--gpu-architecture", "A", check_architecture, "require code for a GPU, as sm_90"),
-            ("--waive", "CHECK[:FILE[:ABOUT]]=REASON", _waiver, "set findings aside"),
+            WAIVE,
         ],
     )
 
@@ -50,6 +50,9 @@ def _waiver(text: str) -> tuple[str, str]:
     key, reason = pair(text, "CHECK[:FILE[:ABOUT]]=REASON")
     check_waiver(key, reason)
     return key, reason
+
+
+WAIVE: Repeated = ("--waive", "CHECK[:FILE[:ABOUT]]=REASON", _waiver, "set findings aside")
 
 
 def _run(args: argparse.Namespace) -> int:

@@ -22,6 +22,8 @@ _COMMANDS = {
     "repair": ("mend search paths and NEEDED entries, and retag", "rewrite", "configure_repair"),
     "audit": ("find what would make a wheel fail for its users", "audit", "configure"),
     "diff": ("show how two wheels differ", "diff", "configure"),
+    "jax": ("build JAX from source, in its checkout", "jax", "configure"),
+    "tensorflow": ("build TensorFlow from source", "tensorflow", "configure"),
 }
 
 

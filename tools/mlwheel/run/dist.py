@@ -9,7 +9,7 @@ from mlwheel.archive import replacing
 from mlwheel.errors import InputError, exit_on_fault
 from mlwheel.run.arguments import wheels_and_folder
 from mlwheel.run.index import Entry, pages
-from mlwheel.run.tree import locked
+from mlwheel.tree import locked
 from mlwheel.wheel import open_wheel
 from mlwheel.wheel.files import blocks_of
 

@@ -6,7 +6,7 @@ from mlwheel import elf
 from mlwheel.errors import InputError, blame, exit_on_fault
 from mlwheel.native import search_path
 from mlwheel.run.arguments import wheels_and_folder
-from mlwheel.run.tree import Content, OwnedTree
+from mlwheel.tree import Content, OwnedTree
 from mlwheel.wheel import Wheel, open_wheel
 
 _PRIVATE = ".ml_wheel"

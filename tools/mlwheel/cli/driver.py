@@ -1,0 +1,115 @@
+"""The options that `mlwheel jax` and `mlwheel tensorflow` share. They are spelt as JAX's are."""
+
+import argparse
+import logging
+import re
+import sys
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+from mlwheel.cli.arguments import checked
+from mlwheel.cli.audit import WAIVE
+from mlwheel.drivers import cuda
+from mlwheel.drivers.finish import Finishing
+from mlwheel.drivers.plan import user_options
+from mlwheel.drivers.runner import Runner
+from mlwheel.errors import InputError
+
+_T = TypeVar("_T")
+
+
+class Flags:
+    """Adds each flag under both spellings: --dry_run and --dry-run."""
+
+    def __init__(self, parser: argparse.ArgumentParser, title: str) -> None:
+        self._group = parser.add_argument_group(title)
+
+    def value(self, name: str, summary: str, default: object = None, **more: Any) -> None:
+        if "type" in more:
+            more["type"] = checked(more["type"])
+        shown = f"{summary} (default: %(default)s)" if default else summary
+        self._add(name, help=shown, default=default, **{"metavar": "X"} | more)
+
+    def switch(self, name: str, summary: str) -> None:
+        self._add(name, help=summary, action="store_true")
+
+    def _add(self, name: str, **settings: Any) -> None:
+        self._group.add_argument(
+            *dict.fromkeys([f"--{name}", f"--{name.replace('_', '-')}"]), **settings
+        )
+
+
+def add_bazel_flags(parser: argparse.ArgumentParser) -> None:
+    flags = Flags(parser, "Bazel")
+    python = f"3.{sys.version_info.minor}"
+    flags.value("python_version", "such as 3.12, or 3.13-ft", python, type=_python_version)
+    flags.value("bazel_path", "by default the bazel or bazelisk on PATH", "")
+    flags.value(
+        "bazel_startup_options",
+        "as in --bazel_startup_options=--batch; repeats",
+        [],
+        action="append",
+    )
+    flags.value("bazel_options", "these come last, and so win; repeats", [], action="append")
+    flags.switch("dry_run", "print the commands, and only warn of what the machine lacks")
+    flags.switch("verbose", "log what was detected")
+    flags.switch("detailed_timestamped_log", "put the time before each line of Bazel's output")
+
+
+def add_output_flags(parser: argparse.ArgumentParser) -> None:
+    flags = Flags(parser, "output")
+    flags.value("output_path", "the folder for the wheels", "dist")
+    flags.switch("no_repair", "leave search paths as Bazel wrote them")
+    flags.switch("no_audit", "do not audit")
+    _, form, parse, summary = WAIVE
+    flags.value("waive", f"{summary}; repeats", [], action="append", type=parse, metavar=form)
+
+
+def add_cuda_flags(parser: argparse.ArgumentParser, *defaults: str | None) -> Flags:
+    flags = Flags(parser, "CUDA")
+    version, cudnn, capabilities = defaults
+    flags.value(
+        "cuda_version", "of the hermetic CUDA", version, type=lambda t: t and cuda.check_version(t)
+    )
+    flags.value(
+        "cudnn_version", "of the hermetic cuDNN", cudnn, type=lambda t: t and cuda.check_version(t)
+    )
+    flags.value(
+        "cuda_compute_capabilities",
+        "such as sm_90,compute_120",
+        capabilities,
+        type=lambda text: text and cuda.check_capabilities(text),
+    )
+    flags.switch("build_cuda_with_clang", "compile kernels with clang instead of nvcc")
+    return flags
+
+
+def start(args: argparse.Namespace, checkout: Path) -> Runner:
+    """Sets up the log, and brings the shared flags into the form that the drivers take."""
+    level = logging.DEBUG if args.verbose else logging.INFO
+    logging.basicConfig(level=level, format="%(asctime)s - %(levelname)s - %(message)s")
+    args.bazel_options = tuple(user_options(args.bazel_options))
+    args.bazel_startup_options = user_options(args.bazel_startup_options)
+    if "output_path" in args:
+        # `bazel run` starts its program in another folder.
+        args.output_path = str(Path(args.output_path).absolute())
+    return Runner(checkout.absolute(), args.dry_run, args.detailed_timestamped_log)
+
+
+def finishing(args: argparse.Namespace) -> Finishing:
+    return Finishing(
+        Path(args.output_path), not args.no_repair, not args.no_audit, dict(args.waive)
+    )
+
+
+def filled(kind: type[_T], args: argparse.Namespace) -> _T:
+    """A dataclass whose fields are named as the flags are."""
+    names = (field.name for field in fields(kind))  # type: ignore[arg-type]
+    return kind(**{name: getattr(args, name) for name in names if name in args})
+
+
+def _python_version(text: str) -> str:
+    if text and not re.fullmatch(r"3\.\d+[\w.-]*", text):
+        raise InputError(f"{text!r} is not a Python version such as 3.12 or 3.13-ft")
+    return text

@@ -1,0 +1,69 @@
+"""`mlwheel tensorflow`."""
+
+import argparse
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from mlwheel.cli import driver
+from mlwheel.cli.arguments import positive
+from mlwheel.cli.driver import Flags, filled
+from mlwheel.drivers import tensorflow
+from mlwheel.drivers.tensorflow_plan import Build
+from mlwheel.errors import InputError
+from mlwheel.wheel.identity import check_name, check_suffix
+
+_CUDA_DEFAULTS = {
+    "cuda_version": "12.8.1",
+    "cudnn_version": "9.8.0",
+    "cuda_compute_capabilities": "sm_120,compute_120",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    build = commands.add_parser("build", help="build the wheel, and repair and audit it")
+    build.set_defaults(run=_build)
+    flags = Flags(build, "sources")
+    flags.value("checkout", "by default this folder, or with --ref ./tensorflow-REF")
+    flags.value("ref", "a tag or branch to clone, unless the checkout exists", "")
+    flags.value("commit", "the commit that the checkout must be at", "", type=_commit)
+    flags.value("repository", "where to clone from", tensorflow.REPOSITORY)
+
+    flags = Flags(build, "what to build")
+    flags.value("wheel_name", "such as tensorflow_cpu or tf_nightly", "tensorflow", type=check_name)
+    flags.value(
+        "version_suffix", "an empty one gives the bare version", "+selfbuild", type=check_suffix
+    )
+    flags.switch("cpu_only", "build without CUDA")
+    flags.value(
+        "compiler", "a clang or gcc; by default the checkout's own clang, or that on PATH", ""
+    )
+    flags.value("jobs", "by default Bazel decides", type=positive)
+    flags.value("ram_share", "of this machine's memory", 0.8, type=_share)
+    driver.add_cuda_flags(build, *_CUDA_DEFAULTS.values())
+    driver.add_output_flags(build)
+    driver.add_bazel_flags(build)
+
+
+def _commit(text: str) -> str:
+    if text and not re.fullmatch(r"[0-9a-fA-F]{7,64}", text):
+        raise InputError(f"{text!r} is not a commit's hash, of at least 7 digits")
+    return text
+
+
+def _share(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) <= 1:
+            return float(text)
+    raise InputError(f"{text!r} is not a share above 0 and up to 1, such as 0.8")
+
+
+def _build(args: argparse.Namespace) -> None:
+    default = f"tensorflow-{args.ref.replace('/', '-')}" if args.ref else "."
+    runner = driver.start(args, Path(args.checkout or default))
+    for name, value in _CUDA_DEFAULTS.items():
+        setattr(args, name, getattr(args, name) or value)
+    tensorflow.build(
+        filled(Build, args), filled(tensorflow.Tools, args), runner, driver.finishing(args)
+    )

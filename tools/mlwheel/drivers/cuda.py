@@ -1,0 +1,45 @@
+"""CUDA's versions and compute capabilities, as XLA's Bazel rules spell them."""
+
+import re
+
+from mlwheel.errors import InputError
+from mlwheel.native.layout import built_in_names
+
+_CAPABILITY = re.compile(r"(?:sm|compute)_(\d{2,3})[af]?|(\d{1,2})\.(\d)")
+_FIRST_BLACKWELL, _FIRST_CUDA_FOR_BLACKWELL = 100, [12, 8]
+_OLDEST_IN_CUDA_13 = 75
+
+
+def check_version(text: str) -> str:
+    if not re.fullmatch(r"\d+(\.\d+)*", text):
+        raise InputError(f"{text!r} is not a version such as 12.8.1")
+    return text
+
+
+def check_capabilities(text: str) -> str:
+    for name in text.split(","):
+        if not _CAPABILITY.fullmatch(name):
+            raise InputError(
+                f"{name!r} is not a compute capability: write sm_90,compute_120 or 8.6"
+            )
+    return text
+
+
+def architectures(capabilities: str) -> tuple[str, ...]:
+    """As the audit names them."""
+    names = capabilities.split(",")
+    return tuple(f"sm_{name.replace('.', '')}" if "." in name else name for name in names)
+
+
+def check_supported(capabilities: str, cuda_version: str) -> None:
+    version = [int(number) for number in cuda_version.split(".")]
+    for name in architectures(capabilities):
+        number = int(name.partition("_")[2].rstrip("af"))
+        if number >= _FIRST_BLACKWELL and len(version) > 1 and version < _FIRST_CUDA_FOR_BLACKWELL:
+            raise InputError(f"CUDA {cuda_version} cannot compile for {name}. Use 12.8 or newer")
+        if number < _OLDEST_IN_CUDA_13 and version[0] >= 13:
+            raise InputError(f"CUDA {cuda_version} no longer compiles for {name}. Use CUDA 12")
+
+
+def layout(major: str) -> str | None:
+    return f"cuda{major}" if f"cuda{major}" in built_in_names() else None

@@ -1,0 +1,153 @@
+"""Carries out a plan's steps, and brings what they make into the output folder."""
+
+import logging
+import os
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from mlwheel.archive import replacing
+from mlwheel.audit import Options, audit_wheel
+from mlwheel.audit.policy import cpu_of
+from mlwheel.drivers.plan import Step
+from mlwheel.drivers.runner import Runner
+from mlwheel.errors import InputError
+from mlwheel.native.layout import load_layout
+from mlwheel.native.relink import Relink
+from mlwheel.progress import Progress
+from mlwheel.rewrite import Repair, Rewrite, rewrite
+from mlwheel.tree import Content, OwnedTree
+from mlwheel.wheel import open_wheel
+from mlwheel.wheel.files import blocks_of, digest_of
+
+_REJECTED = "rejected"
+_FROM_THE_DRIVER = ("libcuda.so.1", "libnvidia-ml.so.1")
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Finishing:
+    folder: Path
+    repair: bool
+    audit: bool
+    waivers: Mapping[str, str]
+
+
+def build_all(runner: Runner, bazel: Sequence[str], steps: Sequence[Step], how: Finishing) -> None:
+    """A wheel that fails its audit does not stop the others, which may take hours."""
+    rejected = []
+    for step in steps:
+        if runner.is_dry_run:
+            runner.run(step.command(bazel))
+            continue
+        how.folder.mkdir(parents=True, exist_ok=True)
+        for path in _built(runner, bazel, step, how.folder):
+            if path.is_dir():
+                _copy_tree(path, how.folder / path.name)
+            elif path.suffix != ".whl":
+                _copy(path, how.folder / path.name)
+            elif not _finish(path, step, how):
+                rejected.append(path.name)
+    if rejected:
+        raise InputError(
+            f"the audit found errors in {', '.join(rejected)}, which is now in "
+            f"{how.folder / _REJECTED}. Mend them, or pass --waive or --no_audit"
+        )
+
+
+def _built(runner: Runner, bazel: Sequence[str], step: Step, folder: Path) -> list[Path]:
+    before = _wheels_in(folder)
+    runner.run(step.command(bazel))
+    if "--editable" in step.after:
+        return []
+    if step.verb == "run":
+        # The program writes into the folder itself, and Bazel does not know what.
+        made = [path for path, state in _wheels_in(folder).items() if before.get(path) != state]
+    else:
+        outputs = runner.outputs(bazel, step)
+        made = [
+            path for path in outputs if path.is_dir() or path.name.endswith((".whl", ".tar.gz"))
+        ]
+    if not made:
+        raise InputError(f"{step.targets[0]} has made no wheel")
+    return made
+
+
+def _wheels_in(folder: Path) -> dict[Path, tuple[int, int]]:
+    states = {
+        path: path.stat() for path in folder.iterdir() if path.suffix == ".whl" and path.is_file()
+    }
+    return {path: (state.st_ino, state.st_ctime_ns) for path, state in sorted(states.items())}
+
+
+def _finish(built: Path, step: Step, how: Finishing) -> bool:
+    """Whether it has passed. Only a finished wheel gets its name in the output folder."""
+    layouts = (load_layout(step.layout),) if step.layout else ()
+    with tempfile.TemporaryDirectory(dir=how.folder, prefix=".") as scratch:
+        wheel = Path(scratch, built.name)
+        with open_wheel(built) as source:
+            tags = source.identity.platform.split(".")
+            is_checkable = all(tag == "any" or cpu_of(tag) for tag in tags)
+            if how.repair and is_checkable:
+                _log.info("repairing %s", built.name)
+                repair = Repair(Relink(layouts=layouts), may_match_nothing=True)
+                wheel = Path(scratch, source.identity.file_name)
+                rewrite(Rewrite(source, source.identity, wheel, repair), Progress())
+            else:
+                _copy(built, wheel)
+        has_passed = True
+        if not is_checkable:
+            _log.warning("%s is not for Linux, so it is neither repaired nor audited", built.name)
+        elif how.audit:
+            # JAX leaves ROCm to its users, and has the plugin require CUDA for the pjrt wheel too.
+            relies_on_others = step.layout == "rocm" or "_pjrt-" in wheel.name
+            options = Options(
+                layouts=layouts,
+                provided=_FROM_THE_DRIVER if layouts else (),
+                gpu_architectures=step.gpu_architectures,
+                waivers={
+                    **(
+                        {"sibling-requirement": "as upstream"}
+                        if layouts and relies_on_others
+                        else {}
+                    ),
+                    **how.waivers,
+                },
+            )
+            report = audit_wheel(wheel, options, Progress())
+            print(report.to_text(), end="", flush=True)
+            has_passed = not report.has_errors
+        place = (how.folder if has_passed else how.folder / _REJECTED) / wheel.name
+        place.parent.mkdir(exist_ok=True)
+        wheel.replace(place)
+    if built.parent == how.folder and built != place:
+        built.unlink()
+    print(f"wrote {place}", flush=True)
+    return has_passed
+
+
+def _copy(source: Path, target: Path) -> None:
+    with replacing(target) as copy:
+        copy.writelines(_blocks(source))
+
+
+def _copy_tree(source: Path, target: Path) -> None:
+    paths = [
+        Path(folder, name)
+        for folder, _, names in os.walk(source, followlinks=True)
+        for name in names
+    ]
+    contents = {
+        str(path.relative_to(source)): Content(digest_of(_blocks(path)), partial(_blocks, path))
+        for path in paths
+    }
+    OwnedTree(target, ".ml_wheel/files.json").replace_with(contents)
+    print(f"wrote {target}, for pip install -e", flush=True)
+
+
+def _blocks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from blocks_of(file)

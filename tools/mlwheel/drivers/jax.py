@@ -1,0 +1,104 @@
+"""Builds JAX in the current folder."""
+
+import logging
+import platform
+import shutil
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mlwheel.archive import replacing
+from mlwheel.drivers import jax_plan
+from mlwheel.drivers.finish import Finishing, build_all
+from mlwheel.drivers.jax_plan import Build, Common, Facts
+from mlwheel.drivers.machine import Machine
+from mlwheel.drivers.plan import Compiler
+from mlwheel.drivers.runner import Runner
+from mlwheel.errors import describe
+
+_BAZELRC = ".jax_configure.bazelrc"
+_UV_SCRIPT = "build/update_requirements_uv.py"
+_HERMETIC_HOSTS = ("aarch64", "x86_64")
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Tools:
+    """The flags that name programs, as the user gave them."""
+
+    bazel_path: str
+    bazel_startup_options: Sequence[str]
+    use_clang: bool = True
+    clang_path: str = ""
+    gcc_path: str = ""
+
+
+def requirements_update(options: Common, tools: Tools, runner: Runner, *, nightly: bool) -> None:
+    step = jax_plan.requirements_update(options, nightly=nightly)
+    machine = Machine(runner.folder, runner.is_dry_run)
+    machine.check_checkout("JAX")
+    if (runner.folder / _UV_SCRIPT).exists():
+        arguments = ["--nightly"] * nightly + ["--dry-run"] * runner.is_dry_run
+        runner.run([sys.executable, _UV_SCRIPT, *arguments])
+    else:
+        runner.run(step.command([machine.bazel(tools.bazel_path)[0], *tools.bazel_startup_options]))
+
+
+def build(
+    options: Build, tools: Tools, runner: Runner, how: Finishing, *, configure_only: bool
+) -> None:
+    machine = Machine(runner.folder, runner.is_dry_run)
+    is_current = "cuda12" in machine.configs() or "jax_cuda{" in machine.text("build/build.py")
+    jax_plan.chosen_wheels(options, is_current=is_current)
+    machine.check_checkout("JAX")
+    plan = jax_plan.build(options, _facts(machine, tools, is_current=is_current))
+    bazel = [machine.bazel(tools.bazel_path)[0], *tools.bazel_startup_options]
+    machine.check_folder(options.local_xla_path, "--local_xla_path")
+    machine.check_folder(options.rocm_path if "rocm" in options.wheels else "", "--rocm_path")
+    if not configure_only:
+        machine.check_output(how.folder)
+    if options.editable and how.folder.resolve() == runner.folder.resolve():
+        machine.problem("an editable tree would replace the sources. Choose another --output_path")
+    if options.editable and options.use_new_wheel_build_rule and not is_current:
+        _log.warning("in this JAX, --editable has no effect under --use_new_wheel_build_rule")
+
+    # Also in a dry run, as JAX's script does: the commands that it prints rely on the file.
+    try:
+        with replacing(runner.folder / _BAZELRC) as file:
+            file.write(plan.bazelrc.encode(errors="surrogateescape"))
+        _log.info("wrote %s", _BAZELRC)
+    except OSError as error:
+        machine.problem(describe(error))
+    build_all(runner, bazel, () if configure_only else plan.steps, how)
+
+
+def _facts(machine: Machine, tools: Tools, *, is_current: bool) -> Facts:
+    if is_current and (tools.gcc_path or not tools.use_clang):
+        _log.warning(
+            "this JAX builds only with clang, so --use_clang and --gcc_path have no effect"
+        )
+    compiler = None
+    if not (is_current or tools.use_clang):
+        compiler = machine.compiler(tools.gcc_path, "--gcc_path", "gcc")
+    elif not is_current or tools.clang_path or platform.machine() not in _HERMETIC_HOSTS:
+        compiler = machine.compiler(tools.clang_path, "--clang_path", "clang")
+    return Facts(
+        is_current=is_current,
+        host_cpu=platform.machine(),
+        compiler=compiler,
+        clangxx=_clangxx(machine, compiler) if compiler and is_current else "",
+        commit=machine.commit(),
+        configs=machine.configs(),
+        has_module=bool(machine.text("MODULE.bazel")),
+    )
+
+
+def _clangxx(machine: Machine, clang: Compiler) -> str:
+    path = Path(clang.path)
+    own = path.name if "clang++" in path.name else path.name.replace("clang", "clang++")
+    candidates = [str(path.with_name(name)) for name in (own, "clang++")]
+    if not any(map(shutil.which, candidates)):
+        machine.problem(f"there is no clang++ beside {path}. Install it")
+    return next(filter(shutil.which, candidates), candidates[0])

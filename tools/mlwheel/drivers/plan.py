@@ -1,0 +1,64 @@
+"""What a driver is going to do."""
+
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from mlwheel.errors import InputError
+
+
+@dataclass(frozen=True)
+class Compiler:
+    path: str
+    is_clang: bool
+    major: int
+
+
+@dataclass(frozen=True)
+class Step:
+    """One Bazel command, and how to treat the wheel that it makes."""
+
+    verb: str
+    options: tuple[str, ...]
+    targets: tuple[str, ...]
+    after: tuple[str, ...] = ()
+    """More options, which stand after the targets; under `run`, the program's arguments."""
+    layout: str | None = None
+    gpu_architectures: tuple[str, ...] = ()
+
+    def command(self, bazel: Sequence[str]) -> list[str]:
+        return [*bazel, self.verb, *self.options, *self.targets, *self.after]
+
+
+@dataclass(frozen=True)
+class Plan:
+    bazelrc: str
+    steps: tuple[Step, ...]
+
+
+def bazelrc_text(lines: Iterable[tuple[str, str]]) -> str:
+    """Each line is a command, such as `build:cuda`, and one option."""
+    return "".join(f"{command} {_quoted(option)}\n" for command, option in lines)
+
+
+def user_options(texts: Iterable[str]) -> list[str]:
+    """No shell sees them. Still, scripts pass "--a --b" as one value and mean two options."""
+    options = []
+    for text in filter(None, texts):
+        try:
+            words = shlex.split(text)
+        except ValueError:
+            words = []
+        is_list = len(words) > 1 and all(word.startswith("--") for word in words)
+        options += words if is_list else [text]
+    return options
+
+
+def _quoted(option: str) -> str:
+    if "\n" in option or "\r" in option:
+        raise InputError(f"the option {option!r} has a line break, which a bazelrc cannot hold")
+    if re.fullmatch(r"[\w@%+=:,./-]+", option):
+        return option
+    # Unlike a shell, Bazel takes a backslash as an escape within any quotes.
+    return '"' + option.replace("\\", "\\\\").replace('"', '\\"') + '"'
