@@ -1,8 +1,7 @@
 """py_wheel's metadata attributes, checked, and completed where old releases of it lack them."""
 
 load(":identity.bzl", "expand_variables")
-load(":names.bzl", "is_distribution_name")
-load(":placement.bzl", "repository_path")
+load(":names.bzl", "is_distribution_name", "repository_path")
 
 visibility("private")
 

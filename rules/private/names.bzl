@@ -1,4 +1,4 @@
-"""Small rules about names, lists and globs."""
+"""Small rules about names, paths, lists and globs."""
 
 visibility(["//rules/...", "//tests/..."])
 
@@ -25,6 +25,11 @@ def split_list(texts):
 
 def is_relative_path(path):
     return all([part not in ("", ".", "..") for part in path.split("/")])
+
+def repository_path(file):
+    """The file's path within its repository, which is also its name in py_wheel's output."""
+    path = file.short_path
+    return path.split("/", 2)[2] if path.startswith("../") else path
 
 def matches(path, globs):
     """`*` and `?` are the only wildcards, and `*` crosses folders, as in //tools/mlwheel."""

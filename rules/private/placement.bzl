@@ -4,7 +4,7 @@ load("@bazel_skylib//lib:paths.bzl", "paths")
 load("@rules_python//python:defs.bzl", "PyInfo")
 load(":abi_extension.bzl", "relative_path")
 load(":collect.bzl", "CollectedInfo", "collect", "is_library_name")
-load(":names.bzl", "is_relative_path", "matches", "normalize_name")
+load(":names.bzl", "is_relative_path", "matches", "normalize_name", "repository_path")
 load(":providers.bzl", "native_file")
 
 visibility("private")
@@ -33,11 +33,6 @@ Only files from the repositories of these targets are taken, so `@pypi//numpy` i
     "packages": attr.string_list(doc = "If set, ship just these Python packages and modules, from whichever repository."),
     "strip_path_prefixes": attr.string_list(doc = "Folders to remove from the start of paths. The first that matches is used."),
 }
-
-def repository_path(file):
-    """The file's path within its repository, which is also its name in py_wheel's output."""
-    path = file.short_path
-    return path.split("/", 2)[2] if path.startswith("../") else path
 
 def place(ctx):
     """Lays out the wheel.

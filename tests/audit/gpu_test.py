@@ -1,24 +1,9 @@
 """`gpu-architectures` on containers that the test writes. oracles_test has real ones."""
 
-import struct
-import zlib
-
 import pytest
 
 from tests.audit.auditing import Tree, only, passes
-
-
-def fatbin(*entries):
-    body = b"".join(
-        struct.pack("<HHIQ12xI8xQ16x", k, 1, 64, 8, n, f) + bytes(8) for k, n, f in entries
-    )
-    return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(body)) + body
-
-
-def bundle(*targets):
-    names = [b"host-x86_64-unknown-linux", *(b"hipv4-amdgcn-amd-amdhsa--" + t for t in targets)]
-    entries = b"".join(struct.pack("<3Q", 0, 0, len(name)) + name for name in names)
-    return b"__CLANG_OFFLOAD_BUNDLE__" + struct.pack("<Q", len(names)) + entries
+from tests.support.gpu_code import bundle, compressed, fatbin
 
 
 def with_section(tmp_path, section, content):
@@ -52,8 +37,9 @@ def test_cuda_code_is_reported_and_required(tmp_path):
 
 
 def test_rocm_code_plain_and_compressed(tmp_path):
-    compressed = b"CCOB" + struct.pack("<2H16x", 2, 0) + zlib.compress(bundle(b"gfx1100"))
-    content = bundle(b"gfx90a:xnack-", b"gfx942").ljust(4096, b"\0") + compressed
+    content = bundle(b"gfx90a:xnack-", b"gfx942").ljust(4096, b"\0") + compressed(
+        bundle(b"gfx1100")
+    )
     found = with_section(tmp_path, ".hip_fatbin", content).audit("--gpu-architecture=gfx90a")
     assert passes(found)
     assert found["gpu_architectures"] == {"p/libkernels.so": ["gfx90a", "gfx942", "gfx1100"]}

@@ -6,6 +6,7 @@ bazelrc, at commits 721d1a3211 ("classic") and cec06d116c ("current"). The first
 """
 
 import json
+import os
 import shlex
 import sys
 
@@ -13,7 +14,8 @@ import pytest
 
 from mlwheel.cli.main import main
 from tests.drivers import stand_ins
-from tests.support import runfiles
+from tests.support import bazel, runfiles
+from tests.support.process import run
 
 CASES = [json.loads(line) for line in runfiles.file("cases").read_text().splitlines()]
 FILES = {
@@ -88,3 +90,10 @@ def test_today_s_jax_takes_short_names_and_updates_requirements_by_its_own_scrip
     (tmp_path / "build/update_requirements_uv.py").touch()
     (command,) = dry_run("current", "requirements_update", "--nightly_update")
     assert command[1:] == ["build/update_requirements_uv.py", "--nightly", "--dry-run"]
+
+
+def test_the_checkout_s_commit_is_passed_on(dry_run, programs, tmp_path):
+    (tmp_path / "WORKSPACE").touch()
+    commit = run("git", "rev-parse", "HEAD", cwd=bazel.commit(tmp_path)).stdout.strip()
+    (command,) = dry_run("classic", "build", PATH=f"{programs}:{os.environ['PATH']}")
+    assert command[-1] == f"--jaxlib_git_hash={commit}"

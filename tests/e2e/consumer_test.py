@@ -109,6 +109,7 @@ def test_a_fault_that_only_an_action_can_see_is_one_line(workspace, attributes, 
             "has dependencies, and no build back-end runs. Set `requires`",
         ),
         ("dependancies = []", "dependancies"),
+        ('scripts.a = "b:c\\n[other]"', "must be one line of text"),
         ('dependencies = ["numpy >"]', "numpy >"),
     ],
 )

@@ -1,6 +1,7 @@
 """--config=manylinux_2_28 builds a portable wheel, and a second clone takes it all from a cache."""
 
 import json
+import re
 import socket
 import subprocess
 import time
@@ -59,7 +60,8 @@ def first(tmp_path_factory, cache):
         (folder / wheel.name).write_bytes(wheel.read_bytes())
         actions = workspace.actions()
         traced = ["--linkopt=-Wl,--trace", "--noexperimental_inmemory_dotd_files"]
-        linked = workspace.bazel("build", TARGET, *FLAGS, *traced).stderr
+        result = workspace.bazel("build", TARGET, *FLAGS, *traced)
+        linked = result.stdout + result.stderr
         headers = [path.read_text() for path in checkout.glob("bazel-out/*/bin/examples/**/*.d")]
     return folder / wheel.name, actions, linked, " ".join(headers).split()
 
@@ -83,7 +85,7 @@ def test_it_computes_beside_torch(first, tmp_path):
     code = """
         import torch
         from tpu_sync.frameworks.torch import _tpu_raiden_torch as raiden
-        cache = raiden.TensorCache(block_bytes=8, blocks=2)
+        cache = raiden.TensorCache(block_bytes=8, blocks=4)
         cache.put(1, torch.arange(3))
     """
     assert environment.evaluate(code, "cache.get(1).tolist()") == [0, 1, 2]
@@ -96,7 +98,7 @@ def test_no_compiler_header_or_library_is_the_host_s(first):
             assert "gcc_x86_64/env/bin/" in action["commandArgs"][0]
     assert any(path.endswith("/Python.h") and "python_cp3" in path for path in headers)
     assert not [path for path in headers if path.startswith("/")]
-    assert "gcc_x86_64/env/bin/../x86_64-conda-linux-gnu/sysroot" in linked
+    assert re.search(r"gcc_x86_64/.*/sysroot/.*/libc\.so\.6", linked)
     assert not [line for line in linked.splitlines() if line.startswith(("/usr/", "/lib"))]
 
 

@@ -76,7 +76,11 @@ def _from_table(table: dict[str, Any], fields: Request) -> Project:
             hint = ". List its licence files in `license_files`" * is_about_files
             raise InputError(f"{' '.join(str(error).split())}{hint}") from None
     scripts = {"console_scripts": parsed.scripts, "gui_scripts": parsed.gui_scripts}
-    return Project(metadata, parsed.entrypoints | scripts)
+    groups = parsed.entrypoints | scripts
+    for text in (f"{k} = {v}" for entries in groups.values() for k, v in entries.items()):
+        if not text.isprintable():
+            raise InputError(f"the entry point {text!r} must be one line of text")
+    return Project(metadata, groups)
 
 
 def _settle_dynamic(table: dict[str, Any], fields: Request) -> None:

@@ -51,6 +51,7 @@ def check_name(name: str) -> None:
         or name[1:3] == ":/"
         or _UNSAFE_LETTER.search(name)
     ):
-        raise InputError(f"member name {name!r} is not a plain relative path")
+        hint = ": it has a backslash, as some Windows tools write. Zip it with /" * ("\\" in name)
+        raise InputError(f"member name {name!r} is not a plain relative path{hint}")
     if len(name.encode()) > _LONGEST_NAME:
         raise InputError(f"member name {name[:60]!r}... is too long")

@@ -4,10 +4,12 @@ import os
 import stat
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import BinaryIO
 
 from zlib_ng import zlib_ng
 
+from mlwheel import limits
 from mlwheel.archive import records
 from mlwheel.archive.member import Member, Span, check_name
 from mlwheel.errors import InputError
@@ -16,16 +18,20 @@ _READ_SIZE = 1 << 18
 _LARGEST_BLOCK = 1 << 20
 _PEEK_READ_SIZE = 512
 _ENCRYPTED = 0x1
+# With the longest comment.
+_LONGEST_END = records.END64.size + records.LOCATOR64.size + records.END.size + 0xFFFF
 
 
 def read_members(file: BinaryIO) -> list[Member]:
     """The archive's files, without its directory entries. They are valid while `file` is open."""
+    _check_directory(file)
     try:
         with zipfile.ZipFile(file) as archive:
             entries, directory = archive.infolist(), archive.start_dir
     except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError) as error:
         raise InputError(f"not a zip archive, or a truncated one ({error})") from None
 
+    limits.UNPACKED_SIZE.check(sum(entry.file_size for entry in entries))
     members: dict[str, Member] = {}
     limit = directory
     for entry in sorted(entries, key=lambda entry: entry.header_offset, reverse=True):
@@ -38,17 +44,46 @@ def read_members(file: BinaryIO) -> list[Member]:
     return list(reversed(members.values()))
 
 
+def _check_directory(file: BinaryIO) -> None:
+    """zipfile parses all of the directory, whatever count the archive states, so we count first."""
+    descriptor, file_size = file.fileno(), file.seek(0, os.SEEK_END)
+    start = max(file_size - _LONGEST_END, 0)
+    before, magic, after = os.pread(descriptor, _LONGEST_END, start).rpartition(records.END_MAGIC)
+    if len(magic + after) < records.END.size:
+        return
+    size = records.END.unpack_from(magic + after)[5]
+    end64 = before[-records.END64.size - records.LOCATOR64.size :]
+    if (
+        end64.startswith(records.END64_MAGIC)
+        and records.LOCATOR64_MAGIC in end64[records.END64.size :]
+    ):
+        size = records.END64.unpack_from(end64)[8]
+    limits.DIRECTORY_SIZE.check(min(size, file_size))
+    end = start + len(before)
+    directory = Span(descriptor, max(end - size, 0), min(size, end))
+    count, carried = 0, b""
+    for block in directory.blocks():
+        count += (carried + block).count(records.CENTRAL_MAGIC)
+        carried = block[1 - len(records.CENTRAL_MAGIC) :]
+    limits.MEMBERS.check(count)
+
+
 def _member(descriptor: int, entry: zipfile.ZipInfo, limit: int) -> Member:
     """`limit` is where the next record starts. Members that overlap are a known zip bomb."""
     name = entry.orig_filename
+    encoded = name.encode(
+        "utf-8" if name.isascii() or entry.flag_bits & records.UTF8_NAME else "cp437"
+    )
+    if not name.isascii():
+        # Info-ZIP stores a name's UTF-8 without saying so.
+        with suppress(UnicodeError):
+            name = encoded.decode()
     check_name(name)
     if entry.flag_bits & _ENCRYPTED:
         raise InputError(f"{name} is encrypted")
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise InputError(f"{name} uses zip method {entry.compress_type}, not deflate or none")
 
-    is_utf8 = name.isascii() or entry.flag_bits & records.UTF8_NAME
-    encoded = name.encode("utf-8" if is_utf8 else "cp437")
     wanted = records.LOCAL.size + len(encoded)
     within = 0 <= entry.header_offset <= limit - wanted
     header = os.pread(descriptor, wanted, entry.header_offset) if within else b""

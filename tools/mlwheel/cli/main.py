@@ -60,6 +60,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (InputError, OSError) as error:
         print(f"mlwheel: error: {describe(error)}", file=sys.stderr)
         return _AT_FAULT
+    except MemoryError:
+        print("mlwheel: error: out of memory", file=sys.stderr)
+        return _AT_FAULT
     except KeyboardInterrupt:
         print("mlwheel: interrupted", file=sys.stderr)
         return _SIGNALLED + signal.SIGINT

@@ -62,7 +62,7 @@ def _plan(image: Image, edit: Edit, wanted: Linkage) -> list[Piece]:
 
     names = [value for tag, value in entries if tag in tags.STRINGS] + list(libraries.values())
     live = {name for name in names if isinstance(name, int)}
-    live.update(image.version_definitions(), *(need.versions for need in image.version_needs))
+    live.update(image.version_definitions, *(need.versions for need in image.version_needs))
     dead = {value for tag, value in image.entries if tag in tags.STRINGS} - live
     strings = plan_strings(image, (name for name in names if isinstance(name, str)), dead, live)
 

@@ -16,6 +16,7 @@ from mlwheel.errors import InputError
 _EXECUTE, _WRITE, _READ = 1, 2, 4
 _PAGE = 0x1000
 _TABLE_ALIGNMENT = 16
+_MOST_PADDING = 128 << 20
 # MIPS, for one, has more tags that depend on where the dynamic section is.
 _MACHINES = {"EM_X86_64", "EM_386", "EM_AARCH64", "EM_ARM", "EM_PPC64", "EM_S390", "EM_RISCV"}
 _MOVABLE_SEGMENTS = {"PT_INTERP", "PT_NOTE", "PT_GNU_PROPERTY", "PT_DYNAMIC"}
@@ -42,6 +43,7 @@ class Growth:
     def __init__(self, image: Image, resized: Mapping[range, int]) -> None:
         if image.header.e_machine not in _MACHINES:
             raise InputError(f"the edit does not fit, and {image.header.e_machine} cannot be grown")
+        _check_sound(image)
         self._image = image
         self._last = max(image.loads, key=lambda load: load.p_vaddr)
         self._alignment = max(_PAGE, *(load.p_align for load in image.loads))
@@ -54,6 +56,10 @@ class Growth:
         self._moves_headers = evicted is None
         self._start, self._bias = self._place_segment()
 
+        if self._start - image.size > _MOST_PADDING:
+            raise InputError(
+                "the edit does not fit, and the file's layout leaves no way to grow it"
+            )
         self._end = self._start
         if self._moves_headers:
             self._end += (len(image.segments) + 1) * image.header.e_phentsize
@@ -195,6 +201,17 @@ class Growth:
 
     def _move_of(self, offset: int) -> _Move | None:
         return next((move for move in self._moves if offset in move.old), None)
+
+
+def _check_sound(image: Image) -> None:
+    """The loader ignores what it does not use, but growing moves and rewrites all of it."""
+    places = [(segment.p_offset, segment.p_filesz) for segment in image.segments]
+    places += [(s.sh_offset, s.sh_size) for s in image.sections if s.sh_type != "SHT_NOBITS"]
+    highest = max(load.p_vaddr + load.p_memsz + load.p_align for load in image.loads)
+    if any(size and offset + size > image.size for offset, size in places):
+        raise InputError("damaged ELF file: a section or a segment lies outside it")
+    if highest >= 1 << 8 * image.word_size - 1:
+        raise InputError("damaged ELF file: a segment lies outside the address space")
 
 
 def _extent(segment: Header) -> range:

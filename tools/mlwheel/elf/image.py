@@ -16,6 +16,7 @@ from elftools.construct import ConstructError
 from elftools.elf.dynamic import DynamicSegment
 from elftools.elf.elffile import ELFFile
 
+from mlwheel import limits
 from mlwheel.elf import tags
 from mlwheel.elf.linkage import Linkage
 from mlwheel.errors import InputError
@@ -23,6 +24,7 @@ from mlwheel.errors import InputError
 # A parsed header: pyelftools' mapping from field names to numbers and enum names.
 Header = Any
 
+_PARSING_ERRORS = (ELFError, ConstructError, ValueError, OverflowError, AttributeError)
 _SYMBOLS_PER_READ = 1 << 15
 _PIE = 0x08000000
 _EXECUTABLE_SECTION = 0x4
@@ -45,6 +47,7 @@ class Image:
 
     def __init__(self, stream: IO[bytes]) -> None:
         self.stream = stream
+        self._names_size = self._version_records = 0
         self.size = stream.seek(0, os.SEEK_END)
         try:
             self._elf = ELFFile(stream)
@@ -52,7 +55,7 @@ class Image:
             self.structs: Any = self._elf.structs
             self.segments = self._table(self.structs.Elf_Phdr, "ph", "program header table")
             self.sections = self._table(self.structs.Elf_Shdr, "sh", "section header table")
-        except (ELFError, ConstructError, ValueError, OverflowError, AttributeError) as error:
+        except _PARSING_ERRORS as error:
             raise InputError(f"truncated or damaged ELF file ({error})") from None
 
         self.loads = [segment for segment in self.segments if segment.p_type == "PT_LOAD"]
@@ -92,11 +95,13 @@ class Image:
         if self.dynamic is None:
             return []
         size = self.dynamic.p_filesz - self.dynamic.p_filesz % self.entry.size
+        size = min(size, (limits.DYNAMIC_ENTRIES.most + 1) * self.entry.size)
         entries: list[tuple[int, int]] = []
         for tag, value in self.entry.iter_unpack(self.read(self.dynamic.p_offset, size)):
             if tag == tags.NULL:
                 return entries
             entries.append((tag, value))
+        limits.DYNAMIC_ENTRIES.check(len(entries))
         raise InputError("damaged ELF file: its dynamic section has no end")
 
     @cached_property
@@ -114,6 +119,13 @@ class Image:
         return range(start, start + self.values[tags.STRSZ])
 
     def string(self, offset: int) -> str:
+        """Names may overlap, so those that callers keep could add up to far more than the file."""
+        text = self.passing_string(offset)
+        self._names_size += len(text)
+        limits.NAMES_SIZE.check(self._names_size)
+        return text
+
+    def passing_string(self, offset: int) -> str:
         size = 256
         while (left := len(self.strings) - offset) > 0:
             text, end, _ = self.read(self.strings[offset], min(size, left)).partition(b"\0")
@@ -121,7 +133,8 @@ class Image:
                 return text.decode(errors="surrogateescape")
             if size >= left:
                 break
-            size *= 16
+            limits.NAME_SIZE.check(size + 1)
+            size *= 4
         raise InputError("damaged ELF file: a name runs past the string table")
 
     @cached_property
@@ -142,7 +155,9 @@ class Image:
             return
         symbol = struct.Struct(self.order + ("IBBH16x" if self.word_size == 8 else "I8xBBH"))
         start = self.offset_of(self.values[tags.SYMTAB])
-        end = start + self._symbol_count(symbol.size) * symbol.size
+        count = self._symbol_count(symbol.size)
+        limits.SYMBOLS.check(count)
+        end = start + count * symbol.size
         step = _SYMBOLS_PER_READ * symbol.size
         for offset in range(start, end, step):
             yield from symbol.iter_unpack(self.read(offset, min(step, end - offset)))
@@ -177,10 +192,14 @@ class Image:
             needs.append(VersionNeed(at + 4, library, versions, indexes))
         return needs
 
-    def version_definitions(self) -> Iterator[int]:
+    @cached_property
+    def version_definitions(self) -> set[int]:
         """The names in .gnu.version_d."""
-        for at, (count, first, _) in self._chain(tags.VERDEF, tags.VERDEFNUM, "6xH4x2I"):
-            yield from (fields[0] for _, fields in self._linked(at + first, count, "2I"))
+        return {
+            fields[0]
+            for at, (count, first, _) in self._chain(tags.VERDEF, tags.VERDEFNUM, "6xH4x2I")
+            for _, fields in self._linked(at + first, count, "2I")
+        }
 
     def _chain(self, table: int, count: int, form: str) -> Iterator[tuple[int, tuple[int, ...]]]:
         if table in self.values:
@@ -191,6 +210,8 @@ class Image:
         """Records whose last field is the distance to the next."""
         record = struct.Struct(self.order + form)
         for _ in range(count):
+            self._version_records += 1
+            limits.VERSION_RECORDS.check(self._version_records)
             fields = record.unpack(self.read(at, record.size, "version table"))
             yield at, fields
             if not fields[-1]:
@@ -205,11 +226,12 @@ class Image:
             # Without section headers the count follows from the hash table.
             segments = (s for s in self._elf.iter_segments() if isinstance(s, DynamicSegment))
             return next(segments).num_symbols()
-        except (ELFError, ConstructError, struct.error, ValueError, OverflowError) as error:
+        except (*_PARSING_ERRORS, AssertionError, StopIteration, struct.error) as error:
             raise InputError(f"damaged ELF file: cannot count its symbols ({error})") from None
 
     def _table(self, record: Any, prefix: str, what: str) -> list[Header]:
         count, size = self.header[f"e_{prefix}num"], self.header[f"e_{prefix}entsize"]
+        limits.ELF_HEADERS.check(count)
         if count and size != record.sizeof():
             raise InputError(f"damaged ELF file: its {what} has entries of {size} bytes")
         table = self.read(self.header[f"e_{prefix}off"], count * size, what) if count else b""

@@ -4,6 +4,7 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from mlwheel import limits
 from mlwheel.elf import tags
 from mlwheel.elf.image import Image
 
@@ -30,11 +31,15 @@ def imports(image: Image) -> Iterator[Import]:
         for index, version in zip(need.indexes, need.versions, strict=True)
     }
     table = image.offset_of(image.values[tags.VERSYM]) if tags.VERSYM in image.values else None
+    undefined = []
     for number, (name, info, _, section) in enumerate(image.symbols()):
         if section == _UNDEFINED and name and info >> 4 != _LOCAL:
-            entry = image.read(table + 2 * number, 2, "version table") if table else bytes(2)
-            index = struct.unpack(image.order + "H", entry)[0] & _VERSION_INDEX
-            yield Import(image.string(name), info >> 4 == _WEAK, *versions.get(index, (None, None)))
+            undefined.append((number, name, info >> 4 == _WEAK))
+            limits.IMPORTS.check(len(undefined))
+    for number, name, is_weak in undefined:
+        entry = image.read(table + 2 * number, 2, "version table") if table else bytes(2)
+        index = struct.unpack(image.order + "H", entry)[0] & _VERSION_INDEX
+        yield Import(image.string(name), is_weak, *versions.get(index, (None, None)))
 
 
 def exports(image: Image, *containing: str) -> Iterator[str]:
@@ -47,12 +52,11 @@ def exports(image: Image, *containing: str) -> Iterator[str]:
         starts.update(range(offset - _LONGEST_PREFIX, offset + 1))
     if containing and not starts:
         return
-    definitions = set(image.version_definitions())
     for name, info, other, section in image.symbols():
         if containing and name not in starts:
             continue
         is_offered = section != _UNDEFINED and info >> 4 != _LOCAL and other & 3 in _VISIBLE
-        if is_offered and name not in definitions:
-            text = image.string(name)
+        if is_offered and name not in image.version_definitions:
+            text = image.passing_string(name)
             if not containing or any(piece in text for piece in containing):
                 yield text

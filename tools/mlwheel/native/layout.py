@@ -79,7 +79,7 @@ def _package(entry: object) -> Package:
         values = entry.get(key, [])
         if not isinstance(values, list) or not all(isinstance(value, str) for value in values):
             raise InputError(f'"{key}" must be a list of strings')
-        return values
+        return [value.strip() for value in values]
 
     return Package(
         directories=tuple(map(check_directory, strings("directories"))),

@@ -52,7 +52,7 @@ def retag_files(
             ("METADATA", wheel.metadata, metadata),
             ("WHEEL", wheel.wheel_info, wheel_info),
         ]
-        if new != old
+        if new != old or old.is_garbled
     }
     for file in files:
         if becomes_any and elf.is_loadable(file.head(elf.HEAD_SIZE)):

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,9 +12,11 @@ from typing import IO
 
 from zlib_ng import zlib_ng
 
-from mlwheel import archive
+from mlwheel import archive, limits
 from mlwheel.archive import Deflater, Member, Span
 from mlwheel.errors import InputError, blame
+
+_WORTH_A_THREAD = 64 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +42,8 @@ class WheelFile:
         algorithm, _, stated = self.digest.partition("=")
         digest = hashlib.new(algorithm)
         with blame(self.name):
-            for block in archive.inflate(self.member):
+            blocks = archive.inflate(self.member)
+            for block in _ahead(blocks) if self.member.size > _WORTH_A_THREAD else blocks:
                 digest.update(block)
                 yield block
             # Some builders pad the hash, or write it in hexadecimal.
@@ -49,6 +53,11 @@ class WheelFile:
 
     def read(self) -> bytes:
         return b"".join(self.content())
+
+    def read_text_file(self) -> bytes:
+        with blame(self.name):
+            limits.TEXT_SIZE.check(self.member.size)
+        return self.read()
 
     @contextmanager
     def spooled(
@@ -93,6 +102,15 @@ class Packer:
 def blocks_of(stream: IO[bytes]) -> Iterator[bytes]:
     stream.seek(0)
     return iter(lambda: stream.read(archive.BLOCK_SIZE), b"")
+
+
+def _ahead(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """Inflates the next block while the caller hashes and writes this one."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, blocks, None)
+        while (block := coming.result()) is not None:
+            coming = pool.submit(next, blocks, None)
+            yield block
 
 
 def digest_of(content: Iterable[bytes]) -> str:

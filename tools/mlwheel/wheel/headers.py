@@ -3,6 +3,7 @@
 The `email` package would fold and encode the fields that we leave alone.
 """
 
+import codecs
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -12,23 +13,30 @@ from mlwheel.errors import InputError
 _BLANK_LINE = re.compile(r"\r?\n\r?\n")
 _FIELD_START = re.compile(r"\r?\n(?![ \t])")
 _FIELD = re.compile(r"([!-9;-~]+):[ \t]?(.*)", re.DOTALL)
+# Case does not matter by the specs, but uv finds these only so.
+_CASE_SENSITIVE = {name.lower(): name for name in ("Root-Is-Purelib", "Wheel-Version")}
 
 
 @dataclass(frozen=True)
 class Headers:
     fields: tuple[tuple[str, str], ...] = ()
     body: str | None = None
+    is_garbled: bool = False
+    """Whether installers would misread the file that this came from. `dump` mends that."""
 
     @classmethod
     def parse(cls, content: bytes) -> "Headers":
         text = content.decode("utf-8-sig", errors="surrogateescape").lstrip("\r\n")
+        is_garbled = content.startswith((codecs.BOM_UTF8, b"\r", b"\n"))
         head, *body = _BLANK_LINE.split(text, maxsplit=1)
         fields = []
         for line in filter(str.strip, _FIELD_START.split(head)):
             if not (field := _FIELD.fullmatch(line)):
                 raise InputError(f"{line[:60]!r} is not a line of the form 'Field: value'")
-            fields.append((field[1], field[2].replace("\r\n", "\n")))
-        return cls(tuple(fields), body[0] if body else None)
+            name = _CASE_SENSITIVE.get(field[1].lower(), field[1])
+            is_garbled |= name != field[1]
+            fields.append((name, field[2].replace("\r\n", "\n")))
+        return cls(tuple(fields), body[0] if body else None, is_garbled)
 
     def dump(self) -> bytes:
         text = "".join(f"{name}: {value}\n" for name, value in self.fields)

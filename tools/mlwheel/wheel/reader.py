@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from mlwheel import archive
+from mlwheel import archive, limits
 from mlwheel.archive import Member
 from mlwheel.errors import InputError, blame
 from mlwheel.wheel.files import WheelFile
@@ -58,6 +58,7 @@ def _read(path: Path, members: list[Member], version: str | None) -> Wheel:
     record, *_ = (by_name.pop(f"{dist_info}/{base}", None) for base in _UNRECORDED)
     assert record is not None
     with blame(record.name):
+        limits.RECORD_SIZE.check(record.size)
         recorded = join_record(b"".join(archive.inflate(record)), by_name.values())
     files = {file.name: file for file in recorded}
 
@@ -86,7 +87,7 @@ def _dist_info(members: list[Member]) -> str:
 
 
 def _headers(file: WheelFile) -> Headers:
-    content = file.read()
+    content = file.read_text_file()
     with blame(file.name):
         return Headers.parse(content)
 

@@ -39,7 +39,7 @@ class Stamp:
 
         unused = dict.fromkeys(self.patterns)
         for name in selected:
-            old = by_name[name].read()
+            old = by_name[name].read_text_file()
             new, used = self._stamped(old, version)
             if not used:
                 raise InputError(f"{name}: no stamp pattern matches it: {_listed(self.patterns)}")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from mlwheel import archive
+from mlwheel import archive, limits
 from mlwheel.errors import InputError
 from mlwheel.progress import Progress
 from mlwheel.wheel.files import Packer, WheelFile
@@ -18,6 +18,9 @@ def write_wheel(
     dist_info = f"{identity.stem}.dist-info/"
     record = f"{dist_info}RECORD"
     ordered = sorted(files, key=lambda file: (file.name.startswith(dist_info), file.name))
+    # Nothing is written that could not be read again.
+    limits.MEMBERS.check(len(ordered) + 1)
+    limits.UNPACKED_SIZE.check(sum(file.member.size for file in ordered))
     check_names([*(file.name for file in ordered), record], dist_info)
     ordered.append(packer.pack(record, [dump_record(record, ordered)]))
     progress.begin("writing", sum(file.member.stored.size for file in ordered))

@@ -23,6 +23,13 @@ def check(subject: Subject) -> Iterator[Finding]:
     wheel = subject.wheel
     for file, message in [*_names(wheel), *_wheel_info(wheel), *_metadata(wheel)]:
         yield Finding("archive", file, message)
+    for name, headers in {"METADATA": wheel.metadata, "WHEEL": wheel.wheel_info}.items():
+        if headers.is_garbled:
+            message = (
+                "installers misread it, for a byte-order mark, a blank first line or a field's "
+                "letter case. `mlwheel retag` mends that"
+            )
+            yield Finding("archive", f"{wheel.dist_info}/{name}", message)
 
 
 def _names(wheel: Wheel) -> Iterator[tuple[str, str]]:
