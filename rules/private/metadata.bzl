@@ -38,7 +38,7 @@ Attributes add to its lists, and replace its other fields. Declare the files tha
         allow_single_file = True,
     ),
     "requires": attr.string_list(doc = "Requirements. They may use make variables."),
-    "requires_file": attr.label(doc = "A requirements file.", allow_single_file = True),
+    "requires_file": attr.label(doc = "A requirements file. Its options are ignored, except `-r` and `-e`, which are errors.", allow_single_file = True),
     "summary": attr.string(doc = "A description in one line."),
 }
 

@@ -112,6 +112,20 @@ def test_a_repaired_wheel_is_audited_too(workspace, tmp_path):
     workspace.build("//r")
 
 
+@pytest.mark.parametrize(
+    ("kept", "cause"), [(None, "there is nothing to repair"), (-30, "or a truncated one")]
+)
+def test_a_repair_that_cannot_be_made_is_one_line(workspace, kept, cause):
+    wheel = wheels.make_wheel(workspace.folder / "bad", "bad", "1", {"a.py": ""})
+    wheel.write_bytes(wheel.read_bytes()[:kept])
+    build = f'ml_wheel_repair(name = "bad", wheel = "{wheel.name}", layouts = ["torch"])'
+    workspace.write({"bad/BUILD.bazel": LOADS + build})
+    (line,) = (text for text in workspace.error("//bad").splitlines() if text.startswith("error: "))
+    assert line.startswith(f"error: bad/{wheel.name}: ")
+    assert cause in line
+    assert not list(workspace.folder.glob("bazel-bin/bad/bad/*"))
+
+
 INSIDE = """
 import os, sys
 import p._m

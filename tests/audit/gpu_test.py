@@ -51,9 +51,11 @@ def test_rocm_code_plain_and_compressed(tmp_path):
         (".nv_fatbin", fatbin((2, 80, 0))[:-9]),
         (".hip_fatbin", bundle(b"gfx942")[:40]),
         (".hip_fatbin", b"CCOB\3\0\1\0" + bytes(40)),
+        (".hip_fatbin", b"CCOB\4\0\1\0" + bytes(40)),
     ],
 )
-def test_a_damaged_container(tmp_path, section, content):
-    assert "p/libkernels.so: damaged" in only(
-        with_section(tmp_path, section, content).audit(), "archive"
-    )
+def test_code_that_cannot_be_read(tmp_path, section, content):
+    tree = with_section(tmp_path, section, content)
+    assert "architectures are unknown" in only(tree.audit(), "gpu-architectures", "warning")
+    findings = tree.audit("--gpu-architecture=sm_80")["findings"]
+    assert (findings[0]["file"], findings[0]["severity"]) == ("p/libkernels.so", "error")

@@ -114,3 +114,21 @@ def test_a_script_is_resolved_from_where_it_is_installed(tree):
     assert "it needs libx.so" in only(tree.audit(), "needed")
     binaries.compile_c(program, "int main() {}", library, "-Wl,-rpath,$ORIGIN/../lib")
     assert passes(tree.audit())
+
+
+def test_dlopen_must_reach_the_version_that_it_names(tree):
+    requires = ["nvidia-cublas-cu12; extra == 'a'", "nvidia-cublas; extra == 'b'"]
+    tree.library("p/liba.so", OPENER % "libcublas.so.13", "-Wl,-rpath,$ORIGIN/../nvidia/cu13/lib")
+    assert passes(tree.audit(requires=requires))
+    tree.library("p/liba.so", OPENER % "libcublas.so.13", "-Wl,-rpath,$ORIGIN/../nvidia/cublas/lib")
+    assert "does not lead to nvidia/cu13/lib" in only(tree.audit(requires=requires), "dlopen")
+    found = tree.audit("--layout=cuda12", requires=requires[:1])
+    assert "the layout cuda12 has another version" in only(found, "dlopen")
+
+
+def test_a_bundled_copy_serves_dlopen_only_if_it_is_reached(tree):
+    tree.library("p/lib/libcublas.so.13")
+    for flags in ([], ["-Wl,-rpath,$ORIGIN/lib"]):
+        opener = tree.library("p/liba.so", OPENER % "libcublas.so.13", *flags)
+        findings = tree.audit("--layout=cuda13", requires=["nvidia-cublas"])["findings"]
+        assert (binaries.load(opener), len(findings)) == (("1", 0) if flags else ("0", 1))

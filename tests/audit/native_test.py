@@ -32,6 +32,13 @@ def test_a_symbol_version_that_is_too_new(tree, tag):
         assert passes(tree.audit(tag=f"py3-none-{true_tag}_x86_64"))
 
 
+def test_a_waiver_for_one_version_hides_no_other(tree):
+    tree.library("p/m.so", module("fcntl64", "gettid"))
+    tag, waiver = "py3-none-manylinux2014_x86_64", "--waive=platform-tag:*:GLIBC_%s=known"
+    assert "fcntl64 of GLIBC_2.28" in only(tree.audit(waiver % "2.30", tag=tag), "platform-tag")
+    assert passes(tree.audit(waiver % "2.30", waiver % "2.28", tag=tag))
+
+
 def test_a_cxx_version_counts_too(tree):
     source = "#include <filesystem>\nauto f() { return std::filesystem::current_path(); }"
     tree.library("p/liba.so", source, "-std=c++17", compiler="g++", language="c++")
@@ -65,7 +72,9 @@ def test_a_file_that_is_marked_for_a_newer_cpu(tree):
 )
 def test_another_platform(tree, platform, check, cause):
     tree.library("p/liba.so")
-    assert cause in only(tree.audit(tag=f"py3-none-{platform}"), check)
+    found = tree.audit(tag=f"py3-none-{platform}")
+    assert cause in only(found, check)
+    assert found["lowest_platform_tag"].endswith("_x86_64")
 
 
 @pytest.mark.parametrize(
@@ -86,6 +95,19 @@ def test_the_python_abi(tree, suffix, calls, false_tags, true_tags, cause):
     tree.library(f"p/m{suffix}", module(*calls))
     assert cause in only(tree.audit(tag=f"{false_tags}-linux_x86_64"), "python-abi")
     assert passes(tree.audit(tag=f"{true_tags}-linux_x86_64"))
+
+
+@pytest.mark.parametrize("platform", ["aarch64-linux-gnu", "x86_64-linux-musl"])
+def test_a_suffix_for_another_platform(tree, platform):
+    tree.library(f"p/m.cpython-312-{platform}.so", module())
+    found = tree.audit(tag="cp312-cp312-manylinux_2_28_x86_64")
+    assert f"only a Python for {platform} imports" in only(found, "python-abi")
+
+
+def test_the_wheel_s_own_py_symbols_are_not_python_s(tree):
+    helper = tree.library("p/libh.so", "void PyDemo_Help(void) {}")
+    tree.library("p/m.abi3.so", module("PyDemo_Help"), helper, "-Wl,-rpath,$ORIGIN")
+    assert passes(tree.audit(tag="cp39-abi3-linux_x86_64"))
 
 
 @pytest.mark.parametrize(
@@ -165,3 +187,10 @@ def test_a_provider_that_is_not_at_hand_is_a_warning_and_hides_no_fault_of_torch
     assert passes(tree.audit(*options, f"--provider=2.13.0={glue.parent}", requires=["torch"]))
     tree.library("p/m_2_13_0.so", module(OLD), torch, glue)
     assert "c10::Old(int)" in only(tree.audit(*options, requires=["torch"]), "undefined-symbols")
+
+
+def test_a_provider_that_only_the_glue_needs_is_a_warning_too(tree):
+    glue = tree.library("p/libglue.so", "", tree.outside("libc10.so"))
+    tree.library("p/m_2_13_0.so", module(OLD), glue, "-Wl,-rpath,$ORIGIN")
+    found = tree.audit("--layout=torch", requires=["torch"])
+    assert "libc10.so for 2.13.0 is not at hand" in only(found, "undefined-symbols", "warning")

@@ -44,6 +44,12 @@ def drive(programs, checkout):
             1,
             "use --python_version",
         ),
+        (
+            "jax",
+            "--wheels=cuda-pjrt --cuda_major_version=13 --cuda_compute_capabilities=sm_70",
+            1,
+            "CUDA 13 no longer compiles for sm_70",
+        ),
         ("jax", "--nccl_version=2", 1, "too old for --nccl_version"),
         ("jax", "--target_cpu=riscv", 2, "invalid choice: 'riscv'"),
         ("jax", "--cuda_compute_capabilities=sm80", 2, "'sm80' is not a compute capability"),
@@ -151,3 +157,39 @@ def test_an_interruption_reaches_bazel_and_waits_for_it(programs, checkout, stop
     assert process.returncode == 128 + stop
     assert "stopping" in printed
     assert "Traceback" not in printed
+
+
+def test_credentials_stay_out_of_the_log(drive):
+    option = "--bazel_options=--repo_env=PIP_INDEX_URL=https://me:secret@example.com/simple"
+    printed = drive("jax", option, "--verbose", BAZEL_CODE="sys.exit(1)").stderr
+    assert "https://****@example.com" in printed
+    assert "secret" not in printed
+
+
+def test_tensorflow_gets_its_name_and_suffix_as_setuptools_will_spell_them(drive):
+    flags = ["--wheel_name=TF-nightly", "--version_suffix=rc1+My-Build", "--dry_run"]
+    assert re.search("NAME=tf_nightly .*SUFFIX=rc1[+]my.build ", drive("tensorflow", *flags).stdout)
+
+
+@pytest.mark.parametrize("project", ["jax", "tensorflow"])
+def test_a_config_that_the_checkout_lacks_is_named(drive, checkout, project):
+    (checkout / ".bazelrc").write_text("build:other -s")
+    printed = drive(project, "--bazel_options=--config=other --config=typo", "--dry_run").stderr
+    (names,) = re.findall("WARNING - .* has no config (.*)", printed)
+    assert {"typo", "other", "opt"}.intersection(names.split(", ")) == {"typo"}
+
+
+def test_the_queries_leave_the_build_s_records_alone(drive, programs):
+    options = "--bazel_options=--profile p.gz --build_event_json_file=e --config=x"
+    drive("tensorflow", options)
+    build, *queries = stand_ins.calls(programs)
+    assert build[-5:-1] == ["--profile", "p.gz", "--build_event_json_file=e", "--config=x"]
+    assert [query[0] for query in queries] == ["info", "cquery"]
+    for query in queries:
+        assert query[query.index("--verbose_failures") + 1] == "--config=x"
+
+
+def test_a_wheel_that_cannot_be_finished_does_not_stay_among_the_good(drive, checkout):
+    result = drive("jax", BAZEL_CODE="open('dist/jaxlib-1-py3-none-any.whl', 'w').write('x')")
+    assert result.returncode == 1
+    assert [path.parent.name for path in checkout.rglob("*.whl")] == ["rejected"]

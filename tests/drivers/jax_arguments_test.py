@@ -7,6 +7,7 @@ bazelrc, at commits 721d1a3211 ("classic") and cec06d116c ("current"). The first
 
 import json
 import os
+import re
 import shlex
 import sys
 
@@ -97,3 +98,43 @@ def test_the_checkout_s_commit_is_passed_on(dry_run, programs, tmp_path):
     commit = run("git", "rev-parse", "HEAD", cwd=bazel.commit(tmp_path)).stdout.strip()
     (command,) = dry_run("classic", "build", PATH=f"{programs}:{os.environ['PATH']}")
     assert command[-1] == f"--jaxlib_git_hash={commit}"
+
+
+@pytest.mark.parametrize(
+    ("value", "words"),
+    [
+        ("-c opt", ["-c", "opt"]),
+        ("--jobs 8 --a=b -c dbg", ["--jobs", "8", "--a=b", "-c", "dbg"]),
+        ("--copt=-O2 -g", ["--copt=-O2 -g"]),
+        ('--copt=-DA="b"', ['--copt=-DA="b"']),
+    ],
+)
+def test_a_value_is_split_only_if_it_reads_as_several_options(dry_run, value, words):
+    (command,) = dry_run("classic", "requirements_update", f"--bazel_options={value}")
+    assert command[-len(words) - 1 : -1] == words
+
+
+@pytest.mark.parametrize(
+    ("configs", "flags", "expected"),
+    [
+        pytest.param("cuda", [], ["clang", "cuda"], id="0.7.0"),
+        pytest.param("cuda clang_local", [], ["cuda"], id="0.7.1"),
+        pytest.param(
+            "cuda cuda12 clang_local linux_clang_local",
+            ["--clang_path=clang"],
+            ["linux_clang_local", "clang", "cuda12"],
+            id="0.8.1",
+        ),
+    ],
+)
+def test_releases_between_the_generations_get_configs_that_they_have(
+    dry_run, tmp_path, configs, flags, expected
+):
+    (tmp_path / ".bazelrc").write_text(
+        "".join(f"build:{c} -s\n" for c in f"clang {configs}".split())
+    )
+    (tmp_path / "build").mkdir()
+    (tmp_path / "build/build.py").write_text("jax_cuda{major}_pjrt_wheel")
+    dry_run("classic", "build", "--wheels=cuda-pjrt", *flags)
+    written = (tmp_path / ".jax_configure.bazelrc").read_text()
+    assert re.findall(r"--config=(\w*clang\w*|cuda\d*)\n", written) == expected

@@ -83,13 +83,16 @@ def test_an_extension_without_its_entry_point_does_not_link(workspace):
         ('deps = ["tool"]', "late/tool is native code, and the wheel is tagged `any`"),
         ('deps = ["cut.so"]', "late/cut.so: truncated"),
         ('requires = ["numpy >"]', "'numpy >' is not a requirement"),
+        ('requires = ["https://me:secret@example.com"]', "'https://****@example.com' is not a"),
+        ('requires_file = "more.txt"', "late/more.txt: --requirement is not followed"),
+        ('only = ["typo"]', "no dynamic ELF file has a path that matches 'typo'"),
         ('license_expression = "Mine"', "'Mine' is not an SPDX licence expression"),
         ('stamp_files = ["v.py"], stamp_patterns = {"a": "b"}', "no file to stamp has a path"),
     ],
 )
 def test_a_fault_that_only_an_action_can_see_is_one_line(workspace, attributes, message):
     build = f'ml_wheel(name = "wheel", distribution = "late", version = "1", {attributes})'
-    workspace.write({"late/BUILD.bazel": LOADS + build})
+    workspace.write({"late/BUILD.bazel": LOADS + build, "late/more.txt": "--requirement a.txt"})
     tool = binaries.compile_c(workspace.folder / "late/tool", "int main() {}")
     (workspace.folder / "late/cut.so").write_bytes(tool.read_bytes()[:3000])
     error = workspace.error("//late:wheel")

@@ -63,6 +63,14 @@ def test_entry_points_are_merged_and_the_version_is_stamped(tmp_path):
     assert environment.evaluate("import importlib.metadata as m", plugins) == ["full"]
 
 
+def test_a_version_file_from_windows_keeps_its_form(tmp_path):
+    text = "\ufeffVERSION = '{}'\r\nOTHER = 1\r\n"
+    wheel = wheels.make_wheel(tmp_path, "p", "1", {"v.py": text.format(0)})
+    options = ["--stamp-file=v.py", "--stamp", "^VERSION = '.*'$", "VERSION = '{version}'"]
+    new = rewritten("retag", wheel, tmp_path / "out", "--set-version=2", *options)
+    assert zipfile.Path(new, "v.py").read_bytes().decode() == text.format(2)
+
+
 def test_the_command_stamps_and_pins(tmp_path):
     options = ["--set-version=3", "--pin-sibling=full-core", "--stamp-file=*/__init__.py"]
     options += ["--stamp", "(2).0rc1", "{version} \\1"]

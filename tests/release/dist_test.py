@@ -52,8 +52,9 @@ def test_installers_take_a_release_from_it_over_loopback(make, dist, tmp_path, i
 
 def test_it_merges_with_what_is_there(make, dist):
     dist.mkdir()
-    (dist / "demo.tar.gz").write_text("an sdist")
-    (dist / "SHA256SUMS").write_text(run("sha256sum", "demo.tar.gz", cwd=dist).stdout)
+    (dist / "demo-1.0.tar.gz").write_text("an sdist")
+    (dist / "logs.tar.gz").write_text("something else")
+    (dist / "SHA256SUMS").write_text(run("sha256sum", "logs.tar.gz", cwd=dist).stdout)
     plain = make()
     for build in ("0102", "092"):
         tagged = plain.with_name(plain.name.replace("-py3", f"-{build}-py3"))
@@ -62,8 +63,8 @@ def test_it_merges_with_what_is_there(make, dist):
     before = snapshot(dist)
     assert program("dist", [tagged], dist).stdout.startswith("kept ")
     assert snapshot(dist) == before
-    assert len(links(dist / "simple/demo/index.html")) == 2
-    assert run("sha256sum", "--check", "SHA256SUMS", cwd=dist).stdout.count(": OK") == 3
+    assert len(links(dist / "simple/demo/index.html")) == 3
+    assert run("sha256sum", "--check", "SHA256SUMS", cwd=dist).stdout.count(": OK") == 4
 
 
 def test_other_bytes_under_one_name_change_nothing(make, dist):

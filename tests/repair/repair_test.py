@@ -39,6 +39,16 @@ def repaired(tree, *options):
     return wheels.unpack(first, tree.parent / "site")
 
 
+@pytest.mark.parametrize(
+    ("name", "flags", "is_taken"),
+    [("libc.so.6", [LEAK], False), ("libz.so.1", [], False), ("libz.so.1", [LEAK], True)],
+)
+def test_a_system_library_that_the_wheel_holds_as_data(tree, name, flags, is_taken):
+    copy = binaries.library(tree / "p/sysroot" / name, "", "-nostdlib")
+    binaries.library(tree / "p/liba.so", "", copy, *flags)
+    assert binaries.dynamic(repaired(tree) / "p/liba.so").runpath == ["$ORIGIN/sysroot"] * is_taken
+
+
 def test_old_entries_stay_and_new_ones_follow(tree):
     paths = "-Wl,-rpath,$ORIGIN/../keep::/opt/rocm/lib:$ORIGIN/../keep/"
     binaries.library(tree / "p/liba.so", "", LEAK, paths)

@@ -66,13 +66,13 @@ def test_a_second_run_removes_its_own_stale_files_and_nothing_else(tmp_path):
         assert (tree / ".ml_wheel/edited/1" / name).read_text() == "mine"
 
 
-@pytest.mark.parametrize("name", ["pyproject.toml", "p", "p/a.py/inner"])
+@pytest.mark.parametrize("name", ["pyproject.toml", "p", "p/a.py", "p/a.py/inner"])
 def test_a_file_of_somebody_else_stops_it_before_any_change(tmp_path, name):
     tree = tmp_path / "tree"
     (tree / name).parent.mkdir(parents=True)
     (tree / name).write_text("mine")
     before = listing(tree)
-    result = write(wheels.make_wheel(tmp_path, "p", "1", {"p/a.py": ""}), tree, check=False)
+    result = write(wheels.make_wheel(tmp_path, "p", "1", {"p/a.py": "mine"}), tree, check=False)
     assert result.returncode == 1
     assert result.stderr.startswith(f"error: {tree / name}: this command did not write it")
     assert (listing(tree), (tree / name).read_text()) == (before, "mine")

@@ -1,5 +1,7 @@
 """Numbers and names for people."""
 
+import re
+
 
 def size(value: int) -> str:
     for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
@@ -15,3 +17,7 @@ def count(value: int, noun: str) -> str:
 def printable(text: str) -> str:
     """A name from a file may hold bytes that are not UTF-8, or that a terminal would obey."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def without_credentials(text: str) -> str:
+    return re.sub(r"(?<=://)[^/\s]+@", "****@", text)

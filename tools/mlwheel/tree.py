@@ -31,6 +31,13 @@ class Changes:
     saved: Mapping[str, Path]
     """Where the files went that somebody had edited."""
 
+    @property
+    def notices(self) -> list[str]:
+        return [
+            f"{name} was edited here, and that version is now {copy}"
+            for name, copy in self.saved.items()
+        ]
+
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
@@ -57,7 +64,7 @@ class OwnedTree:
             found = {name: self._digest(name) for name in {*owned, *contents}}
             outdated = [name for name in contents if found[name] != contents[name].digest]
             stale = [name for name in owned if name not in contents and found[name]]
-            for name in outdated:
+            for name in sorted({*outdated, *contents.keys() - owned}):
                 self._check_free(name, owned)
 
             # After a kill, every file that this run may have written is still known as ours.

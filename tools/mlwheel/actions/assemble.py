@@ -13,7 +13,7 @@ from mlwheel.actions.request import Request, parse_stamp, read_index, relink_for
 from mlwheel.archive import Deflater
 from mlwheel.errors import InputError, blame
 from mlwheel.globs import matches
-from mlwheel.native.relink import Neighbours, relinked
+from mlwheel.native.relink import Neighbours, check_only, relinked
 from mlwheel.progress import Progress
 from mlwheel.wheel import Identity, Packer, Wheel, WheelFile, open_wheel, write_wheel
 from mlwheel.wheel.files import blocks_of
@@ -39,6 +39,9 @@ def run(request: Request) -> None:
         for packed in request["packed"]:
             blob = stack.enter_context(Path(packed["blob"]).open("rb"))
             files.append((packed["source"], read_packed(packed["member"], blob, packed["facts"])))
+
+        if only := request["relink"]["only"]:
+            check_only(only, [f.name for _, f in files if elf.is_loadable(f.head(elf.HEAD_SIZE))])
 
         members = [
             file.moved(

@@ -18,6 +18,7 @@ _FROM_PY_WHEEL = ("Home-page", "Author", "Author-email", "Classifier", "Requires
 # Attributes add to these, and replace any other field.
 _LISTS = ("Classifier", "Project-URL", "Provides-Extra", "Requires-Dist")
 _COMMENT_OR_HASH = re.compile(r"(^|\s)(#.*|--hash[=\s]\S+)")
+_MORE_REQUIREMENTS = re.compile(r"-[re]|--(requirement|editable)\b")
 
 
 def build_metadata(identity: Identity, project: Headers, base: Headers, fields: Request) -> Headers:
@@ -97,8 +98,10 @@ def _requirements(sources: Request) -> Iterator[Requirement]:
         lines = read_text(path).replace("\\\n", " ").splitlines()
         with blame(path):
             for line in (_COMMENT_OR_HASH.sub("", line).strip() for line in lines):
+                if option := _MORE_REQUIREMENTS.match(line):
+                    raise InputError(f"{option[0]} is not followed. List those requirements here")
                 # Options such as --index-url tell pip where to look, and are not requirements.
-                if line and not line.startswith("--"):
+                if line and not line.startswith("-"):
                     yield parse_requirement(line)
 
 

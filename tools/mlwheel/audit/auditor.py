@@ -52,7 +52,7 @@ def audit_wheel(
         findings += libraries.check(subject, loaded)
         for module in (python_abi, hygiene, undefined, exports, gpu):
             findings += module.check(subject)
-        lowest = platform_tag.lowest(subject, loaded)
+        lowest = platform_tag.lowest(subject, loaded, everything)
 
     standing, waived = waive(dict.fromkeys(findings), options.waivers, path.name)
     gpus = {m: n.facts.gpu_architectures for m, n in natives.items() if n.facts.gpu_architectures}

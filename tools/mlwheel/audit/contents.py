@@ -96,6 +96,6 @@ def _variants(
             at_hand = {path.name: variants.opener(path) for path in paths} | bundled
             with blame(member):
                 result = variants.resolve(
-                    release, facts.unversioned_imports, facts.linkage.needed, at_hand
+                    release, facts.unversioned_imports, facts.linkage.needed, at_hand, bundled
                 )
             yield member, replace(native, unresolved=result)

@@ -8,6 +8,7 @@ from typing import Any
 from mlwheel import elf
 from mlwheel.elf import machine, symbols
 from mlwheel.elf.gpu import gpu_architectures
+from mlwheel.errors import InputError
 
 ENTRY_POINT_PREFIXES = ("PyInit_", "PyInitU_", "PyModExport_", "PyModExportU_")
 
@@ -28,10 +29,13 @@ class Facts:
     """For each library, the symbol versions that are needed from it, each with one symbol or ""."""
     unversioned_imports: list[str]
     """Without weak ones, which may stay undefined."""
-    entry_points: list[str]
+    python_exports: list[str]
+    """Entry points, and whatever else is named as Python's symbols are."""
     opens: list[str]
     """The libraries that it names, if it calls dlopen."""
     gpu_architectures: list[str]
+    gpu_fault: str
+    """Why its GPU code cannot be read."""
     executable_stack: bool
     text_relocations: bool
 
@@ -45,8 +49,12 @@ class Facts:
         for symbol in sorted(imports, key=lambda symbol: symbol.name, reverse=True):
             if symbol.library and symbol.version:
                 versions[symbol.library][symbol.version] = symbol.name
-        notable = list(symbols.exports(image, "PyInit", "PyModExport", "DsoHandle"))
+        notable = list(symbols.exports(image, "Py", "DsoHandle"))
         calls_dlopen = any(symbol.name in elf.OPENERS for symbol in imports)
+        try:
+            gpus, gpu_fault = gpu_architectures(image), ""
+        except InputError as error:
+            gpus, gpu_fault = set(), str(error)
         return cls(
             cpu=machine.cpu(image),
             x86_64_level=machine.x86_64_level(image),
@@ -54,9 +62,10 @@ class Facts:
             linkage=image.linkage,
             versions=versions,
             unversioned_imports=sorted(s.name for s in imports if not (s.library or s.is_weak)),
-            entry_points=sorted(n for n in notable if n.startswith(ENTRY_POINT_PREFIXES)),
+            python_exports=sorted(filter(is_python_symbol, notable)),
             opens=sorted(set(_named_libraries(image, notable))) if calls_dlopen else [],
-            gpu_architectures=sorted(gpu_architectures(image), key=_in_numeric_order),
+            gpu_architectures=sorted(gpus, key=_in_numeric_order),
+            gpu_fault=gpu_fault,
             executable_stack=machine.needs_executable_stack(image),
             text_relocations=machine.has_text_relocations(image),
         )
@@ -71,6 +80,10 @@ class Facts:
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
+
+    @property
+    def entry_points(self) -> list[str]:
+        return [name for name in self.python_exports if name.startswith(ENTRY_POINT_PREFIXES)]
 
     @property
     def python_imports(self) -> list[str]:

@@ -1,17 +1,17 @@
 """Resolves the symbols of an ABI variant against the libraries of its own release."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from mlwheel import elf
-from mlwheel.audit import policy
 from mlwheel.audit.facts import is_python_symbol
 from mlwheel.elf import symbols
 from mlwheel.errors import blame
+from mlwheel.native import policy
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
@@ -25,7 +25,7 @@ class Unresolved:
     """Neither Python's nor defined by a library that is at hand."""
     read: list[str]
     absent: list[str]
-    """Libraries that it needs directly, and that may define those symbols."""
+    """Libraries that it or its glue needs, and that may define those symbols."""
 
 
 def opener(path: Path) -> Opener:
@@ -40,12 +40,16 @@ def release_of(member: str, entry_points: Iterable[str]) -> str | None:
 
 
 def resolve(
-    release: str, imports: Iterable[str], needed: Iterable[str], at_hand: Mapping[str, Opener]
+    release: str,
+    imports: Iterable[str],
+    needed: Iterable[str],
+    at_hand: Mapping[str, Opener],
+    glue: Container[str] = (),
 ) -> Unresolved:
     """`imports` are the unversioned ones: the linker has seen where each of the others is."""
     missing = {name for name in imports if not is_python_symbol(name)}
     queue = list(needed)
-    absent = [name for name in queue if name not in at_hand and not policy.is_fully_versioned(name)]
+    direct = list(queue)
     read = []
     for name in queue:
         if name in at_hand:
@@ -55,4 +59,8 @@ def resolve(
                 if missing:
                     missing.difference_update(symbols.exports(image))
                 queue += [other for other in image.linkage.needed if other not in queue]
+                direct += image.linkage.needed if name in glue else ()
+    absent = [
+        n for n in dict.fromkeys(direct) if not (n in at_hand or policy.is_fully_versioned(n))
+    ]
     return Unresolved(release, sorted(missing), read, absent)

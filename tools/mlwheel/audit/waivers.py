@@ -34,6 +34,11 @@ def waive(
     return standing, waived
 
 
+def is_waived(finding: Finding, waivers: Iterable[str]) -> bool:
+    """For a check that sums several faults up in one finding, where a waiver must hide only one."""
+    return any(_covers(key, finding) for key in waivers)
+
+
 def _covers(key: str, finding: Finding) -> bool:
     check, *globs = key.split(":", 2)
     pairs = zip((finding.file, finding.about), globs, strict=False)

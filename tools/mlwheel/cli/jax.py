@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mlwheel.cli import driver
 from mlwheel.cli.driver import Flags, filled
-from mlwheel.drivers import jax
+from mlwheel.drivers import cuda, jax
 from mlwheel.drivers.jax_plan import CPUS, Build, Common
 from mlwheel.errors import InputError
 
@@ -38,7 +38,12 @@ def _configure_build(parser: argparse.ArgumentParser) -> None:
     driver.add_bazel_flags(parser)
 
     flags = driver.add_cuda_flags(parser, None, None, None)
-    flags.value("cuda_major_version", "for the wheel's name, unless --cuda_version is set", "12")
+    flags.value(
+        "cuda_major_version",
+        "for the wheel's name, unless --cuda_version is set",
+        "12",
+        type=cuda.check_version,
+    )
     flags.value("nccl_version", "of the hermetic NCCL; today's JAX only")
     flags.switch("disable_nccl", "build without NCCL")
 

@@ -5,6 +5,8 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from mlwheel.cli import driver
 from mlwheel.cli.arguments import positive
 from mlwheel.cli.driver import Flags, filled
@@ -31,10 +33,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     flags.value("repository", "where to clone from", tensorflow.REPOSITORY)
 
     flags = Flags(build, "what to build")
-    flags.value("wheel_name", "such as tensorflow_cpu or tf_nightly", "tensorflow", type=check_name)
-    flags.value(
-        "version_suffix", "an empty one gives the bare version", "+selfbuild", type=check_suffix
-    )
+    flags.value("wheel_name", "such as tensorflow_cpu or tf_nightly", "tensorflow", type=_name)
+    flags.value("version_suffix", "an empty one gives the bare version", "+selfbuild", type=_suffix)
     flags.switch("cpu_only", "build without CUDA")
     flags.value(
         "compiler", "a clang or gcc; by default the checkout's own clang, or that on PATH", ""
@@ -44,6 +44,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     driver.add_cuda_flags(build, *_CUDA_DEFAULTS.values())
     driver.add_output_flags(build)
     driver.add_bazel_flags(build)
+
+
+def _name(text: str) -> str:
+    """Bazel declares the wheel's file by this, and setuptools then writes its normal form."""
+    return canonicalize_name(check_name(text)).replace("-", "_")
+
+
+def _suffix(text: str) -> str:
+    """The same goes for the local part."""
+    public, plus, local = check_suffix(text).partition("+")
+    return public + plus + re.sub(r"[-_]", ".", local.lower())
 
 
 def _commit(text: str) -> str:

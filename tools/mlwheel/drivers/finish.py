@@ -4,17 +4,18 @@ import logging
 import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from mlwheel.archive import replacing
 from mlwheel.audit import Options, audit_wheel
-from mlwheel.audit.policy import cpu_of
 from mlwheel.drivers.plan import Step
 from mlwheel.drivers.runner import Runner
 from mlwheel.errors import InputError
 from mlwheel.native.layout import load_layout
+from mlwheel.native.policy import cpu_of
 from mlwheel.native.relink import Relink
 from mlwheel.progress import Progress
 from mlwheel.rewrite import Repair, Rewrite, rewrite
@@ -65,7 +66,9 @@ def _built(runner: Runner, bazel: Sequence[str], step: Step, folder: Path) -> li
         return []
     if step.verb == "run":
         # The program writes into the folder itself, and Bazel does not know what.
-        made = [path for path, state in _wheels_in(folder).items() if before.get(path) != state]
+        new = [path for path, state in _wheels_in(folder).items() if before.get(path) != state]
+        # They stay there if finishing them fails.
+        made = [_moved(path, folder / _REJECTED) for path in new]
     else:
         outputs = runner.outputs(bazel, step)
         made = [
@@ -102,31 +105,35 @@ def _finish(built: Path, step: Step, how: Finishing) -> bool:
         if not is_checkable:
             _log.warning("%s is not for Linux, so it is neither repaired nor audited", built.name)
         elif how.audit:
-            # JAX leaves ROCm to its users, and has the plugin require CUDA for the pjrt wheel too.
-            relies_on_others = step.layout == "rocm" or "_pjrt-" in wheel.name
             options = Options(
                 layouts=layouts,
                 provided=_FROM_THE_DRIVER if layouts else (),
                 gpu_architectures=step.gpu_architectures,
-                waivers={
-                    **(
-                        {"sibling-requirement": "as upstream"}
-                        if layouts and relies_on_others
-                        else {}
-                    ),
-                    **how.waivers,
-                },
+                waivers={**_usual_waivers(wheel, step), **how.waivers},
             )
             report = audit_wheel(wheel, options, Progress())
             print(report.to_text(), end="", flush=True)
             has_passed = not report.has_errors
-        place = (how.folder if has_passed else how.folder / _REJECTED) / wheel.name
-        place.parent.mkdir(exist_ok=True)
-        wheel.replace(place)
-    if built.parent == how.folder and built != place:
+        place = _moved(wheel, how.folder if has_passed else how.folder / _REJECTED)
+    if built.parent == how.folder / _REJECTED and built != place:
         built.unlink()
+        with suppress(OSError):
+            built.parent.rmdir()
+    if not has_passed and (how.folder / place.name).exists():
+        _log.warning("%s is from an earlier build", how.folder / place.name)
     print(f"wrote {place}", flush=True)
     return has_passed
+
+
+def _usual_waivers(wheel: Path, step: Step) -> dict[str, str]:
+    """JAX leaves ROCm to its users, and has the plugin require CUDA for the pjrt wheel too."""
+    relies_on_others = step.layout == "rocm" or (step.layout and "_pjrt-" in wheel.name)
+    return {"sibling-requirement": "as upstream"} if relies_on_others else {}
+
+
+def _moved(path: Path, folder: Path) -> Path:
+    folder.mkdir(exist_ok=True)
+    return path.replace(folder / path.name)
 
 
 def _copy(source: Path, target: Path) -> None:
@@ -141,10 +148,13 @@ def _copy_tree(source: Path, target: Path) -> None:
         for name in names
     ]
     contents = {
-        str(path.relative_to(source)): Content(digest_of(_blocks(path)), partial(_blocks, path))
+        str(path.relative_to(source)): Content(
+            digest_of(_blocks(path)), partial(_blocks, path), os.access(path, os.X_OK)
+        )
         for path in paths
     }
-    OwnedTree(target, ".ml_wheel/files.json").replace_with(contents)
+    for notice in OwnedTree(target, ".ml_wheel/files.json").replace_with(contents).notices:
+        _log.warning(notice)
     print(f"wrote {target}, for pip install -e", flush=True)
 
 

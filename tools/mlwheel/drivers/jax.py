@@ -55,6 +55,7 @@ def build(
     machine.check_checkout("JAX")
     plan = jax_plan.build(options, _facts(machine, tools, is_current=is_current))
     bazel = [machine.bazel(tools.bazel_path)[0], *tools.bazel_startup_options]
+    machine.check_configs(plan)
     machine.check_folder(options.local_xla_path, "--local_xla_path")
     machine.check_folder(options.rocm_path if "rocm" in options.wheels else "", "--rocm_path")
     if not configure_only:
@@ -75,20 +76,21 @@ def build(
 
 
 def _facts(machine: Machine, tools: Tools, *, is_current: bool) -> Facts:
-    if is_current and (tools.gcc_path or not tools.use_clang):
+    has_own_clang = is_current and jax_plan.has_own_clang(machine.configs())
+    if has_own_clang and (tools.gcc_path or not tools.use_clang):
         _log.warning(
             "this JAX builds only with clang, so --use_clang and --gcc_path have no effect"
         )
     compiler = None
-    if not (is_current or tools.use_clang):
+    if not (has_own_clang or tools.use_clang):
         compiler = machine.compiler(tools.gcc_path, "--gcc_path", "gcc")
-    elif not is_current or tools.clang_path or platform.machine() not in _HERMETIC_HOSTS:
+    elif not has_own_clang or tools.clang_path or platform.machine() not in _HERMETIC_HOSTS:
         compiler = machine.compiler(tools.clang_path, "--clang_path", "clang")
     return Facts(
         is_current=is_current,
         host_cpu=platform.machine(),
         compiler=compiler,
-        clangxx=_clangxx(machine, compiler) if compiler and is_current else "",
+        clangxx=_clangxx(machine, compiler) if compiler and has_own_clang else "",
         commit=machine.commit(),
         configs=machine.configs(),
         has_module=bool(machine.text("MODULE.bazel")),

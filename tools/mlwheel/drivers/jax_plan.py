@@ -80,6 +80,11 @@ def requirements_update(options: Common, *, nightly: bool) -> Step:
     return Step("run", (*_base(options), *options.bazel_options), (target,))
 
 
+def has_own_clang(configs: frozenset[str]) -> bool:
+    """For the current generation, where only JAX 0.7.0 has none."""
+    return "clang_local" in configs or "clang" not in configs
+
+
 def chosen_wheels(options: Build, *, is_current: bool) -> list[str]:
     """Their full names, checked."""
     parts = [f"jax-{gpu}-{part}" for gpu in _GPUS for part in ("plugin", "pjrt")]
@@ -109,8 +114,9 @@ def build(options: Build, facts: Facts) -> Plan:
     wheels = chosen_wheels(options, is_current=facts.is_current)
     if options.nccl_version and not facts.is_current:
         raise InputError("this JAX is too old for --nccl_version")
-    if options.cuda_compute_capabilities and options.cuda_version and "cuda" in options.wheels:
-        cuda.check_supported(options.cuda_compute_capabilities, options.cuda_version)
+    if options.cuda_compute_capabilities and "cuda" in options.wheels:
+        version = options.cuda_version or options.cuda_major_version
+        cuda.check_supported(options.cuda_compute_capabilities, version)
     configured = (*_base(options), *_configured(options, facts))
     steps = (
         _current_step(options, wheel)
@@ -183,9 +189,9 @@ def _compiler(options: Build, facts: Facts) -> Iterator[str]:
     if compiler is None:
         yield _NO_AVX_VNNI
         return
-    if facts.is_current:
-        is_cuda = "cuda" in options.wheels and "cuda_clang_local" in facts.configs
-        yield "--config=cuda_clang_local" if is_cuda else "--config=clang_local"
+    if facts.is_current and has_own_clang(facts.configs):
+        special = ["cuda_clang_local"] * ("cuda" in options.wheels) + ["linux_clang_local"]
+        yield f"--config={next(filter(facts.configs.__contains__, special), 'clang_local')}"
     if compiler.is_clang:
         yield f"--action_env=CLANG_COMPILER_PATH={compiler.path}"
     yield f"--repo_env=CC={compiler.path}"
@@ -198,9 +204,12 @@ def _compiler(options: Build, facts: Facts) -> Iterator[str]:
 
 
 def _cuda(options: Build, facts: Facts, clang: str | None) -> Iterator[str]:
-    yield from (
-        [f"--config=cuda{options.cuda_major}"] if facts.is_current else ["--config=cuda", _STUBS]
-    )
+    if not facts.is_current:
+        yield from ("--config=cuda", _STUBS)
+    elif "cuda" in facts.configs and "cuda12" not in facts.configs:
+        yield "--config=cuda"  # JAX 0.7.0 and 0.7.1.
+    else:
+        yield f"--config=cuda{options.cuda_major}"
     yield from _given("--action_env=CLANG_CUDA_COMPILER_PATH=", clang)
     with_clang = options.build_cuda_with_clang and (clang or facts.is_current)
     yield "--config=build_cuda_with_clang" if with_clang else "--config=build_cuda_with_nvcc"

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mlwheel.drivers.plan import Compiler
+from mlwheel.drivers.plan import Compiler, Plan
 from mlwheel.errors import InputError, describe
 
 _OLDEST_BAZEL = (6, 5, 0)
@@ -42,7 +42,13 @@ class Machine:
 
     def configs(self) -> frozenset[str]:
         """The names that the checkout's .bazelrc defines for --config."""
-        return frozenset(re.findall(r"^\s*(?:build|common):(\S+)", self.text(".bazelrc"), re.M))
+        return _configs_in(self.text(".bazelrc"))
+
+    def check_configs(self, plan: Plan) -> None:
+        """Only a warning, since any of Bazel's other rc files may define them."""
+        known = self.configs()
+        if known and (unknown := plan.configs - known - _configs_in(plan.bazelrc)):
+            _log.warning("the checkout's .bazelrc has no config %s", ", ".join(sorted(unknown)))
 
     def commit(self) -> str:
         return self.output(["git", "rev-parse", "HEAD"])
@@ -113,6 +119,10 @@ class Machine:
         except OSError:
             return ""
         return "" if result.returncode else result.stdout.strip()
+
+
+def _configs_in(bazelrc: str) -> frozenset[str]:
+    return frozenset(re.findall(r"^\s*(?:build|common):(\S+)", bazelrc, re.MULTILINE))
 
 
 def _absolute(program: str) -> str:

@@ -4,8 +4,15 @@ import re
 import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from mlwheel.errors import InputError
+
+# Each names a file or a service that a later command would write its own record to.
+_RECORDING = re.compile(
+    r"--(profile|memory_profile|explain|bes_backend|invocation_id"
+    r"|(experimental_)?(build_event|execution_log)_\w+_file)(=.*)?"
+)
 
 
 @dataclass(frozen=True)
@@ -30,11 +37,27 @@ class Step:
     def command(self, bazel: Sequence[str]) -> list[str]:
         return [*bazel, self.verb, *self.options, *self.targets, *self.after]
 
+    @property
+    def query_options(self) -> list[str]:
+        """They give the same configuration, and leave the build's profile and logs alone."""
+        kept, words = [], iter(self.options)
+        for word in words:
+            if not _RECORDING.fullmatch(word):
+                kept.append(word)
+            elif "=" not in word:
+                next(words, None)
+        return kept
+
 
 @dataclass(frozen=True)
 class Plan:
     bazelrc: str
     steps: tuple[Step, ...]
+
+    @property
+    def configs(self) -> set[str]:
+        words = [*self.bazelrc.split(), *(word for step in self.steps for word in step.options)]
+        return {word.removeprefix("--config=") for word in words if word.startswith("--config=")}
 
 
 def bazelrc_text(lines: Iterable[tuple[str, str]]) -> str:
@@ -43,14 +66,17 @@ def bazelrc_text(lines: Iterable[tuple[str, str]]) -> str:
 
 
 def user_options(texts: Iterable[str]) -> list[str]:
-    """No shell sees them. Still, scripts pass "--a --b" as one value and mean two options."""
+    """No shell sees them. Still, scripts pass "--a --b" or "-c opt" as one value and mean two."""
     options = []
     for text in filter(None, texts):
         try:
             words = shlex.split(text)
         except ValueError:
             words = []
-        is_list = len(words) > 1 and all(word.startswith("--") for word in words)
+        is_list = len(words) > 1 and all(
+            word.startswith("--") or re.fullmatch(r"--?[\w-]+", before) or word == "-c"
+            for before, word in pairwise(words)
+        )
         options += words if is_list else [text]
     return options
 

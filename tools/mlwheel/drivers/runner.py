@@ -12,6 +12,7 @@ from pathlib import Path
 
 from mlwheel.drivers.plan import Step
 from mlwheel.errors import InputError
+from mlwheel.text import without_credentials
 
 _log = logging.getLogger(__name__)
 
@@ -26,7 +27,7 @@ class Runner:
         if self.is_dry_run:
             print(shlex.join(command), flush=True)
             return
-        _log.info("running %s", shlex.join(command))
+        _log.info("running %s", _shown(command))
         pipe, merged = (subprocess.PIPE, subprocess.STDOUT) if self.has_timestamps else (None, None)
         with self._started(command, pipe, merged) as process:
             for line in process.stdout or ():
@@ -34,13 +35,14 @@ class Runner:
 
     def outputs(self, bazel: Sequence[str], step: Step) -> list[Path]:
         """What a build has made. bazel-bin also holds the wheels of earlier ones."""
-        root = self._lines([*bazel, "info", "execution_root"])[-1:]
-        query = [*step.options, *step.after, "--output=files", " + ".join(step.targets)]
+        options = step.query_options
+        root = self._lines([*bazel, "info", *options, "execution_root"])[-1:]
+        query = [*options, *step.after, "--output=files", " + ".join(step.targets)]
         names = dict.fromkeys(self._lines([*bazel, "cquery", *query]))
         return [Path(self.folder, *root, name) for name in names]
 
     def _lines(self, command: Sequence[str]) -> list[str]:
-        _log.debug("running %s", shlex.join(command))
+        _log.debug("running %s", _shown(command))
         with self._started(command, subprocess.PIPE, None) as process:
             return [line.rstrip("\n") for line in process.stdout or () if line.strip()]
 
@@ -71,7 +73,11 @@ class Runner:
         if received:
             signal.raise_signal(received[0])
         if process.returncode:
-            raise InputError(f"{shlex.join(command)} failed with status {process.returncode}")
+            raise InputError(f"{_shown(command)} failed with status {process.returncode}")
+
+
+def _shown(command: Sequence[str]) -> str:
+    return without_credentials(shlex.join(command))
 
 
 def _is_in_foreground() -> bool:

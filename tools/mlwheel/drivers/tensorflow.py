@@ -47,6 +47,7 @@ def build(options: Build, tools: Tools, runner: Runner, how: Finishing) -> None:
         compiler = machine.compiler("", "--compiler", "clang")
     bazel, version = machine.bazel(tools.bazel_path)
     plan = tensorflow_plan.build(options, Facts(compiler, machine.configs(), version[0]))
+    machine.check_configs(plan)
 
     path = runner.folder / _BAZELRC
     if runner.is_dry_run:

@@ -7,7 +7,8 @@ from typing import IO, Literal
 
 from mlwheel.elf import OPENERS, Edit, Image, Linkage, apply_edit, symbols
 from mlwheel.errors import InputError
-from mlwheel.native import search_path
+from mlwheel.globs import matches
+from mlwheel.native import policy, search_path
 from mlwheel.native.layout import Layout
 
 PathTag = Literal["rpath", "runpath"]
@@ -66,6 +67,12 @@ def relinked(image: Image, member: str, relink: Relink, neighbours: Neighbours) 
     return apply_edit(image, plan_edit(image, member, relink, neighbours))
 
 
+def check_only(globs: Iterable[str], natives: Sequence[str]) -> None:
+    for glob in globs:
+        if not any(matches(name, [glob]) for name in natives):
+            raise InputError(f"no dynamic ELF file has a path that matches {glob!r}")
+
+
 def uses_rpath(linkage: Linkage) -> bool:
     return _own_tag(linkage) == "rpath"
 
@@ -82,7 +89,7 @@ def _additions(
     relink: Relink,
     neighbours: Neighbours,
 ) -> list[str]:
-    bundled = [name for name in needed if name in neighbours.libraries]
+    bundled = [n for n in needed if n in neighbours.libraries and _means_a_copy(image.linkage, n)]
     origin = search_path.installed_folder(member)
     if origin is None:
         if bundled and not entries:
@@ -104,6 +111,14 @@ def _additions(
         if opens_libraries or layout.holds_any(needed):
             wanted += layout.directories
     return [search_path.entry_for(f, origin) for f in dict.fromkeys(wanted) if f not in reached]
+
+
+def _means_a_copy(linkage: Linkage, library: str) -> bool:
+    """A wheel may hold a system library as mere data, as in a sysroot."""
+    if policy.is_glibc(library):
+        return False
+    is_from_bazel = any(map(search_path.is_build_leak, linkage.runpath or linkage.rpath))
+    return is_from_bazel or not policy.is_on_every_system(library)
 
 
 def _nearest(folders: Sequence[str], origin: str) -> str:

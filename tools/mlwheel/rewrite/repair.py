@@ -11,7 +11,7 @@ from pathlib import Path
 from mlwheel import elf
 from mlwheel.errors import InputError, blame
 from mlwheel.globs import matches
-from mlwheel.native.relink import Neighbours, Relink, plan_edit, uses_rpath
+from mlwheel.native.relink import Neighbours, Relink, check_only, plan_edit, uses_rpath
 from mlwheel.progress import Progress
 from mlwheel.wheel import Packer, Wheel, WheelFile
 from mlwheel.wheel.files import blocks_of
@@ -67,9 +67,7 @@ def _natives(files: Iterable[WheelFile]) -> list[WheelFile]:
 
 
 def _check_matched(wheel: Wheel, repair: Repair, names: list[str]) -> None:
-    for glob in repair.only:
-        if not any(matches(name, [glob]) for name in names):
-            raise InputError(f"no dynamic ELF file has a path that matches {glob!r}")
+    check_only(repair.only, names)
     if names or repair.may_match_nothing:
         return
     if wheel.identity.platform.startswith(("macosx", "win")):

@@ -2,8 +2,11 @@
 
 import filecmp
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
+
+from packaging.utils import InvalidSdistFilename, parse_sdist_filename
 
 from mlwheel.archive import replacing
 from mlwheel.errors import InputError, exit_on_fault
@@ -34,14 +37,17 @@ def publish(wheels: Iterable[Path], folder: Path) -> list[Path]:
                 f"{folder / wheel.name} is already there with other bytes. Give the new wheel "
                 "another version or build tag, or delete the old one if nobody has it yet"
             )
-    entries = sorted(map(_entry, [*folder.glob("*.whl"), *new]), key=lambda entry: entry.file_name)
+    entries = [*map(_entry, [*folder.glob("*.whl"), *new]), *_sdists(folder)]
+    entries.sort(key=lambda entry: entry.file_name)
     sums = _merged_sums(folder, {entry.file_name: entry.sha256 for entry in entries})
 
     # Wheels first, so that the index never leads to a file that is missing.
     for wheel in new:
         with wheel.open("rb") as source, replacing(folder / wheel.name) as copy:
             copy.writelines(blocks_of(source))
-    contents = {f"{entry.file_name}.metadata": entry.metadata for entry in entries}
+    contents = {
+        f"{entry.file_name}.metadata": entry.metadata for entry in entries if entry.metadata
+    }
     for name, content in (contents | {_SUMS: sums} | pages(entries)).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with replacing(folder / name) as file:
@@ -50,18 +56,29 @@ def publish(wheels: Iterable[Path], folder: Path) -> list[Path]:
 
 
 def _entry(path: Path) -> Entry:
-    with open_wheel(path) as wheel, path.open("rb") as file:
+    with open_wheel(path) as wheel:
         return Entry(
             project=wheel.identity.name,
             file_name=path.name,
-            sha256=hashlib.file_digest(file, "sha256").hexdigest(),
+            sha256=_sha256(path),
             metadata=wheel.files[f"{wheel.dist_info}/METADATA"].read(),
             requires_python="".join(wheel.metadata.values("Requires-Python")[:1]),
         )
 
 
+def _sdists(folder: Path) -> Iterator[Entry]:
+    for path in folder.glob("*.tar.gz"):
+        with suppress(InvalidSdistFilename):
+            yield Entry(parse_sdist_filename(path.name)[0], path.name, _sha256(path))
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def _merged_sums(folder: Path, found: Mapping[str, str]) -> bytes:
-    """Keeps the lines for other files that are still there, such as sdists."""
+    """Keeps the lines for other files that are still there."""
     path, sums = folder / _SUMS, dict(found)
     for line in (
         path.read_text("utf-8-sig", "surrogateescape").splitlines() if path.exists() else []

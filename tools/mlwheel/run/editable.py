@@ -23,8 +23,8 @@ def main() -> None:
     (path,), folder = wheels_and_folder(__doc__)
     with exit_on_fault(), open_wheel(path) as wheel:
         changes = OwnedTree(folder, f"{_PRIVATE}/files.json").replace_with(_contents(wheel))
-    for name, copy in changes.saved.items():
-        print(f"{name} was edited here, and that version is now {copy}")
+    for notice in changes.notices:
+        print(notice)
     print(f"wrote {changes.written} files to {folder}, and removed {changes.removed} stale ones")
     print(f"install it with: pip install -e {folder}")
 

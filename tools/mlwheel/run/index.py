@@ -1,4 +1,4 @@
-"""The pages of a PEP 503 index, for wheels that lie beside its `simple` folder."""
+"""The pages of a PEP 503 index, for files that lie beside its `simple` folder."""
 
 import hashlib
 from collections.abc import Iterable
@@ -25,8 +25,9 @@ class Entry:
     project: str
     file_name: str
     sha256: str
-    metadata: bytes
-    requires_python: str
+    metadata: bytes = b""
+    """Empty for an sdist."""
+    requires_python: str = ""
 
 
 def pages(entries: Iterable[Entry]) -> dict[str, bytes]:
@@ -40,7 +41,7 @@ def pages(entries: Iterable[Entry]) -> dict[str, bytes]:
 
 
 def _file_link(entry: Entry) -> str:
-    metadata = f"sha256={hashlib.sha256(entry.metadata).hexdigest()}"
+    metadata = f"sha256={hashlib.sha256(entry.metadata).hexdigest()}" if entry.metadata else ""
     attributes = {
         "href": f"../../{quote(entry.file_name)}#sha256={entry.sha256}",
         "data-requires-python": entry.requires_python,

@@ -9,6 +9,7 @@ from packaging.utils import canonicalize_name
 
 from mlwheel.errors import InputError
 from mlwheel.globs import matches
+from mlwheel.text import without_credentials
 from mlwheel.wheel.headers import Headers
 
 _FIELD = "Requires-Dist"
@@ -19,7 +20,8 @@ def parse_requirement(text: str) -> Requirement:
     try:
         return Requirement(text)
     except InvalidRequirement as error:
-        raise InputError(f"{text!r} is not a requirement: {str(error).splitlines()[0]}") from None
+        shown, cause = without_credentials(text), str(error).splitlines()[0]
+        raise InputError(f"{shown!r} is not a requirement: {cause}") from None
 
 
 def required_names(metadata: Headers) -> set[str]:

@@ -1,5 +1,6 @@
 """Writes the wheel's version into files such as version.py."""
 
+import codecs
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -51,12 +52,16 @@ class Stamp:
         return list(by_name.values())
 
     def _stamped(self, content: bytes, version: str) -> tuple[bytes, set[str]]:
-        text, used = content.decode(errors="surrogateescape"), set()
+        """Patterns see neither a byte-order mark nor CRLF, and the file keeps both."""
+        mark = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
+        ending = b"\r\n" if content.count(b"\r\n") == content.count(b"\n") > 0 else b"\n"
+        text = content.removeprefix(mark).replace(ending, b"\n").decode(errors="surrogateescape")
+        used = set()
         for pattern, replacement in self.patterns.items():
             plain = replacement.replace("{version}", version).replace("\\", "\\\\")
             text, count = re.subn(pattern, plain, text, flags=re.MULTILINE)
             used.update([pattern] if count else [])
-        return text.encode(errors="surrogateescape"), used
+        return mark + text.encode(errors="surrogateescape").replace(b"\n", ending), used
 
 
 def _listed(patterns: Iterable[str]) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from mlwheel.audit.checks.python_abi import SUFFIXED
 from mlwheel.audit.names import demangled, listed
 from mlwheel.audit.subject import Finding, Subject
+from mlwheel.audit.waivers import is_waived
 from mlwheel.globs import matches
 
 # Some linkers export these whatever they are told.
@@ -23,12 +24,14 @@ def check(subject: Subject) -> Iterator[Finding]:
                 else "Define that with PyMODINIT_FUNC, and keep it visible"
             )
             yield Finding("exports", member, message, wanted[0])
-        if names := [demangled(name) for name in native.unlisted_exports]:
-            message = (
-                f"it exports {listed(names)}, which other modules could bind to. "
-                "Hide that, or list it in `exports`"
-            )
-            yield Finding("exports", member, message, names[0])
+        standing = []
+        for name in map(demangled, native.unlisted_exports):
+            if is_waived(finding := _leak(member, [name]), subject.options.waivers):
+                yield finding
+            else:
+                standing.append(name)
+        if standing:
+            yield _leak(member, standing)
 
 
 def unlisted(exports: Iterable[str], globs: list[str]) -> list[str]:
@@ -39,6 +42,14 @@ def unlisted(exports: Iterable[str], globs: list[str]) -> list[str]:
         return any(matches(text, globs) for text in (name, readable, readable.partition("(")[0]))
 
     return sorted(name for name in set(exports) - _FROM_THE_LINKER if not is_listed(name))
+
+
+def _leak(member: str, names: list[str]) -> Finding:
+    message = (
+        f"it exports {listed(names)}, which other modules could bind to. "
+        "Hide that, or list it in `exports`"
+    )
+    return Finding("exports", member, message, names[0])
 
 
 def _entry_points(member: str) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from mlwheel.audit.subject import Finding, Subject
+from mlwheel.audit.subject import Finding, Severity, Subject
 from mlwheel.errors import InputError
 
 _CHECK = "gpu-architectures"
@@ -16,6 +16,11 @@ def check_architecture(text: str) -> str:
 
 
 def check(subject: Subject) -> Iterator[Finding]:
+    severity: Severity = "error" if subject.options.gpu_architectures else "warning"
+    for member, native in subject.natives.items():
+        if fault := native.facts.gpu_fault:
+            message = f"{fault}, so its architectures are unknown. Waive this if it runs"
+            yield Finding(_CHECK, member, message, severity=severity)
     for wanted in map(check_architecture, subject.options.gpu_architectures):
         is_amd = wanted.startswith("gfx")
         files = {

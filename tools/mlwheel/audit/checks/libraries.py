@@ -1,13 +1,13 @@
 """`needed`, `dlopen` and `sibling-requirement`: each library can be found after installation."""
 
 import posixpath
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
-from mlwheel.audit import policy
 from mlwheel.audit.checks.hygiene import is_libpython
 from mlwheel.audit.loading import Loaded
 from mlwheel.audit.subject import Finding, Severity, Subject
 from mlwheel.globs import matches
+from mlwheel.native import policy, search_path
 from mlwheel.native.layout import Layout, Package, built_in_names, load_layout
 from mlwheel.wheel.requirements import required_names
 
@@ -20,15 +20,16 @@ def check(subject: Subject, loaded: Mapping[str, Loaded]) -> Iterator[Finding]:
         for layout in map(load_layout, built_in_names())
         if any(matches(name, p.distributions[:1]) for p in layout.packages for name in required)
     ]
+    layouts = [*subject.options.layouts, *implied]
     bundled = {posixpath.basename(member): member for member in subject.natives}
     used: dict[Package, tuple[str, str, Severity]] = {}
     for member in subject.natives:
         yield from _needed(subject, member, loaded[member], bundled)
-        for name, layout, package in _opened(subject, member, bundled, implied):
+        for name, layout, package, cause in _opened(subject, loaded, member, layouts):
             if layout in subject.options.layouts:
                 used.setdefault(package, (member, name, "warning"))
-            if loaded[member].folders.isdisjoint(package.directories):
-                message = f"it opens {name} with dlopen, and {_unreached(layout, package)}"
+            if cause:
+                message = f"it opens {name} with dlopen, and {cause}"
                 yield Finding("dlopen", member, message, name)
         for name in loaded[member].outside:
             if found := _sibling(subject, name):
@@ -82,23 +83,44 @@ def _needed(
             yield Finding("needed", member, f"it needs {name}, {cause}", name)
 
 
+def _openable(subject: Subject, loaded: Mapping[str, Loaded], member: str) -> Iterator[str]:
+    """The names that the file gets without a sibling's folder: loaded already, or on its path."""
+    yield from subject.options.provided
+    yield from subject.natives[member].facts.linkage.needed
+    for other in subject.natives:
+        yield from loaded[other].bundled
+        if search_path.installed_folder(other) in loaded[member].folders:
+            yield posixpath.basename(other)
+
+
 def _opened(
-    subject: Subject, member: str, bundled: Iterable[str], implied: list[Layout]
-) -> Iterator[tuple[str, Layout, Package]]:
-    facts = subject.natives[member].facts
-    at_hand = {_stem(name) for name in [*bundled, *facts.linkage.needed]}
-    layouts = [*subject.options.layouts, *implied]
+    subject: Subject, loaded: Mapping[str, Loaded], member: str, layouts: list[Layout]
+) -> Iterator[tuple[str, Layout, Package, str]]:
+    """Each library that it opens from a sibling, and what stands in the way, if anything."""
+    names: dict[str, list[str]] = {}
+    for name in subject.natives[member].facts.opens:
+        names.setdefault(_stem(name), []).append(name)
+    at_hand = set(map(_stem, _openable(subject, loaded, member))) if names else set()
     pairs = [(layout, p) for layout in layouts for p in layout.packages if not p.preloaded]
-    seen = set()
-    for name in facts.opens:
-        # A name may lack its version, which is added at run time.
-        stem = _stem(name)
-        if stem in at_hand or matches(stem, map(_stem, subject.options.provided)):
+    for stem, spellings in names.items():
+        named = [pair for pair in pairs if matches(stem, map(_stem, pair[1].libraries))]
+        if not named or matches(stem, at_hand):
             continue
-        pair = next((pair for pair in pairs if matches(stem, map(_stem, pair[1].libraries))), None)
-        if pair and pair not in seen:
-            seen.add(pair)
-            yield name, *pair
+        # Code tries one version after another, or adds the version at run time.
+        fitting = [
+            (name, layout, package)
+            for layout, package in named
+            for name in spellings
+            if name.endswith(".so") or matches(name, package.libraries)
+        ]
+        folders = loaded[member].folders
+        if reached := [found for found in fitting if folders.intersection(found[2].directories)]:
+            yield *reached[0], ""
+        elif fitting:
+            yield *fitting[0], _unreached(*fitting[0][1:])
+        else:
+            cause = f"the layout {named[0][0].name} has another version. Use the layout that has it"
+            yield spellings[0], *named[0], cause
 
 
 def _requirements(

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 
-from mlwheel.audit import policy
 from mlwheel.audit.checks.libraries import is_unaccounted, system_policy
 from mlwheel.audit.loading import Loaded
 from mlwheel.audit.names import demangled
-from mlwheel.audit.policy import Policy
 from mlwheel.audit.subject import Finding, Native, Subject
+from mlwheel.audit.waivers import is_waived
+from mlwheel.native import policy
+from mlwheel.native.policy import Policy
 
 _CHECK = "platform-tag"
 # A file, what it needs, and that in words.
@@ -41,20 +42,28 @@ def check(subject: Subject, loaded: Mapping[str, Loaded]) -> Iterator[Finding]:
         if promised is None and policy.cpu_of(tag) and not tag.startswith("linux_"):
             message = f"{tag} is older than any policy for that CPU. Use a newer tag"
             yield Finding(_CHECK, subject.wheel.path.name, message, tag)
-        # The last excess of each file is its newest.
-        worst = {excess[0]: excess for excess in _excesses(subject, loaded, promised)}
-        true_tag = _lowest_by_symbols(subject, loaded)[0] if worst else ""
-        for member, about, words in worst.values():
+        excesses = list(_excesses(subject, loaded, promised))
+        true_tag = _lowest_by_symbols(subject, loaded)[0] if excesses else ""
+        worst = {}
+        for member, about, words in excesses:
             message = (
                 f"it needs {words}, which {tag} does not promise. The lowest true tag is "
                 f"{true_tag}: use that, or build against an older sysroot"
             )
-            yield Finding(_CHECK, member, message, about)
+            finding = Finding(_CHECK, member, message, about)
+            if is_waived(finding, subject.options.waivers):
+                yield finding
+            else:
+                # The last excess of each file is its newest.
+                worst[member] = finding
+        yield from worst.values()
 
 
-def lowest(subject: Subject, loaded: Mapping[str, Loaded]) -> tuple[str, str]:
+def lowest(subject: Subject, loaded: Mapping[str, Loaded], everything: Subject) -> tuple[str, str]:
     """The lowest true tag, and the file and the symbol or library that set it."""
     if not subject.natives:
+        for member, native in everything.natives.items():
+            return f"linux_{native.facts.cpu}", f"{member} is for that CPU"
         return "any", ""
     for member, native in subject.natives.items():
         for name in loaded[member].outside:

@@ -4,12 +4,13 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from mlwheel.audit.facts import Facts
 from mlwheel.audit.names import listed
 from mlwheel.audit.subject import Finding, Subject
 
-# The groups are the module's path, and the Python of a name that is tied to one.
-SUFFIXED = re.compile(r"(.*)\.(?:abi3t?|cpython-(\d+[a-z]*)(?:-[\w-]+)?)\.so")
+# The groups are the module's path, and the Python and the platform of a name that is tied to them.
+SUFFIXED = re.compile(r"(.*)\.(?:abi3t?|cpython-(\d+[a-z]*)(?:-([\w-]+))?)\.so")
+# Where such a name spells a CPU otherwise than a tag does.
+_CPUS = {"armv7l": "arm", "i686": "i386", "ppc64": "powerpc64", "ppc64le": "powerpc64le"}
 
 # Py_DECREF is inlined, and calls these in a free-threaded build and _Py_Dealloc in any other.
 _FREE_THREADED = {"_Py_DecRefShared", "_Py_MergeZeroLocalRefcount"}
@@ -17,14 +18,29 @@ _FREE_THREADED = {"_Py_DecRefShared", "_Py_MergeZeroLocalRefcount"}
 
 def check(subject: Subject) -> Iterator[Finding]:
     pairs = {tuple(tag.split("-")[:2]) for tag in subject.wheel.identity.tags}
+    bundled = {name for native in subject.natives.values() for name in native.facts.python_exports}
     for member, native in subject.natives.items():
         if native.facts.entry_points or SUFFIXED.fullmatch(member):
+            yield from _by_platform(subject, member, native.facts.cpu)
+            imports = set(native.facts.python_imports) - bundled
             for python, abi in sorted(pairs):
                 cause = _by_name(subject, member, python, abi)
-                if cause := cause or _by_symbols(member, native.facts, python, abi):
+                if cause := cause or _by_symbols(member, imports, python, abi):
                     message = f"{cause}, and the wheel is tagged {python}-{abi}"
                     fix = "Correct the tags, or build it for that Python"
                     yield Finding("python-abi", member, f"{message}. {fix}", abi)
+
+
+def _by_platform(subject: Subject, member: str, cpu: str) -> Iterator[Finding]:
+    name = SUFFIXED.fullmatch(member)
+    if name and name[3]:
+        is_for_glibc = "manylinux" in subject.wheel.identity.platform
+        if name[3].partition("-")[0] != _CPUS.get(cpu, cpu) or (is_for_glibc and "musl" in name[3]):
+            message = (
+                f"only a Python for {name[3]} imports that name, and the wheel is for "
+                f"{subject.wheel.identity.platform}. Give it the target's suffix"
+            )
+            yield Finding("python-abi", member, message, name[3])
 
 
 def _by_name(subject: Subject, member: str, python: str, abi: str) -> str | None:
@@ -41,8 +57,7 @@ def _by_name(subject: Subject, member: str, python: str, abi: str) -> str | None
     return f"only cp{name[2]} imports a file named {posixpath.basename(member)}"
 
 
-def _by_symbols(member: str, facts: Facts, python: str, abi: str) -> str | None:
-    imports = set(facts.python_imports)
+def _by_symbols(member: str, imports: set[str], python: str, abi: str) -> str | None:
     if ".cpython-" in member or not python.startswith(("cp", "py")):
         return None
     if abi.endswith("t"):

@@ -13,10 +13,8 @@ from mlwheel.globs import matches
 _LOADERS = ("ld-linux*", "ld64.so.?", "ld-musl-*")
 _TAG = re.compile(r"(manylinux|musllinux)_(\d+)_(\d+)_(\w+)")
 _GLIBC_VERSION = re.compile(r"GLIBC_2\.(\d+)")
-# Each of their symbols has a version, so one without a version does not come from them.
-_FULLY_VERSIONED = re.compile(
-    r"lib(anl|atomic|c|dl|gcc_s|m|mvec|nsl|pthread|resolv|rt|stdc\+\+|util)\.so\.\d"
-)
+_GLIBC = re.compile(r"lib(anl|c|dl|m|mvec|nsl|pthread|resolv|rt|util)\.so\.\d")
+_GCC = re.compile(r"lib(atomic|gcc_s|stdc\+\+)\.so\.\d")
 
 
 @dataclass(frozen=True)
@@ -74,8 +72,17 @@ def cpu_of(tag: str) -> str | None:
     return parts[1] if parts else None
 
 
+def is_glibc(library: str) -> bool:
+    return bool(_GLIBC.fullmatch(library)) or matches(library, _LOADERS)
+
+
 def is_fully_versioned(library: str) -> bool:
-    return bool(_FULLY_VERSIONED.fullmatch(library)) or matches(library, _LOADERS)
+    """Each of its symbols has a version, so one without a version does not come from it."""
+    return is_glibc(library) or bool(_GCC.fullmatch(library))
+
+
+def is_on_every_system(library: str) -> bool:
+    return any(library in entry["lib_whitelist"] for entry in _data("manylinux"))
 
 
 def _policies(family: str, cpu: str) -> Iterator[Policy]:
