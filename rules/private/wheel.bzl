@@ -45,7 +45,7 @@ _ml_wheel = rule(
     implementation = _ml_wheel_impl,
     attrs = AUDIT_ATTRS | METADATA_ATTRS | STAMP_ATTRS | TAG_ATTRS | TOOL_ATTRS | {
         "base": attr.label(allow_single_file = [".whl"], cfg = into_base_wheel),
-        "build_tag": attr.string(doc = "A build tag, such as `0102`. It is kept as typed."),
+        "build_tag": attr.string(doc = "A build tag, such as `0102`. Make variables work, and it is otherwise kept as typed."),
         "contents": attr.label(providers = [ContentsInfo]),
         "distribution": CONTENTS_ATTRS["distribution"],
         "stamp": attr.int(doc = "Accepted as py_wheel does. It has no effect, because placeholders are refused.", values = [-1, 0, 1]),

@@ -123,7 +123,7 @@ def test_dlopen_must_reach_the_version_that_it_names(tree):
     tree.library("p/liba.so", OPENER % "libcublas.so.13", "-Wl,-rpath,$ORIGIN/../nvidia/cublas/lib")
     assert "does not lead to nvidia/cu13/lib" in only(tree.audit(requires=requires), "dlopen")
     found = tree.audit("--layout=cuda12", requires=requires[:1])
-    assert "the layout cuda12 has another version" in only(found, "dlopen")
+    assert "the layout cuda12 has another version" in only(found, "dlopen", "warning")
 
 
 def test_a_bundled_copy_serves_dlopen_only_if_it_is_reached(tree):

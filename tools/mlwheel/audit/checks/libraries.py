@@ -25,12 +25,11 @@ def check(subject: Subject, loaded: Mapping[str, Loaded]) -> Iterator[Finding]:
     used: dict[Package, tuple[str, str, Severity]] = {}
     for member in subject.natives:
         yield from _needed(subject, member, loaded[member], bundled)
-        for name, layout, package, cause in _opened(subject, loaded, member, layouts):
+        for name, layout, package, finding in _opened(subject, loaded, member, layouts):
             if layout in subject.options.layouts:
                 used.setdefault(package, (member, name, "warning"))
-            if cause:
-                message = f"it opens {name} with dlopen, and {cause}"
-                yield Finding("dlopen", member, message, name)
+            if finding:
+                yield finding
         for name in loaded[member].outside:
             if found := _sibling(subject, name):
                 used[found[1]] = member, name, "error"
@@ -95,7 +94,7 @@ def _openable(subject: Subject, loaded: Mapping[str, Loaded], member: str) -> It
 
 def _opened(
     subject: Subject, loaded: Mapping[str, Loaded], member: str, layouts: list[Layout]
-) -> Iterator[tuple[str, Layout, Package, str]]:
+) -> Iterator[tuple[str, Layout, Package, Finding | None]]:
     """Each library that it opens from a sibling, and what stands in the way, if anything."""
     names: dict[str, list[str]] = {}
     for name in subject.natives[member].facts.opens:
@@ -113,14 +112,16 @@ def _opened(
             for name in spellings
             if name.endswith(".so") or matches(name, package.libraries)
         ]
-        folders = loaded[member].folders
-        if reached := [found for found in fitting if folders.intersection(found[2].directories)]:
-            yield *reached[0], ""
-        elif fitting:
-            yield *fitting[0], _unreached(*fitting[0][1:])
-        else:
-            cause = f"the layout {named[0][0].name} has another version. Use the layout that has it"
-            yield spellings[0], *named[0], cause
+        choices = fitting or [(spellings[0], *pair) for pair in named]
+        reached = [c for c in choices if loaded[member].folders.intersection(c[2].directories)]
+        name, layout, package = (reached or choices)[0]
+        start, finding = f"it opens {name} with dlopen, and", None
+        if not reached:
+            finding = Finding("dlopen", member, f"{start} {_unreached(layout, package)}", name)
+        elif not fitting:
+            cause = f"the layout {layout.name} has another version. Use the layout that has it"
+            finding = Finding("dlopen", member, f"{start} {cause}", name, "warning")
+        yield name, layout, package, finding
 
 
 def _requirements(
