@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import resource
 import signal
 import subprocess
 import sys
@@ -53,10 +54,10 @@ class Machine:
             sys.executable, script, *arguments, env=self.environment | variables, check=False
         )
 
-    def start(self):
+    def start(self, **options):
         command = [sys.executable, self.checkout / "bazelw", "info"]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen(command, env=self.environment, text=True, **pipes)
+        return subprocess.Popen(command, env=self.environment, text=True, **pipes, **options)
 
 
 def executable(path, content):
@@ -114,6 +115,25 @@ def test_a_failed_download_is_explained(machine):
         release.unlink()
     last = machine.run("info").stderr.splitlines()[-1]
     assert re.match("bazelw: could not download .*404.*Set BAZELISK_BASE_URL", last)
+
+
+@pytest.mark.parametrize(
+    ("password", "outcome"),
+    [("hunter%2F2", "[info]"), ("hunter3", "Error 401"), ("hunter/2", "write / ? and # as %2F")],
+)
+def test_a_mirror_s_password_is_used_and_never_shown(machine, password, outcome):
+    machine.mirror.login = b"me:hunter/2"
+    result = machine.run("info", BAZELISK_BASE_URL=f"http://me:{password}@{machine.mirror.address}")
+    assert outcome in result.stdout + result.stderr
+    assert "hunter" not in result.stdout + result.stderr
+
+
+def test_a_disk_that_fills_is_named_and_made_good(machine):
+    full = machine.start(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20, 20)))
+    assert f"cannot write in {machine.cache}: File too large. Make room" in full.communicate()[1]
+    assert full.returncode == 1
+    assert not list(machine.cache.glob("*/*"))
+    assert machine.run("info").stdout.endswith("[info]")
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])

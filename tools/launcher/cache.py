@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from pathlib import Path
 _COMPLETE = ".complete"
 _HEARTBEAT_SECONDS = 5
 _LOG_LINES_SHOWN = 15
+_PROBE_BYTES = 1 << 20
 
 
 class LaunchError(Exception):
@@ -70,12 +72,13 @@ class Step:
             process.terminate()
         if process.returncode:
             lines = self.log.read_text(errors="replace").splitlines()[-_LOG_LINES_SHOWN:]
+            free = shutil.disk_usage(self.folder).free >> 20
             raise LaunchError(
                 f"{self.title} failed: `{shlex.join(map(str, command))}` "
                 f"exited with status {process.returncode}.\n"
                 + "".join(f"    {line}\n" for line in lines)
-                + f"The whole log is {self.log}. Mend the cause and run again, "
-                "or set BAZEL to a Bazel binary of your own."
+                + f"The whole log is {self.log}, on a disk with {free} MiB free. "
+                "Mend the cause and run again, or set BAZEL to a Bazel binary of your own."
             )
 
 
@@ -103,6 +106,25 @@ def provision(name: str, title: str, fill: Callable[[Step], None]) -> Path:
             folder.mkdir()
             log = root / f"{name}.log"
             log.unlink(missing_ok=True)
-            fill(Step(folder, title, log, lock.fileno()))
-            (folder / _COMPLETE).touch()
+            try:
+                fill(Step(folder, title, log, lock.fileno()))
+                (folder / _COMPLETE).touch()
+            except (LaunchError, OSError):
+                _check_room(root, title)
+                raise
+            finally:
+                if not (folder / _COMPLETE).exists():
+                    shutil.rmtree(folder, ignore_errors=True)
     return folder
+
+
+def _check_room(root: Path, title: str) -> None:
+    """On a full disk a step's own message is lost, since its log is on that disk too."""
+    try:
+        with tempfile.TemporaryFile(dir=root) as probe:
+            probe.write(os.urandom(_PROBE_BYTES))
+    except OSError as error:
+        raise LaunchError(
+            f"{title} failed: cannot write in {root}: {error.strerror}. "
+            "Make room there, or set BAZELW_CACHE to another folder."
+        ) from None

@@ -1,11 +1,13 @@
 """The official Bazel binary, downloaded and checked by hash."""
 
+import base64
 import hashlib
 import http.client
 import os
 import platform
 import urllib.request
 from pathlib import Path
+from urllib.parse import unquote_to_bytes, urlsplit
 
 from launcher.cache import LaunchError, Step, provision, say
 from launcher.pins import BAZEL_VERSION, RELEASE_SHA256
@@ -27,16 +29,37 @@ def binary() -> Path:
     return provision(name, f"downloading {name}", lambda step: _download(step, name)) / "bazel"
 
 
-def _download(step: Step, name: str) -> None:
+def _request(name: str) -> urllib.request.Request:
+    """Moves a login from the URL into a header: urllib would take it for part of the host."""
     base = os.environ.get("BAZELISK_BASE_URL") or _RELEASES
-    url = f"{base.rstrip('/')}/{BAZEL_VERSION}/{name}"
+    try:
+        url = urlsplit(f"{base.rstrip('/')}/{BAZEL_VERSION}/{name}")
+        url.port  # noqa: B018 (reading it checks it)
+        login, _, host = url.netloc.rpartition("@")
+        request = urllib.request.Request(url._replace(netloc=host).geturl())
+    except ValueError:
+        # The error's text may hold a password.
+        raise LaunchError(
+            "BAZELISK_BASE_URL is not a URL. In a password, write / ? and # as %2F, %3F and %23."
+        ) from None
+    if login:
+        token = base64.b64encode(unquote_to_bytes(login)).decode()
+        request.add_unredirected_header("Authorization", f"Basic {token}")
+    return request
+
+
+def _download(step: Step, name: str) -> None:
+    request = _request(name)
     target = step.folder / "bazel"
     digest = hashlib.sha256()
     try:
-        with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as reply, target.open("wb") as f:
+        with (
+            urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS) as reply,
+            target.open("wb") as file,
+        ):
             for count, block in enumerate(iter(lambda: reply.read(_BLOCK), b""), start=1):
                 digest.update(block)
-                f.write(block)
+                file.write(block)
                 if count % _BLOCKS_PER_REPORT == 0:
                     say(f"  {count} MiB")
     except (OSError, ValueError, http.client.HTTPException) as error:
@@ -45,7 +68,6 @@ def _download(step: Step, name: str) -> None:
             "install micromamba (on Debian), or set BAZEL to a Bazel binary."
         ) from None
     if digest.hexdigest() != RELEASE_SHA256[name]:
-        target.unlink()
         raise LaunchError(
             f"refusing the download of {name}: its sha256 is {digest.hexdigest()}, "
             f"and the pin is {RELEASE_SHA256[name]}."
