@@ -56,6 +56,8 @@ def test_a_wheel_that_was_only_renamed(make, tmp_path, old, new, cause):
         ({"files": {"demo-1.0.data/lib/x": ""}}, "installers refuse this path"),
         ({"files": {"p": ""}}, "p would be both a file and a folder"),
         ({"metadata": "Requires-Dist: numpy >\n"}, "'numpy >' is not a requirement"),
+        ({"files": {f"{INFO}/entry_points.txt": "[gui_scripts]\nx = p"}}, "the script x is 'p'"),
+        ({"metadata": "Author: J\udcf6rg\n"}, "it is not UTF-8"),
         ({"metadata": "Requires-Python: 3\n"}, "Requires-Python is '3'"),
     ],
 )

@@ -47,6 +47,25 @@ def test_the_verdict_is_the_loader_s(tree, outer, middle, needs_both):
     assert passes(report(repaired(wheel)))
 
 
+@pytest.mark.parametrize("shipped", ["V1", "V2"])
+def test_a_bundled_library_must_have_the_symbol_version(tree, tmp_path, shipped):
+    def versioned(make, name, version):
+        script = tmp_path / version
+        script.write_text(f"{version} {{ global: k; }};")
+        return make(name, "int k(void) { return 42; }", f"-Wl,--version-script={script}")
+
+    versioned(tree.library, "p/libk.so", shipped)
+    linked = versioned(tree.outside, "libk.so", "V2")
+    source = "int k(void); int answer(void) { return k(); }"
+    first = tree.library("p/liba.so", source, linked, "-Wl,-rpath,$ORIGIN")
+    if shipped == "V2":
+        assert binaries.load(first) == "42"
+        assert passes(tree.audit())
+    else:
+        assert binaries.load(first, check=False) != "42"
+        assert "V2 of libk.so, which the wheel's p/libk.so lacks" in only(tree.audit(), "needed")
+
+
 def test_a_library_from_nowhere_until_it_is_provided(tree):
     tree.library("p/liba.so", "", tree.outside("libcuda.so.1"), "-lm")
     found = tree.audit(tag="py3-none-manylinux_2_28_x86_64")

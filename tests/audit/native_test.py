@@ -194,3 +194,24 @@ def test_a_provider_that_only_the_glue_needs_is_a_warning_too(tree):
     tree.library("p/m_2_13_0.so", module(OLD), glue, "-Wl,-rpath,$ORIGIN")
     found = tree.audit("--layout=torch", requires=["torch"])
     assert "libc10.so for 2.13.0 is not at hand" in only(found, "undefined-symbols", "warning")
+
+
+def test_an_extension_that_is_not_a_library(tree):
+    extension = tree.library(f"p/m{SUFFIX}", module())
+    assert passes(tree.audit())
+    extension.write_text("version https://git-lfs.github.com/spec/v1")
+    assert "is not a shared library" in only(tree.audit(), "exports")
+
+
+def test_tags_that_no_python_accepts(tree):
+    tree.library("p/liba.so")
+    found = tree.audit(tag="cp312-cp311-linux_x86_64")
+    assert "no Python accepts the tags cp312-cp311" in only(found, "python-abi")
+    for tags in ("cp313-cp313t", "cp37-cp37m", "cp311.cp312-cp311.cp312"):
+        assert passes(tree.audit(tag=f"{tags}-linux_x86_64"))
+
+
+def test_a_bazel_folder_that_the_wheel_ships(tree):
+    inner = tree.library("p/_solib_k8/libk.so")
+    tree.library("p/liba.so", "", inner, "-Wl,-rpath,$ORIGIN/_solib_k8")
+    assert "The wheel ships that folder" in only(tree.audit(), "search-path")

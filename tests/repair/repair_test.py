@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 
 import pytest
 
@@ -130,6 +131,47 @@ def test_a_bundled_library_is_reached_and_a_stub_is_not(tree):
     site = repaired(tree)
     assert binaries.load(site / "p/q/libouter.so") == "42"
     assert not binaries.dynamic(site / "p/q/libgpu.so").runpath
+
+
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [
+        (["-Wl,--disable-new-dtags", "-Wl,-rpath,$ORIGIN/lib/gpu"], []),
+        ([], ["--add-runpath=p/lib/gpu"]),
+    ],
+)
+def test_of_several_copies_none_is_guessed(tree, flags, options):
+    for kind, value in {"cpu": 1, "gpu": 2}.items():
+        k = binaries.library(tree / f"p/lib/{kind}/libk.so", f"int k(void) {{ return {value}; }}")
+    b = binaries.library(tree / "p/lib/libb.so", CALLER.format(inner="k", outer="b"), k)
+    binaries.library(tree / "p/liba.so", CALLER.format(inner="b", outer="answer"), b, *flags)
+    assert binaries.load(repaired(tree, *options) / "p/liba.so") == "2"
+
+
+def test_a_copy_of_the_loader_still_runs(tree):
+    program = binaries.compile_c(tree / "tool", "int main() { return 42; }")
+    shutil.copy("/lib64/ld-linux-x86-64.so.2", tree / "loader")
+    loader = repaired(tree, "--add-runpath=lib") / "loader"
+    loader.chmod(0o755)
+    assert run(loader, program, check=False).returncode == 42
+
+
+def test_libraries_under_the_prefix_reach_each_other(tree):
+    data = tree / "demo-1.0.data/data"
+    inner = binaries.library(data / "lib/x/libinner.so", "int inner(void) { return 42; }")
+    binaries.library(data / "lib/libouter.so", CALLER.format(inner="inner", outer="answer"), inner)
+    repaired(tree, "--add-runpath=unsure")
+    wheels.Environment(tree.parent / "venv").install(*tree.parent.glob("first/*"))
+    assert binaries.dynamic(tree.parent / "venv/lib/libouter.so").runpath == ["$ORIGIN/x"]
+    assert binaries.load(tree.parent / "venv/lib/libouter.so") == "42"
+
+
+def test_an_edit_that_finds_nothing_to_do_is_reported(tree, tmp_path):
+    binaries.library(tree / "liba.so")
+    options = ["--remove-needed=libx.so", "--replace-needed=liby.so=libz.so", "--pin-sibling=no*"]
+    printed = mlwheel("repair", pack(tree), "-o", tmp_path / "out", *options).stdout
+    for text in ("file needs libx.so", "file needs liby.so", "no requirement matches no*"):
+        assert text in printed
 
 
 def test_needed_edits_go_to_the_selected_files(tree, tmp_path):

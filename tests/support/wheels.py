@@ -38,7 +38,8 @@ def make_wheel(folder, name, version, files, *, tag="py3-none-any", metadata="",
     with zipfile.ZipFile(path, "w") as archive:
         for member, content in files.items():
             content = content.read_bytes() if isinstance(content, Path) else content
-            content = content.encode() if isinstance(content, str) else content
+            if isinstance(content, str):
+                content = content.encode(errors="surrogateescape")
             info = zipfile.ZipInfo(member)
             info.external_attr = (0o100000 | (modes or {}).get(member, 0o644)) << 16
             archive.writestr(info, content, zipfile.ZIP_DEFLATED)

@@ -6,10 +6,8 @@ from pathlib import Path
 from mlwheel.actions.metadata import build_metadata
 from mlwheel.actions.project import EntryPoints, read_project
 from mlwheel.actions.request import Request
-from mlwheel.wheel import Headers, Identity, Packer, Wheel, WheelFile
+from mlwheel.wheel import Headers, Identity, Packer, Wheel, WheelFile, entry_points
 from mlwheel.wheel.requirements import with_siblings_pinned
-
-_ENTRY_POINTS = "entry_points.txt"
 
 
 def dist_info(
@@ -36,8 +34,9 @@ def dist_info(
         "WHEEL": identity.stated_in(wheel_info).dump(),
         **{f"licenses/{name}": Path(p).read_bytes() for name, p in fields["license_files"].items()},
     }
-    if merged := _entry_points(project.entry_points, contents.get(_ENTRY_POINTS, b"").decode()):
-        contents[_ENTRY_POINTS] = merged.encode()
+    from_py_wheel = contents.get(entry_points.FILE_NAME, b"").decode()
+    if merged := _entry_points(project.entry_points, from_py_wheel):
+        contents[entry_points.FILE_NAME] = merged.encode()
     for name, content in contents.items():
         yield packer.pack(f"{identity.stem}.dist-info/{name}", [content])
 
@@ -45,15 +44,6 @@ def dist_info(
 def _entry_points(inherited: EntryPoints, text: str) -> str:
     """The project's and py_wheel's together, in one form for all releases of py_wheel."""
     groups = {group: dict(entries) for group, entries in inherited.items()}
-    entries: dict[str, str] = {}
-    for line in filter(None, map(str.strip, text.splitlines())):
-        if line.startswith("["):
-            entries = groups.setdefault(line.strip("[]"), {})
-        else:
-            name, _, value = line.partition("=")
-            entries[name.strip()] = value.strip()
-    return "\n".join(
-        f"[{group}]\n" + "".join(f"{name} = {value}\n" for name, value in sorted(entries.items()))
-        for group, entries in sorted(groups.items())
-        if entries
-    )
+    for group, entries in entry_points.parse(text).items():
+        groups.setdefault(group, {}).update(entries)
+    return entry_points.dump(groups)

@@ -27,6 +27,7 @@ class Facts:
     linkage: elf.Linkage
     versions: dict[str, dict[str, str]]
     """For each library, the symbol versions that are needed from it, each with one symbol or ""."""
+    defined_versions: list[str]
     unversioned_imports: list[str]
     """Without weak ones, which may stay undefined."""
     python_exports: list[str]
@@ -61,6 +62,7 @@ class Facts:
             is_program=image.header.e_type == "ET_EXEC" or bool(image.segment("PT_INTERP")),
             linkage=image.linkage,
             versions=versions,
+            defined_versions=sorted(map(image.string, image.version_definitions)),
             unversioned_imports=sorted(s.name for s in imports if not (s.library or s.is_weak)),
             python_exports=sorted(filter(is_python_symbol, notable)),
             opens=sorted(set(_named_libraries(image, notable))) if calls_dlopen else [],

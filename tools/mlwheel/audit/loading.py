@@ -19,8 +19,8 @@ class Loaded:
 
     folders: set[str] = field(default_factory=set)
     """Those that it searches, relative to site-packages."""
-    bundled: set[str] = field(default_factory=set)
-    """The NEEDED entries that the wheel itself satisfies."""
+    bundled: dict[str, str] = field(default_factory=dict)
+    """The NEEDED entries that the wheel itself satisfies, each with the member that does."""
     outside: dict[str, list[set[str]]] = field(default_factory=dict)
     """Each other entry, with the folders that were searched for it on each way to the file."""
 
@@ -55,7 +55,7 @@ class _Loader:
     def load(self, first: str) -> None:
         """Breadth first. A name that is already loaded is not searched for again."""
         queue: deque[tuple[str, list[str]]] = deque([(first, [])])
-        members, names, asked = {first}, {self._natives[first].linkage.soname}, set()
+        members, names, asked = {first}, {self._natives[first].linkage.soname: first}, set()
         while queue:
             member, inherited = queue.popleft()
             linkage, result = (
@@ -70,12 +70,14 @@ class _Loader:
             result.folders |= relative
             for name in linkage.needed:
                 if name not in names and (found := self._find(name, member, searched)):
-                    names |= {name, self._natives[found].linkage.soname}
+                    names = (
+                        dict.fromkeys([name, self._natives[found].linkage.soname], found) | names
+                    )
                     if found not in members:
                         members.add(found)
                         queue.append((found, handed_on))
                 if name in names:
-                    result.bundled.add(name)
+                    result.bundled[name] = names[name]
                 else:
                     # The first file to ask finds it or fails, and the others then have it.
                     ways = result.outside.setdefault(name, [])

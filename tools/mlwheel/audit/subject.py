@@ -7,6 +7,7 @@ from typing import Literal
 from mlwheel.audit.facts import Facts
 from mlwheel.audit.variants import Unresolved
 from mlwheel.native.layout import Layout
+from mlwheel.text import without_credentials
 from mlwheel.wheel import Wheel
 
 Severity = Literal["error", "warning"]
@@ -53,3 +54,6 @@ class Finding:
     about: str = ""
     """The library, symbol or entry, by which a waiver can pick it from others in the file."""
     severity: Severity = "error"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "message", without_credentials(self.message))

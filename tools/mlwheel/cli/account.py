@@ -4,9 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from packaging.utils import canonicalize_name
+
+from mlwheel.elf import Edit
+from mlwheel.globs import matches
 from mlwheel.native.search_path import is_build_leak
 from mlwheel.rewrite import Repaired, Rewrite
 from mlwheel.text import count, size
+from mlwheel.wheel.requirements import required_names
 
 _LABELS = {"build": "build tag", "python": "Python tag", "abi": "ABI tag", "platform": "platform"}
 
@@ -20,13 +25,29 @@ def account(job: Rewrite, repaired: list[Repaired], seconds: float) -> str:
     ]
     if job.stamp.files:
         changes.append(f"stamped {', '.join(job.stamp.files)}")
-    if job.siblings:
-        changes.append(f"requires {', '.join(job.siblings)} at =={job.identity.version}")
+    changes += _pins(job)
     if job.repair:
-        changes += _repairs(repaired)
+        changes += [*_repairs(repaired), *_idle_edits(job.repair.relink.needed, repaired)]
     sizes = f"{size(job.wheel.path.stat().st_size)} -> {size(job.output.stat().st_size)}"
     lines = [*(changes or ["nothing changed"]), f"{sizes} in {seconds:.1f} s"]
     return "\n  ".join([f"wrote {job.output}", *lines])
+
+
+def _pins(job: Rewrite) -> Iterator[str]:
+    required = sorted(required_names(job.wheel.metadata))
+    for glob in job.siblings:
+        if names := [name for name in required if matches(name, [canonicalize_name(glob)])]:
+            yield f"requires {', '.join(names)} at =={job.identity.version}"
+        else:
+            yield f"warning: no requirement matches {glob}"
+
+
+def _idle_edits(edit: Edit, repaired: list[Repaired]) -> Iterator[str]:
+    """Not errors, since a second repair finds them done."""
+    needed = {name for result in repaired for name in result.before.needed}
+    for name in [*edit.remove_needed, *edit.replace_needed]:
+        if name not in needed:
+            yield f"warning: no selected file needs {name}"
 
 
 def _repairs(repaired: list[Repaired]) -> Iterator[str]:

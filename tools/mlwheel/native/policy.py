@@ -34,7 +34,7 @@ class Policy:
     def has_library(self, name: str) -> bool:
         if self.family == "musllinux" and name.startswith("libc.musl-"):
             return True
-        return name in self.libraries or matches(name, _LOADERS)
+        return name in self.libraries or is_loader(name)
 
     def has_version(self, version: str) -> bool:
         if glibc := _GLIBC_VERSION.fullmatch(version):
@@ -72,8 +72,12 @@ def cpu_of(tag: str) -> str | None:
     return parts[1] if parts else None
 
 
+def is_loader(library: str) -> bool:
+    return matches(library, _LOADERS)
+
+
 def is_glibc(library: str) -> bool:
-    return bool(_GLIBC.fullmatch(library)) or matches(library, _LOADERS)
+    return bool(_GLIBC.fullmatch(library)) or is_loader(library)
 
 
 def is_fully_versioned(library: str) -> bool:

@@ -39,15 +39,18 @@ class Neighbours:
     def among(cls, natives: Iterable[str], *, uses_rpath: bool) -> "Neighbours":
         libraries: dict[str, list[str]] = {}
         for member in sorted(set(natives)):
-            folder = search_path.installed_folder(member)
+            folder = search_path.folder_of(member)
             # CUDA's stubs have the driver's names, and are for linking, never for loading.
-            if folder and posixpath.basename(folder) != "stubs":
+            if posixpath.basename(folder) != "stubs":
                 libraries.setdefault(posixpath.basename(member), []).append(folder)
         return cls(libraries, uses_rpath)
 
 
 def plan_edit(image: Image, member: str, relink: Relink, neighbours: Neighbours) -> Edit:
     old = image.linkage
+    if old.soname and policy.is_loader(old.soname):
+        # glibc's loader aborts if it has a search path of its own.
+        return Edit()
     needed = relink.needed.applied_to(old).needed
     # The loader ignores an RPATH that stands beside a RUNPATH.
     entries = search_path.cleaned(old.runpath or old.rpath)
@@ -89,35 +92,38 @@ def _additions(
     relink: Relink,
     neighbours: Neighbours,
 ) -> list[str]:
-    bundled = [n for n in needed if n in neighbours.libraries and _means_a_copy(image.linkage, n)]
-    origin = search_path.installed_folder(member)
-    if origin is None:
-        if bundled and not entries:
+    origin = search_path.folder_of(member)
+    scheme, reached = search_path.scheme_of(origin), search_path.reached(entries, origin)
+    asked = () if scheme else relink.directories
+    is_from_bazel = any(
+        map(search_path.is_build_leak, image.linkage.runpath or image.linkage.rpath)
+    )
+    wanted: list[str] = []
+    for name in needed:
+        copies = neighbours.libraries.get(name, ()) if _means_a_copy(name, is_from_bazel) else ()
+        folders = [folder for folder in copies if search_path.scheme_of(folder) == scheme]
+        if scheme and not (folders or entries) and not all(map(search_path.scheme_of, copies)):
             raise InputError(
-                f"it needs the wheel's {bundled[0]}, but is installed outside site-packages, where "
+                f"it needs the wheel's {name}, but is installed outside site-packages, where "
                 "no relative path to that is certain. Ship it in a package, behind an entry point"
             )
-        return []
-
-    reached = search_path.reached(entries, origin)
-    wanted: list[str] = []
-    for name in bundled:
-        folders = neighbours.libraries[name]
-        if not reached.union(wanted).intersection(folders):
+        # A file that lost no entry may get one of several copies through an RPATH that it
+        # inherits, and a guess could change which.
+        is_safe = len(folders) == 1 or (folders and is_from_bazel)
+        if is_safe and not reached.union(wanted, asked).intersection(folders):
             wanted.append(_nearest(folders, origin))
-    wanted += relink.directories
+    wanted += asked
     opens_libraries = relink.layouts and any(s.name in OPENERS for s in symbols.imports(image))
-    for layout in relink.layouts:
+    for layout in () if scheme else relink.layouts:
         if opens_libraries or layout.holds_any(needed):
             wanted += layout.directories
     return [search_path.entry_for(f, origin) for f in dict.fromkeys(wanted) if f not in reached]
 
 
-def _means_a_copy(linkage: Linkage, library: str) -> bool:
+def _means_a_copy(library: str, is_from_bazel: bool) -> bool:
     """A wheel may hold a system library as mere data, as in a sysroot."""
     if policy.is_glibc(library):
         return False
-    is_from_bazel = any(map(search_path.is_build_leak, linkage.runpath or linkage.rpath))
     return is_from_bazel or not policy.is_on_every_system(library)
 
 

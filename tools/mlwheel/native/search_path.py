@@ -28,6 +28,17 @@ def installed_folder(member: str) -> str | None:
     return path and (posixpath.dirname(path) or ".")
 
 
+def folder_of(member: str) -> str:
+    """Its folder relative to site-packages, or if it is installed elsewhere, that in the wheel."""
+    return installed_folder(member) or posixpath.dirname(member)
+
+
+def scheme_of(folder: str) -> str:
+    """Empty for site-packages. Only within one scheme is a relative path certain."""
+    outside = _OUTSIDE_SITE_PACKAGES.match(f"{folder}/")
+    return outside[1] if outside else ""
+
+
 def is_build_leak(entry: str) -> bool:
     return bool(_BUILD_LEAK.search(entry))
 

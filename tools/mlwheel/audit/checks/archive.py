@@ -9,7 +9,7 @@ from packaging.version import InvalidVersion, Version
 
 from mlwheel.audit.subject import Finding, Subject
 from mlwheel.errors import InputError
-from mlwheel.wheel import Wheel
+from mlwheel.wheel import Wheel, entry_points
 from mlwheel.wheel.requirements import parse_requirement
 from mlwheel.wheel.writer import check_names
 
@@ -21,7 +21,7 @@ _SCHEMES = ("data", "headers", "platlib", "purelib", "scripts")
 
 def check(subject: Subject) -> Iterator[Finding]:
     wheel = subject.wheel
-    for file, message in [*_names(wheel), *_wheel_info(wheel), *_metadata(wheel)]:
+    for file, message in [*_names(wheel), *_wheel_info(wheel), *_metadata(wheel), *_scripts(wheel)]:
         yield Finding("archive", file, message)
     for name, headers in {"METADATA": wheel.metadata, "WHEEL": wheel.wheel_info}.items():
         if headers.is_garbled:
@@ -80,10 +80,24 @@ def _wheel_info(wheel: Wheel) -> Iterator[tuple[str, str]]:
         yield file, "it needs one Root-Is-Purelib field. Set that to true or false"
 
 
+def _scripts(wheel: Wheel) -> Iterator[tuple[str, str]]:
+    if file := wheel.files.get(f"{wheel.dist_info}/{entry_points.FILE_NAME}"):
+        groups = entry_points.parse(file.read_text_file().decode(errors="replace"))
+        for group in ("console_scripts", "gui_scripts"):
+            for name, value in groups.get(group, {}).items():
+                if ":" not in value:
+                    cause = f"the script {name} is {value!r}, which installers refuse"
+                    yield file.name, f"{cause}. Write it as module:function"
+
+
 def _metadata(wheel: Wheel) -> Iterator[tuple[str, str]]:
     file, metadata = f"{wheel.dist_info}/METADATA", wheel.metadata
     if len(metadata.values("Metadata-Version")) != 1:
         yield file, f"it needs one Metadata-Version field. {FIX}"
+    try:
+        metadata.dump().decode()
+    except UnicodeDecodeError:
+        yield file, "it is not UTF-8, so pip refuses the wheel. Save its text as UTF-8"
     for text in metadata.values("Requires-Dist"):
         try:
             parse_requirement(text)

@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Iterable, Iterator
 
+from mlwheel import elf
 from mlwheel.audit.checks.python_abi import SUFFIXED
 from mlwheel.audit.names import demangled, listed
 from mlwheel.audit.subject import Finding, Subject
@@ -14,6 +15,7 @@ _FROM_THE_LINKER = {"__bss_start", "_edata", "_end", "_fini", "_init"}
 
 
 def check(subject: Subject) -> Iterator[Finding]:
+    yield from _not_libraries(subject)
     for member, native in subject.natives.items():
         wanted = [native.entry_point] if native.entry_point else _entry_points(member)
         if wanted and set(wanted).isdisjoint(native.facts.entry_points):
@@ -42,6 +44,25 @@ def unlisted(exports: Iterable[str], globs: list[str]) -> list[str]:
         return any(matches(text, globs) for text in (name, readable, readable.partition("(")[0]))
 
     return sorted(name for name in set(exports) - _FROM_THE_LINKER if not is_listed(name))
+
+
+def _not_libraries(subject: Subject) -> Iterator[Finding]:
+    if "linux" not in subject.wheel.identity.platform:
+        return
+    for member, file in subject.wheel.files.items():
+        name = (
+            member.endswith(".so") and member not in subject.natives and SUFFIXED.fullmatch(member)
+        )
+        if (
+            name
+            and "linux" in (name[3] or "linux")
+            and not elf.is_loadable(file.head(elf.HEAD_SIZE))
+        ):
+            message = (
+                "it is named as an extension, and is not a shared library. "
+                "Ship the built file, not a placeholder or a Git LFS pointer"
+            )
+            yield Finding("exports", member, message)
 
 
 def _leak(member: str, names: list[str]) -> Finding:

@@ -39,7 +39,10 @@ def is_libpython(name: str) -> bool:
 def _search_path(subject: Subject, member: str, entries: tuple[str, ...]) -> Iterator[Finding]:
     if leaks := list(filter(search_path.is_build_leak, entries)):
         message = f"its search path has {count(len(leaks), 'Bazel path')}, such as {leaks[0]}"
-        yield Finding("search-path", member, f"{message}. {_REPAIR}", leaks[0])
+        shipped = set(map(search_path.folder_of, subject.natives))
+        is_used = search_path.reached(leaks[:1], search_path.folder_of(member)) & shipped
+        fix = "The wheel ships that folder: move its libraries to another" if is_used else _REPAIR
+        yield Finding("search-path", member, f"{message}. {fix}", leaks[0])
     if entries == ("",):
         # glibc ignores a path that is empty as a whole.
         yield Finding("search-path", member, f"its search path is empty. {_REPAIR}", "", "warning")

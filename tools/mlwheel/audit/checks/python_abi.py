@@ -18,6 +18,10 @@ _FREE_THREADED = {"_Py_DecRefShared", "_Py_MergeZeroLocalRefcount"}
 
 def check(subject: Subject) -> Iterator[Finding]:
     pairs = {tuple(tag.split("-")[:2]) for tag in subject.wheel.identity.tags}
+    if not any(abi.rstrip("dmtu") == python or not abi.startswith("cp") for python, abi in pairs):
+        python, abi = min(pairs)
+        message = f"no Python accepts the tags {python}-{abi}. Give both the same version"
+        yield Finding("python-abi", subject.wheel.path.name, message, abi)
     bundled = {name for native in subject.natives.values() for name in native.facts.python_exports}
     for member, native in subject.natives.items():
         if native.facts.entry_points or SUFFIXED.fullmatch(member):
