@@ -63,6 +63,8 @@ def drive(programs, checkout):
             "no longer compiles",
         ),
         ("tensorflow", "--bazel_options=--config=rocm", 1, "CUDA and ROCm cannot be built"),
+        ("tensorflow", "--bazel_options=--config --bazel_options=rocm", 1, "Drop --config=rocm"),
+        ("jax", "--wheels=cuda-pjrt --bazel_options=--config=rocm", 1, "Drop --config=rocm"),
         ("tensorflow", "--compiler=gcc --build_cuda_with_clang", 1, "needs clang, and gcc is gcc"),
         ("tensorflow", "--version_suffix=+a+b", 2, "is not a version suffix"),
         ("tensorflow", "--ram_share=80", 2, "is not a share above 0 and up to 1"),

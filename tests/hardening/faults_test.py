@@ -14,7 +14,7 @@ from mlwheel import elf
 from mlwheel.errors import InputError
 from tests.fuzz import readers
 from tests.support import binaries, wheels
-from tests.support.command import COMMAND, ENVIRONMENT, mlwheel, program
+from tests.support.command import COMMAND, ENVIRONMENT, mlwheel, program, refusal
 
 STRTAB, DEBUG, GNU_HASH = 5, 21, 0x6FFFFEF5
 
@@ -43,11 +43,23 @@ def test_a_kill_while_writing(wheel, tmp_path, writer):
     wheels.validate(tmp_path / wheel.name)
 
 
-def test_a_disk_that_fills_under_dist(wheel, tmp_path):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+def small_disk():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
 
-    result = program("dist", [wheel], tmp_path, check=False, preexec_fn=limit)
+
+@pytest.mark.parametrize("command", ["repair", "audit"])
+def test_a_disk_that_fills_with_an_unpacked_library(tmp_path, command):
+    library = binaries.library(tmp_path / "liba.so").read_bytes() + bytes(2 << 20)
+    wheel = wheels.make_wheel(tmp_path, "demo", "1.0", {"liba.so": library})
+    (folder := tmp_path / "small").mkdir()
+    options = ["-o", folder] if command == "repair" else []
+    line = refusal(command, wheel, *options, env={"TMPDIR": str(folder)}, preexec_fn=small_disk)
+    assert line == f"mlwheel: error: a temporary file in {folder}: File too large"
+    assert not list(folder.iterdir())
+
+
+def test_a_disk_that_fills_under_dist(wheel, tmp_path):
+    result = program("dist", [wheel], tmp_path, check=False, preexec_fn=small_disk)
     assert result.stderr == f"error: {tmp_path / wheel.name}: File too large\n"
     assert not list(tmp_path.iterdir())
 

@@ -87,6 +87,7 @@ def test_the_command_stamps_and_pins(tmp_path):
         ("--stamp-file=*.py --stamp absent b", 1, "no stamp pattern matches it: 'absent'"),
         ("--stamp-file=*.py --stamp main b --stamp absent b", 1, "matches the stamp 'absent'"),
         ("--stamp-file=*.py --stamp ( b", 2, "stamp pattern '(' is not valid"),
+        ("--stamp-file=*.py --stamp a{99999999999999} b", 2, "is not valid"),
         ("--stamp-file=*.py --stamp x* b", 2, "matches empty text"),
         ("--stamp a b", 2, "needs both files and patterns"),
     ],

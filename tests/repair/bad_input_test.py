@@ -123,8 +123,17 @@ def test_a_repair_that_matches_nothing(make):
     assert "it is for macosx_11_0_arm64, and only ELF" in refused("repair", mac)
 
 
-def test_native_code_under_any(make):
-    assert "p/liba.so is native code" in refused("retag", make(), "--platform-tag=any")
+@pytest.mark.parametrize("others", [[], ["--platform-tag=linux_x86_64"]])
+def test_native_code_under_any(make, others):
+    assert "p/liba.so is native code" in refused("retag", make(), "--platform-tag=any", *others)
+
+
+@pytest.mark.parametrize(
+    ("glob", "pattern", "cause"),
+    [("p/lib*", "answer|_solib", "it is a binary file"), ("*/METADATA", "1.0", "takes no stamp")],
+)
+def test_a_file_that_a_stamp_would_damage(make, glob, pattern, cause):
+    assert cause in refused("retag", make(), "--stamp-file", glob, "--stamp", pattern, "other")
 
 
 @pytest.mark.parametrize(

@@ -103,3 +103,12 @@ def test_a_terminal_gets_a_progress_bar(wheel, tmp_path):
             screen += text
     assert b"writing:   0%|" in screen
     assert b"wrote " in screen.rpartition(b"%|")[2]
+
+
+@pytest.mark.parametrize(("old", "new"), [("==1.0", "==1.0.dev1"), (">=0.5", ">=0.5"), ("", "")])
+def test_an_extra_that_requires_the_project_admits_its_new_version(tmp_path, old, new):
+    form = 'demo[a]{}; extra == "all"'
+    metadata = f"Provides-Extra: a\nProvides-Extra: all\nRequires-Dist: {form.format(old)}\n"
+    wheel = wheels.make_wheel(tmp_path, "demo", "1.0", {}, metadata=metadata)
+    output = rewritten("retag", wheel, tmp_path / "out", "--version-suffix=.dev1")
+    assert wheels.headers(output).get_all("Requires-Dist") == [form.format(new)]

@@ -1,8 +1,13 @@
 """The one exception for input that the user must mend."""
 
+import errno
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from mlwheel.text import without_credentials
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class InputError(Exception):
@@ -18,10 +23,21 @@ def blame(subject: object) -> Iterator[None]:
         raise InputError(f"{subject}: {error}") from None
 
 
+@contextmanager
+def writing_in(folder: object) -> Iterator[None]:
+    """Says which disk is full, since a temporary file has no name to go by."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in _NO_ROOM and error.filename is None:
+            error.filename = f"a temporary file in {folder}"
+        raise
+
+
 def describe(error: InputError | OSError) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return str(error)
+    return without_credentials(str(error))
 
 
 @contextmanager

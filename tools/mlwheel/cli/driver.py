@@ -16,6 +16,8 @@ from mlwheel.drivers.plan import user_options
 from mlwheel.drivers.runner import Runner
 from mlwheel.errors import InputError
 
+THIS_PYTHON = f"3.{sys.version_info.minor}"
+
 _T = TypeVar("_T")
 
 
@@ -42,8 +44,7 @@ class Flags:
 
 def add_bazel_flags(parser: argparse.ArgumentParser) -> None:
     flags = Flags(parser, "Bazel")
-    python = f"3.{sys.version_info.minor}"
-    flags.value("python_version", "such as 3.12, or 3.13-ft", python, type=_python_version)
+    flags.value("python_version", "such as 3.12, or 3.13-ft", THIS_PYTHON, type=_python_version)
     flags.value("bazel_path", "by default the bazel or bazelisk on PATH", "")
     flags.value(
         "bazel_startup_options",

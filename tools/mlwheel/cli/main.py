@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from mlwheel.errors import InputError, describe
+from mlwheel.text import without_credentials
 
 _OBJECTS_PER_COLLECTION = 200_000
 _AT_FAULT = 1
@@ -29,7 +30,8 @@ _COMMANDS = {
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(_WRONG_USAGE, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
+        shown = without_credentials(message)
+        self.exit(_WRONG_USAGE, f"{self.prog}: error: {shown} (see {self.prog} --help)\n")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -73,7 +73,7 @@ def _share(text: str) -> float:
 def _build(args: argparse.Namespace) -> None:
     default = f"tensorflow-{args.ref.replace('/', '-')}" if args.ref else "."
     runner = driver.start(args, Path(args.checkout or default))
-    for name, value in _CUDA_DEFAULTS.items():
+    for name, value in (_CUDA_DEFAULTS | {"python_version": driver.THIS_PYTHON}).items():
         setattr(args, name, getattr(args, name) or value)
     tensorflow.build(
         filled(Build, args), filled(tensorflow.Tools, args), runner, driver.finishing(args)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mlwheel.drivers import cuda
-from mlwheel.drivers.plan import Compiler, Plan, Step, bazelrc_text
+from mlwheel.drivers.plan import Compiler, Plan, Step, bazelrc_text, check_no_config
 from mlwheel.errors import InputError
 
 # Maps Bazel's --cpu to the name in a wheel's tag.
@@ -107,6 +107,9 @@ def chosen_wheels(options: Build, *, is_current: bool) -> list[str]:
         wheels.append(name)
     if len(gpus := [title for gpu, title in _GPUS.items() if gpu in options.wheels]) > 1:
         raise InputError(f"{' and '.join(gpus)} cannot be built together. Run once for each")
+    for gpu, other in [("cuda", "rocm"), ("rocm", "cuda")]:
+        if gpu in options.wheels:
+            check_no_config(other, options.bazel_options)
     return wheels
 
 

@@ -57,7 +57,20 @@ class Plan:
     @property
     def configs(self) -> set[str]:
         words = [*self.bazelrc.split(), *(word for step in self.steps for word in step.options)]
-        return {word.removeprefix("--config=") for word in words if word.startswith("--config=")}
+        return configs_in(words)
+
+
+def configs_in(options: Iterable[str]) -> set[str]:
+    """Bazel takes both --config=x and --config x."""
+    words = [f"--config={b}" if a == "--config" else b for a, b in pairwise(["", *options])]
+    return {word.removeprefix("--config=") for word in words if word.startswith("--config=")}
+
+
+def check_no_config(prefix: str, options: Iterable[str]) -> None:
+    """`prefix` is cuda in a ROCm build, and rocm in a CUDA build."""
+    for config in sorted(configs_in(options)):
+        if config.startswith(prefix):
+            raise InputError(f"CUDA and ROCm cannot be built together. Drop --config={config}")
 
 
 def bazelrc_text(lines: Iterable[tuple[str, str]]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mlwheel.drivers import cuda
-from mlwheel.drivers.plan import Compiler, Plan, Step, bazelrc_text
+from mlwheel.drivers.plan import Compiler, Plan, Step, bazelrc_text, check_no_config
 from mlwheel.errors import InputError
 
 HEADER = "# Written by mlwheel tensorflow build.\n"
@@ -41,8 +41,7 @@ def check(options: Build) -> None:
     """What is wrong whatever the machine."""
     if not options.cpu_only:
         cuda.check_supported(options.cuda_compute_capabilities, options.cuda_version)
-        if any(option.startswith("--config=rocm") for option in options.bazel_options):
-            raise InputError("CUDA and ROCm cannot be built together. Drop --config=rocm")
+        check_no_config("rocm", options.bazel_options)
 
 
 def build(options: Build, facts: Facts) -> Plan:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mlwheel.archive import Deflater
-from mlwheel.errors import blame
+from mlwheel.errors import blame, writing_in
 from mlwheel.progress import Progress
 from mlwheel.rewrite.repair import Repair, Repaired, repair_files
 from mlwheel.rewrite.retag import retag_files
@@ -31,7 +31,7 @@ class Rewrite:
 def rewrite(job: Rewrite, progress: Progress, threads: int | None = None) -> list[Repaired]:
     """Writes the new wheel, and returns what was done to each native file that was selected."""
     folder = job.output.parent
-    with ExitStack() as stack, blame(job.wheel.path):
+    with writing_in(folder), ExitStack() as stack, blame(job.wheel.path):
         fast, thorough = (
             stack.enter_context(closing(Deflater(threads, thorough=choice)))
             for choice in (False, True)

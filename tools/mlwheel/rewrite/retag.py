@@ -7,7 +7,7 @@ from mlwheel import elf
 from mlwheel.errors import InputError
 from mlwheel.wheel import Identity, Packer, Wheel, WheelFile
 from mlwheel.wheel.identity import parse_version, with_suffix
-from mlwheel.wheel.requirements import with_project_renamed, with_siblings_pinned
+from mlwheel.wheel.requirements import with_own_version, with_project_renamed, with_siblings_pinned
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,12 @@ def retag_files(
     siblings: Iterable[str],
     packer: Packer,
 ) -> Iterator[WheelFile]:
-    becomes_any = identity.platform == "any" != wheel.identity.platform
+    becomes_any = "any" in set(identity.platform.split(".")) - {*wheel.identity.platform.split(".")}
     metadata = wheel.metadata.with_values("Name", [identity.name])
     metadata = metadata.with_values("Version", [identity.version])
     metadata = with_project_renamed(metadata, wheel.identity.name, identity.name)
+    if identity.version != wheel.identity.version:
+        metadata = with_own_version(metadata, identity.name, identity.version)
     metadata = with_siblings_pinned(metadata, siblings, identity.version)
     wheel_info = identity.stated_in(wheel.wheel_info)
     changed = {

@@ -14,7 +14,7 @@ from zlib_ng import zlib_ng
 
 from mlwheel import archive, limits
 from mlwheel.archive import Deflater, Member, Span
-from mlwheel.errors import InputError, blame
+from mlwheel.errors import InputError, blame, writing_in
 
 _WORTH_A_THREAD = 64 << 20
 
@@ -64,7 +64,10 @@ class WheelFile:
         self, folder: Path | None = None, on_block: Callable[[int], None] = lambda _: None
     ) -> Iterator[IO[bytes]]:
         """The content in a file without a name, for a reader that seeks all over it."""
-        with tempfile.TemporaryFile(dir=folder) as copy:
+        with (
+            writing_in(folder or tempfile.gettempdir()),
+            tempfile.TemporaryFile(dir=folder) as copy,
+        ):
             for block in self.content():
                 on_block(copy.write(block))
             copy.flush()

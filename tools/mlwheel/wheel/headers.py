@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from mlwheel.errors import InputError
+from mlwheel.text import without_credentials
 
 _BLANK_LINE = re.compile(r"\r?\n\r?\n")
 _FIELD_START = re.compile(r"\r?\n(?![ \t])")
@@ -32,7 +33,8 @@ class Headers:
         fields = []
         for line in filter(str.strip, _FIELD_START.split(head)):
             if not (field := _FIELD.fullmatch(line)):
-                raise InputError(f"{line[:60]!r} is not a line of the form 'Field: value'")
+                shown = without_credentials(line)[:60]
+                raise InputError(f"{shown!r} is not a line of the form 'Field: value'")
             name = _CASE_SENSITIVE.get(field[1].lower(), field[1])
             is_garbled |= name != field[1]
             fields.append((name, field[2].replace("\r\n", "\n")))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
@@ -39,18 +40,33 @@ def with_project_renamed(metadata: Headers, old: str, new: str) -> Headers:
     return metadata.with_values(_FIELD, map(renamed, metadata.values(_FIELD)))
 
 
+def with_own_version(metadata: Headers, project: str, version: str) -> Headers:
+    """A requirement on the project itself must admit its new version."""
+
+    def admitting(text: str) -> str:
+        with suppress(InputError):
+            if _split(text)[0] == canonicalize_name(project):
+                is_admitted = parse_requirement(text).specifier.contains(version, prereleases=True)
+                return text if is_admitted else _pinned(text, version)
+        return text
+
+    return metadata.with_values(_FIELD, map(admitting, metadata.values(_FIELD)))
+
+
 def with_siblings_pinned(metadata: Headers, siblings: Iterable[str], version: str) -> Headers:
     """`siblings` are globs for the names of distributions that are released together."""
     globs = [canonicalize_name(glob) for glob in siblings]
 
     def pinned(text: str) -> str:
-        if not matches(_split(text)[0], globs):
-            return text
-        requirement = parse_requirement(text)
-        requirement.url, requirement.specifier = None, SpecifierSet(f"=={version}")
-        return str(requirement)
+        return _pinned(text, version) if matches(_split(text)[0], globs) else text
 
     return metadata.with_values(_FIELD, map(pinned, metadata.values(_FIELD)))
+
+
+def _pinned(text: str, version: str) -> str:
+    requirement = parse_requirement(text)
+    requirement.url, requirement.specifier = None, SpecifierSet(f"=={version}")
+    return str(requirement)
 
 
 def _split(text: str) -> tuple[str, str]:

@@ -23,7 +23,7 @@ class Stamp:
         for pattern in self.patterns:
             try:
                 matches_anything = re.fullmatch(pattern, "")
-            except re.error as error:
+            except (re.error, OverflowError) as error:
                 raise InputError(f"stamp pattern {pattern!r} is not valid: {error}") from None
             if matches_anything:
                 raise InputError(f"stamp pattern {pattern!r} matches empty text")
@@ -41,6 +41,7 @@ class Stamp:
         unused = dict.fromkeys(self.patterns)
         for name in selected:
             old = by_name[name].read_text_file()
+            _check_stampable(name, old)
             new, used = self._stamped(old, version)
             if not used:
                 raise InputError(f"{name}: no stamp pattern matches it: {_listed(self.patterns)}")
@@ -62,6 +63,13 @@ class Stamp:
             text, count = re.subn(pattern, plain, text, flags=re.MULTILINE)
             used.update([pattern] if count else [])
         return mark + text.encode(errors="surrogateescape").replace(b"\n", ending), used
+
+
+def _check_stampable(name: str, content: bytes) -> None:
+    if b"\0" in content:
+        raise InputError(f"{name}: it is a binary file, which a stamp would damage. Leave it out")
+    if re.fullmatch(r"[^/]*\.dist-info/(METADATA|WHEEL)", name):
+        raise InputError(f"{name}: it follows the wheel's name, and takes no stamp. Leave it out")
 
 
 def _listed(patterns: Iterable[str]) -> str:
