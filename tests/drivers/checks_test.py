@@ -4,6 +4,7 @@ import re
 import shlex
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -159,6 +160,11 @@ def test_an_interruption_reaches_bazel_and_waits_for_it(programs, checkout, stop
     assert process.returncode == 128 + stop
     assert "stopping" in printed
     assert "Traceback" not in printed
+
+
+def test_an_empty_python_version_means_the_default(drive):
+    printed = drive("tensorflow", "--dry_run", "--python_version=").stdout
+    assert f"--repo_env=HERMETIC_PYTHON_VERSION=3.{sys.version_info.minor} " in printed
 
 
 def test_credentials_stay_out_of_the_log(drive):

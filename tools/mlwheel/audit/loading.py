@@ -70,9 +70,8 @@ class _Loader:
             result.folders |= relative
             for name in linkage.needed:
                 if name not in names and (found := self._find(name, member, searched)):
-                    names = (
-                        dict.fromkeys([name, self._natives[found].linkage.soname], found) | names
-                    )
+                    names[name] = found
+                    names.setdefault(self._natives[found].linkage.soname, found)
                     if found not in members:
                         members.add(found)
                         queue.append((found, handed_on))

@@ -10,7 +10,6 @@ from packaging.utils import canonicalize_name
 
 from mlwheel.errors import InputError
 from mlwheel.globs import matches
-from mlwheel.text import without_credentials
 from mlwheel.wheel.headers import Headers
 
 _FIELD = "Requires-Dist"
@@ -21,8 +20,8 @@ def parse_requirement(text: str) -> Requirement:
     try:
         return Requirement(text)
     except InvalidRequirement as error:
-        shown, cause = without_credentials(text), str(error).splitlines()[0]
-        raise InputError(f"{shown!r} is not a requirement: {cause}") from None
+        cause = str(error).splitlines()[0]
+        raise InputError(f"{text!r} is not a requirement: {cause}") from None
 
 
 def required_names(metadata: Headers) -> set[str]:

@@ -50,14 +50,10 @@ def _not_libraries(subject: Subject) -> Iterator[Finding]:
     if "linux" not in subject.wheel.identity.platform:
         return
     for member, file in subject.wheel.files.items():
-        name = (
-            member.endswith(".so") and member not in subject.natives and SUFFIXED.fullmatch(member)
-        )
-        if (
-            name
-            and "linux" in (name[3] or "linux")
-            and not elf.is_loadable(file.head(elf.HEAD_SIZE))
-        ):
+        if member in subject.natives or not (name := SUFFIXED.fullmatch(member)):
+            continue
+        is_for_linux = not name[3] or "linux" in name[3]
+        if is_for_linux and not elf.is_loadable(file.head(elf.HEAD_SIZE)):
             message = (
                 "it is named as an extension, and is not a shared library. "
                 "Ship the built file, not a placeholder or a Git LFS pointer"
