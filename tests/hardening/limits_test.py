@@ -46,6 +46,21 @@ def test_members_are_counted_whatever_the_archive_claims(tmp_path, refused):
     assert "it has 1,000,001 members, and the limit is 1,000,000" in refused(wheel)
 
 
+@pytest.mark.parametrize("stated", [1, 1_000_001])
+def test_members_are_counted_in_a_zip64_directory(tmp_path, refused, stated):
+    directory = (struct.pack("<4s24x3H12x", b"PK\1\2", 1, 0, 0) + b"a") * 1_000_001
+    wheel = make(tmp_path)
+    wheel.write_bytes(
+        directory
+        + struct.pack("<4sQ12x4Q", b"PK\6\6", 44, stated, stated, len(directory), 0)
+        + struct.pack("<4s4xQI", b"PK\6\7", len(directory), 1)
+        + b"PK\5\6\0\0\0\0"
+        + b"\xff" * 12
+        + b"\0\0"
+    )
+    assert "it has 1,000,001 members, and the limit is 1,000,000" in refused(wheel)
+
+
 def test_the_size_of_the_zip_directory(tmp_path, refused):
     wheel = make(tmp_path)
     with wheel.open("wb") as file:

@@ -1,14 +1,13 @@
 """mlwheel repair, judged by the loader."""
 
 import json
-import os
 import random
 import shutil
 
 import pytest
 
 from tests.support import binaries, wheels
-from tests.support.command import mlwheel, refusal, rewritten
+from tests.support.command import UNPRIVILEGED, mlwheel, refusal, rewritten
 from tests.support.process import run
 
 TAG = "py3-none-linux_x86_64"
@@ -219,8 +218,7 @@ def test_read_only_inputs_suffice_without_privileges(tree, tmp_path):
     content = wheel.read_bytes()
     wheel.chmod(0o444)
     wheel.parent.chmod(0o555)
-    # Without its capabilities, root obeys modes like anyone else.
-    user = [] if os.geteuid() else ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
+    user = UNPRIVILEGED
     assert run(*user, "touch", wheel.parent / "x", check=False).returncode
     assert "changed 1 of 1" in mlwheel("repair", wheel, "-o", tmp_path / "out", prefix=user).stdout
     assert wheel.read_bytes() == content

@@ -8,6 +8,8 @@ from tests.support.process import run
 
 COMMAND = [sys.executable, "-B", "-m", "mlwheel"]
 ENVIRONMENT = {"PYTHONPATH": os.pathsep.join(sys.path)}
+# A prefix. Without its capabilities, root obeys modes like anyone else.
+UNPRIVILEGED = [] if os.geteuid() else ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
 
 
 def mlwheel(*arguments, prefix=(), module="mlwheel", env=(), **options):

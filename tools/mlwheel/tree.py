@@ -10,6 +10,7 @@ from pathlib import Path
 
 from mlwheel.archive import check_name, replacing
 from mlwheel.errors import InputError, blame
+from mlwheel.folders import made
 from mlwheel.wheel.files import blocks_of, digest_of
 
 
@@ -42,20 +43,18 @@ class Changes:
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Makes the folder, and has a second run into it wait."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder}: it is a file, and must be a folder")
-    folder.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
+    with made(folder):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(descriptor)
 
 
 class OwnedTree:
     def __init__(self, folder: Path, list_name: str) -> None:
-        self._folder = folder.resolve()
+        self._folder = Path(os.path.realpath(folder))
         self._list = self._folder / list_name
 
     def replace_with(self, contents: Mapping[str, Content]) -> Changes:

@@ -52,14 +52,15 @@ def _check_directory(file: BinaryIO) -> None:
     if len(magic + after) < records.END.size:
         return
     size = records.END.unpack_from(magic + after)[5]
+    end = start + len(before)
     end64 = before[-records.END64.size - records.LOCATOR64.size :]
     if (
         end64.startswith(records.END64_MAGIC)
         and records.LOCATOR64_MAGIC in end64[records.END64.size :]
     ):
         size = records.END64.unpack_from(end64)[8]
+        end -= len(end64)
     limits.DIRECTORY_SIZE.check(min(size, file_size))
-    end = start + len(before)
     directory = Span(descriptor, max(end - size, 0), min(size, end))
     count, carried = 0, b""
     for block in directory.blocks():

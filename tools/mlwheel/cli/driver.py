@@ -15,6 +15,7 @@ from mlwheel.drivers.finish import Finishing
 from mlwheel.drivers.plan import user_options
 from mlwheel.drivers.runner import Runner
 from mlwheel.errors import InputError
+from mlwheel.folders import settled
 
 THIS_PYTHON = f"3.{sys.version_info.minor}"
 
@@ -94,8 +95,8 @@ def start(args: argparse.Namespace, checkout: Path) -> Runner:
     args.bazel_startup_options = user_options(args.bazel_startup_options)
     if "output_path" in args:
         # `bazel run` starts its program in another folder.
-        args.output_path = str(Path(args.output_path).absolute())
-    return Runner(checkout.absolute(), args.dry_run, args.detailed_timestamped_log)
+        args.output_path = str(settled(Path(args.output_path)).absolute())
+    return Runner(settled(checkout).absolute(), args.dry_run, args.detailed_timestamped_log)
 
 
 def finishing(args: argparse.Namespace) -> Finishing:

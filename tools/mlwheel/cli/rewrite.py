@@ -10,6 +10,7 @@ from mlwheel.cli.arguments import LAYOUT, add_repeated, checked, pair, positive
 from mlwheel.cli.bar import progress_bar
 from mlwheel.elf import Edit
 from mlwheel.errors import InputError
+from mlwheel.folders import made, settled
 from mlwheel.native.layout import check_directory, load_layout
 from mlwheel.native.relink import Relink
 from mlwheel.rewrite import Repair, Retag, Rewrite, rewrite
@@ -119,18 +120,17 @@ def _run(parser: argparse.ArgumentParser, args: argparse.Namespace, repair: Repa
         parser.error(str(error))
     tags = (".".join(dict.fromkeys(t)) for t in (args.python_tag, args.abi_tag, args.platform_tag))
     retag = Retag(args.name, args.version_suffix, args.build_tag, *tags)
+    folder = settled(args.output)
     with ExitStack() as stack:
         # Every input is opened and every name settled before anything is written.
         jobs = []
         for path in args.wheels:
             wheel = stack.enter_context(open_wheel(path, version=args.set_version))
             new = retag.applied_to(wheel.identity)
-            output = args.output / new.file_name
+            output = folder / new.file_name
             jobs.append(Rewrite(wheel, new, output, repair, stamp, tuple(args.pin_sibling)))
         _check_outputs(jobs)
-        if args.output.is_file():
-            raise InputError(f"{args.output}: -o must name a folder, and this is a file")
-        args.output.mkdir(parents=True, exist_ok=True)
+        stack.enter_context(made(folder))
         for job in jobs:
             started = time.monotonic()
             with progress_bar() as progress:

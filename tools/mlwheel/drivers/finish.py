@@ -14,6 +14,7 @@ from mlwheel.audit import Options, audit_wheel
 from mlwheel.drivers.plan import Step
 from mlwheel.drivers.runner import Runner
 from mlwheel.errors import InputError
+from mlwheel.folders import made
 from mlwheel.native.layout import load_layout
 from mlwheel.native.policy import cpu_of
 from mlwheel.native.relink import Relink
@@ -44,8 +45,9 @@ def build_all(runner: Runner, bazel: Sequence[str], steps: Sequence[Step], how: 
         if runner.is_dry_run:
             runner.run(step.command(bazel))
             continue
-        how.folder.mkdir(parents=True, exist_ok=True)
-        for path in _built(runner, bazel, step, how.folder):
+        with made(how.folder):
+            paths = _built(runner, bazel, step, how.folder)
+        for path in paths:
             if path.is_dir():
                 _copy_tree(path, how.folder / path.name)
             elif path.suffix != ".whl":
@@ -55,7 +57,7 @@ def build_all(runner: Runner, bazel: Sequence[str], steps: Sequence[Step], how: 
     if rejected:
         raise InputError(
             f"the audit found errors in {', '.join(rejected)}, which is now in "
-            f"{how.folder / _REJECTED}. Mend them, or pass --waive or --no_audit"
+            f"{how.folder / _REJECTED}. Fix them, or pass --waive or --no_audit"
         )
 
 
@@ -68,15 +70,25 @@ def _built(runner: Runner, bazel: Sequence[str], step: Step, folder: Path) -> li
         # The program writes into the folder itself, and Bazel does not know what.
         new = [path for path, state in _wheels_in(folder).items() if before.get(path) != state]
         # They stay there if finishing them fails.
-        made = [_moved(path, folder / _REJECTED) for path in new]
+        paths = [_moved(path, folder / _REJECTED) for path in new]
     else:
         outputs = runner.outputs(bazel, step)
-        made = [
+        paths = [
             path for path in outputs if path.is_dir() or path.name.endswith((".whl", ".tar.gz"))
         ]
-    if not made:
+        for path in paths:
+            _check_apart(path, folder)
+    if not paths:
         raise InputError(f"{step.targets[0]} has made no wheel")
-    return made
+    return paths
+
+
+def _check_apart(built: Path, folder: Path) -> None:
+    ours = {os.path.realpath(path) for path in (folder, folder / _REJECTED)}
+    if ours & {str(built.parent.resolve()), str(built.resolve().parent)}:
+        raise InputError(
+            f"{built}: the output would replace this file of Bazel's. Choose another --output_path"
+        )
 
 
 def _wheels_in(folder: Path) -> dict[Path, tuple[int, int]]:
@@ -132,8 +144,8 @@ def _usual_waivers(wheel: Path, step: Step) -> dict[str, str]:
 
 
 def _moved(path: Path, folder: Path) -> Path:
-    folder.mkdir(exist_ok=True)
-    return path.replace(folder / path.name)
+    with made(folder):
+        return path.replace(folder / path.name)
 
 
 def _copy(source: Path, target: Path) -> None:

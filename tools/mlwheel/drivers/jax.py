@@ -1,6 +1,7 @@
 """Builds JAX in the current folder."""
 
 import logging
+import os
 import platform
 import shutil
 import sys
@@ -51,7 +52,7 @@ def build(
 ) -> None:
     machine = Machine(runner.folder, runner.is_dry_run)
     is_current = "cuda12" in machine.configs() or "jax_cuda{" in machine.text("build/build.py")
-    jax_plan.chosen_wheels(options, is_current=is_current)
+    wheels = jax_plan.chosen_wheels(options, is_current=is_current)
     machine.check_checkout("JAX")
     plan = jax_plan.build(options, _facts(machine, tools, is_current=is_current))
     bazel = [machine.bazel(tools.bazel_path)[0], *tools.bazel_startup_options]
@@ -60,7 +61,7 @@ def build(
     machine.check_folder(options.rocm_path if "rocm" in options.wheels else "", "--rocm_path")
     if not configure_only:
         machine.check_output(how.folder)
-    if options.editable and how.folder.resolve() == runner.folder.resolve():
+    if options.editable and _reaches_sources(how.folder, wheels, runner.folder):
         machine.problem("an editable tree would replace the sources. Choose another --output_path")
     if options.editable and options.use_new_wheel_build_rule and not is_current:
         _log.warning("in this JAX, --editable has no effect under --use_new_wheel_build_rule")
@@ -73,6 +74,13 @@ def build(
     except OSError as error:
         machine.problem(describe(error))
     build_all(runner, bazel, () if configure_only else plan.steps, how)
+
+
+def _reaches_sources(output: Path, wheels: Sequence[str], checkout: Path) -> bool:
+    """Each tree goes into a folder named after its wheel, which JAX's own program first deletes."""
+    sources = checkout.resolve()
+    trees = (os.path.realpath(output / wheel) for wheel in wheels)
+    return os.path.realpath(output) == str(sources) or any(map(sources.is_relative_to, trees))
 
 
 def _facts(machine: Machine, tools: Tools, *, is_current: bool) -> Facts:

@@ -12,6 +12,7 @@ from mlwheel.drivers.finish import Finishing, build_all
 from mlwheel.drivers.machine import Machine
 from mlwheel.drivers.runner import Runner
 from mlwheel.drivers.tensorflow_plan import Build, Facts
+from mlwheel.folders import made
 
 _BAZELRC = ".tf_configure.bazelrc"
 # A tag can be moved, so these are checked even if the user names no commit.
@@ -74,8 +75,10 @@ def _get_sources(machine: Machine, tools: Tools, runner: Runner) -> None:
         outside.run([*clone, str(folder)])
     else:
         # Only a whole clone of the right commit gets the folder's name.
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
+        with (
+            made(folder.parent),
+            tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch,
+        ):
             outside.run([*clone, f"{scratch}/clone"])
             _verify(replace(machine, checkout=Path(scratch, "clone")), commit, tools.ref)
             Path(scratch, "clone").rename(folder)

@@ -49,7 +49,7 @@ def load_layout(name_or_path: str) -> Layout:
     path = Path(name_or_path)
     if name_or_path in built_in_names():
         path = _BUILT_IN / f"{name_or_path}.json"
-    elif path.suffix != ".json":
+    elif path.suffix.lower() != ".json":
         names = ", ".join(built_in_names())
         raise InputError(f"{name_or_path!r} is not a layout: choose {names} or a .json file")
     with blame(path):
@@ -74,6 +74,8 @@ def _package(entry: object) -> Package:
         raise InputError('each package in it needs "directories" and "libraries"')
     if unknown := entry.keys() - set(_KEYS):
         raise InputError(f"{min(unknown)!r} is none of the keys {', '.join(_KEYS)}")
+    if not isinstance(entry.get("preloaded", False), bool):
+        raise InputError('"preloaded" must be true or false, without quotes')
 
     def strings(key: str) -> list[str]:
         values = entry.get(key, [])
