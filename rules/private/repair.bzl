@@ -5,6 +5,7 @@ load(":actions.bzl", "TOOL_ATTRS", "run_action")
 load(":audit.bzl", "AUDIT_ATTRS", "audited")
 load(":identity.bzl", "checked_identity", "declare_wheel", "expand")
 load(":macros.bzl", "helper_name")
+load(":names.bzl", "is_made_of")
 load(":providers.bzl", "MlWheelInfo")
 load(":relink.bzl", "RELINK_ATTRS", "relink_request")
 load(":stamp.bzl", "STAMP_ATTRS", "stamp_request")
@@ -17,8 +18,8 @@ _KEEP = "keep"
 
 def _ml_wheel_repair_impl(ctx):
     source = ctx.file.wheel
-    parts = source.basename.removesuffix(".whl").split("-")
-    if len(parts) not in (5, 6):
+    parts = source.basename.rpartition(".")[0].split("-")
+    if not _is_wheel_name(parts):
         fail("`wheel` is %s. Name it NAME-VERSION[-BUILD]-PYTHON-ABI-PLATFORM.whl, since the output's tags come from that." % source.basename)
 
     name, version, build, suffix = [expand(ctx, a) for a in ("distribution", "version", "build_tag", "version_suffix")]
@@ -26,9 +27,9 @@ def _ml_wheel_repair_impl(ctx):
         name = name or parts[0],
         version = _suffixed(version or _named_version(source, parts[1]), suffix),
         build = "".join(parts[2:-3]) if build == _KEEP else build,
-        python = expand(ctx, "python_tag") or parts[-3],
-        abi = expand(ctx, "abi") or parts[-2],
-        platform = expand(ctx, "platform") or parts[-1],
+        python = _tags(ctx, "python_tag", parts[-3]),
+        abi = _tags(ctx, "abi", parts[-2]),
+        platform = _tags(ctx, "platform", parts[-1]),
     )
     relink = relink_request(ctx)
     wheel = declare_wheel(ctx, identity)
@@ -50,6 +51,17 @@ def _ml_wheel_repair_impl(ctx):
         progress_message = "Repairing " + wheel.basename,
     )
     return audited(ctx, wheel, identity, inputs = ctx.files.layout_files, layouts = relink["layouts"])
+
+def _is_wheel_name(parts):
+    has_build_tag = len(parts) == 6 and parts[2][:1].isdigit()
+    return (len(parts) == 5 or has_build_tag) and all([is_made_of(tags, "_.") for tags in parts[-3:]])
+
+def _tags(ctx, attribute, named):
+    # As in the command, the input's tags keep their order, and new ones are sorted.
+    given = expand(ctx, attribute).lower()
+    if not given:
+        return named.lower()
+    return ".".join(sorted({tag: None for tag in given.split(".")}))
 
 def _named_version(source, text):
     # Old builders, py_wheel 0.22.1 among them, write _ for the + of a local version.
@@ -80,7 +92,7 @@ Members that do not change are copied without being compressed again.""",
         "python_tag": attr.string(doc = "A new Python tag."),
         "version": attr.string(doc = "A new version. It is needed if the input's file name has a stamp placeholder."),
         "version_suffix": attr.string(doc = "A suffix that replaces the version's own. An empty one removes that.", default = _KEEP),
-        "wheel": attr.label(doc = "A wheel file, or a target that makes one.", allow_single_file = [".whl"], mandatory = True),
+        "wheel": attr.label(doc = "A wheel file, or a target that makes one.", allow_single_file = [".whl", ".WHL"], mandatory = True),
     },
     provides = [MlWheelInfo],
 )

@@ -1,17 +1,21 @@
-"""The one exception for input that the user must mend."""
+"""The one exception for input that the user must fix."""
 
 import errno
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mlwheel.text import without_credentials
+from mlwheel.text import shown
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class InputError(Exception):
     """Its text is a whole message: one line, naming the cause."""
+
+
+class ReportError(InputError):
+    """Its text has several lines, and any line break within a value is already escaped."""
 
 
 @contextmanager
@@ -35,9 +39,12 @@ def writing_in(folder: object) -> Iterator[None]:
 
 
 def describe(error: InputError | OSError) -> str:
+    """Safe to print."""
+    if isinstance(error, ReportError):
+        return "\n".join(map(shown, str(error).split("\n")))
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return without_credentials(str(error))
+        return shown(f"{error.filename}: {error.strerror}" if error.filename else error.strerror)
+    return shown(str(error))
 
 
 @contextmanager

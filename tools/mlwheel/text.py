@@ -21,3 +21,12 @@ def printable(text: str) -> str:
 
 def without_credentials(text: str) -> str:
     return re.sub(r"(?<=://)[^/\s]+@", "****@", text)
+
+
+def shown(line: str) -> str:
+    """The form in which any line leaves a program. A line break in it cannot start another."""
+    return printable(without_credentials(line))
+
+
+def show(*lines: str) -> None:
+    print(*map(shown, lines), sep="\n", flush=True)

@@ -4,14 +4,14 @@ import json
 from pathlib import Path
 
 from mlwheel.actions.request import Request
-from mlwheel.errors import InputError
+from mlwheel.errors import ReportError
 
 
 def run(request: Request) -> str:
     findings = json.loads(Path(request["json"]).read_bytes())["findings"]
     text = Path(request["text"]).read_text(encoding="utf-8")
     if any(finding["severity"] == "error" for finding in findings):
-        raise InputError(
+        raise ReportError(
             f"{text}The full report is {request['json']}. To accept a finding, add "
             '`waivers = {"CHECK:FILE": "the reason"}`.'
         )

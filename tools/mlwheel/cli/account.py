@@ -10,19 +10,15 @@ from mlwheel.elf import Edit
 from mlwheel.globs import matches
 from mlwheel.native.search_path import is_build_leak
 from mlwheel.rewrite import Repaired, Rewrite
+from mlwheel.rewrite.retag import retagged_metadata
 from mlwheel.text import count, size
 from mlwheel.wheel.requirements import required_names
 
 _LABELS = {"build": "build tag", "python": "Python tag", "abi": "ABI tag", "platform": "platform"}
 
 
-def account(job: Rewrite, repaired: list[Repaired], seconds: float) -> str:
-    old, new = asdict(job.wheel.identity), asdict(job.identity)
-    changes = [
-        f"{_LABELS.get(part, part)}: {old[part] or 'none'} -> {new[part] or 'none'}"
-        for part in old
-        if old[part] != new[part]
-    ]
+def account(job: Rewrite, repaired: list[Repaired], seconds: float) -> list[str]:
+    changes = [*_identity(job), *_wheel_info(job), *_consequences(job)]
     if job.stamp.files:
         changes.append(f"stamped {', '.join(job.stamp.files)}")
     changes += _pins(job)
@@ -30,7 +26,49 @@ def account(job: Rewrite, repaired: list[Repaired], seconds: float) -> str:
         changes += [*_repairs(repaired), *_idle_edits(job.repair.relink.needed, repaired)]
     sizes = f"{size(job.wheel.path.stat().st_size)} -> {size(job.output.stat().st_size)}"
     lines = [*(changes or ["nothing changed"]), f"{sizes} in {seconds:.1f} s"]
-    return "\n  ".join([f"wrote {job.output}", *lines])
+    return [f"wrote {job.output}", *(f"  {line}" for line in lines)]
+
+
+def _change(label: str, old: str, new: str) -> str:
+    return f"{label}: {old or 'none'} -> {new or 'none'}"
+
+
+def _identity(job: Rewrite) -> Iterator[str]:
+    # The wheel's identity already has the version of --set-version.
+    old = asdict(job.wheel.identity) | {"version": job.wheel.metadata.required("Version")}
+    new = asdict(job.identity)
+    for part in old:
+        if old[part] != new[part]:
+            yield _change(_LABELS.get(part, part), old[part], new[part])
+    if old == new and job.wheel.path.name != job.output.name:
+        yield _change("file name", job.wheel.path.name, job.output.name)
+
+
+def _wheel_info(job: Rewrite) -> Iterator[str]:
+    """Where WHEEL had neither what the old name said nor what the new one says."""
+    old, new = job.wheel.identity, job.identity
+    if sorted(job.wheel.spelt_tags) not in (sorted(old.tags), sorted(new.tags)):
+        yield _change("tags in WHEEL", ", ".join(job.wheel.spelt_tags), ", ".join(new.tags))
+    builds = job.wheel.wheel_info.values("Build")
+    if builds not in (old.build.split(), new.build.split()):
+        yield _change("build tag in WHEEL", ", ".join(builds), new.build)
+
+
+def _consequences(job: Rewrite) -> Iterator[str]:
+    """What is rewritten without an option of its own."""
+    wheel = job.wheel
+    for folder in wheel.top_folders:
+        if (moved := wheel.path_under(job.identity.stem, f"{folder}/")) != f"{folder}/":
+            yield _change("folder", folder, moved.rstrip("/"))
+    both = wheel.metadata, retagged_metadata(wheel, job.identity)
+    for old, new in zip(*(metadata.values("Requires-Dist") for metadata in both), strict=True):
+        if old != new:
+            yield _change("requirement", old, new)
+    for name, headers in {"METADATA": wheel.metadata, "WHEEL": wheel.wheel_info}.items():
+        if headers.is_garbled:
+            yield f"{name}: fixed a byte-order mark, a blank first line or a field's letter case"
+    for name in wheel.signatures:
+        yield f"dropped the signature {name}"
 
 
 def _pins(job: Rewrite) -> Iterator[str]:

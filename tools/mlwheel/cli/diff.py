@@ -8,7 +8,7 @@ from mlwheel import elf
 from mlwheel.cli.bar import progress_bar
 from mlwheel.errors import blame
 from mlwheel.progress import Progress
-from mlwheel.text import count, size, without_credentials
+from mlwheel.text import count, show, size
 from mlwheel.wheel import Headers, Wheel, WheelFile, open_wheel
 
 _Pair = tuple[WheelFile, WheelFile]
@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _run(args: argparse.Namespace) -> None:
     with open_wheel(args.old) as old, open_wheel(args.new) as new, progress_bar() as progress:
         lines = list(_differences(old, new, progress))
-    print(*map(without_credentials, lines), sep="\n")
+    show(*lines)
 
 
 def _differences(old: Wheel, new: Wheel, progress: Progress) -> Iterator[str]:

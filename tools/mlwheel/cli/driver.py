@@ -16,10 +16,17 @@ from mlwheel.drivers.plan import user_options
 from mlwheel.drivers.runner import Runner
 from mlwheel.errors import InputError
 from mlwheel.folders import settled
+from mlwheel.text import shown
 
 THIS_PYTHON = f"3.{sys.version_info.minor}"
 
 _T = TypeVar("_T")
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = super().format(record)
+        return line if getattr(record, "is_verbatim", False) else shown(line)
 
 
 class Flags:
@@ -90,7 +97,9 @@ def add_cuda_flags(parser: argparse.ArgumentParser, *defaults: str | None) -> Fl
 def start(args: argparse.Namespace, checkout: Path) -> Runner:
     """Sets up the log, and brings the shared flags into the form that the drivers take."""
     level = logging.DEBUG if args.verbose else logging.INFO
-    logging.basicConfig(level=level, format="%(asctime)s - %(levelname)s - %(message)s")
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter("%(asctime)s - %(levelname)s - %(message)s"))
+    logging.basicConfig(level=level, handlers=[handler])
     args.bazel_options = tuple(user_options(args.bazel_options))
     args.bazel_startup_options = user_options(args.bazel_startup_options)
     if "output_path" in args:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from mlwheel.errors import InputError, describe
-from mlwheel.text import without_credentials
+from mlwheel.text import shown
 
 _OBJECTS_PER_COLLECTION = 200_000
 _AT_FAULT = 1
@@ -20,7 +20,7 @@ _SIGNALLED = 128
 # Each command's summary, and the module and the function that add its options.
 _COMMANDS = {
     "retag": ("change the name, version or tags", "rewrite", "configure_retag"),
-    "repair": ("mend search paths and NEEDED entries, and retag", "rewrite", "configure_repair"),
+    "repair": ("fix search paths and NEEDED entries, and retag", "rewrite", "configure_repair"),
     "audit": ("find what would make a wheel fail for its users", "audit", "configure"),
     "diff": ("show how two wheels differ", "diff", "configure"),
     "jax": ("build JAX from source, in its checkout", "jax", "configure"),
@@ -30,8 +30,7 @@ _COMMANDS = {
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        shown = without_credentials(message)
-        self.exit(_WRONG_USAGE, f"{self.prog}: error: {shown} (see {self.prog} --help)\n")
+        self.exit(_WRONG_USAGE, f"{self.prog}: error: {shown(message)} (see {self.prog} --help)\n")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -14,6 +14,7 @@ from mlwheel.folders import made, settled
 from mlwheel.native.layout import check_directory, load_layout
 from mlwheel.native.relink import Relink
 from mlwheel.rewrite import Repair, Retag, Rewrite, rewrite
+from mlwheel.text import show
 from mlwheel.wheel import Stamp, identity, open_wheel
 
 
@@ -118,7 +119,7 @@ def _run(parser: argparse.ArgumentParser, args: argparse.Namespace, repair: Repa
         stamp = Stamp(tuple(args.stamp_file), dict(args.stamp))
     except InputError as error:
         parser.error(str(error))
-    tags = (".".join(dict.fromkeys(t)) for t in (args.python_tag, args.abi_tag, args.platform_tag))
+    tags = map(identity.tag_set, (args.python_tag, args.abi_tag, args.platform_tag))
     retag = Retag(args.name, args.version_suffix, args.build_tag, *tags)
     folder = settled(args.output)
     with ExitStack() as stack:
@@ -135,7 +136,7 @@ def _run(parser: argparse.ArgumentParser, args: argparse.Namespace, repair: Repa
             started = time.monotonic()
             with progress_bar() as progress:
                 repaired = rewrite(job, progress, args.threads)
-            print(account(job, repaired, time.monotonic() - started), flush=True)
+            show(*account(job, repaired, time.monotonic() - started))
 
 
 def _check_outputs(jobs: list[Rewrite]) -> None:

@@ -20,6 +20,7 @@ from mlwheel.native.policy import cpu_of
 from mlwheel.native.relink import Relink
 from mlwheel.progress import Progress
 from mlwheel.rewrite import Repair, Rewrite, rewrite
+from mlwheel.text import show
 from mlwheel.tree import Content, OwnedTree
 from mlwheel.wheel import open_wheel
 from mlwheel.wheel.files import blocks_of, digest_of
@@ -133,7 +134,7 @@ def _finish(built: Path, step: Step, how: Finishing) -> bool:
             built.parent.rmdir()
     if not has_passed and (how.folder / place.name).exists():
         _log.warning("%s is from an earlier build", how.folder / place.name)
-    print(f"wrote {place}", flush=True)
+    show(f"wrote {place}")
     return has_passed
 
 
@@ -167,7 +168,7 @@ def _copy_tree(source: Path, target: Path) -> None:
     }
     for notice in OwnedTree(target, ".ml_wheel/files.json").replace_with(contents).notices:
         _log.warning(notice)
-    print(f"wrote {target}, for pip install -e", flush=True)
+    show(f"wrote {target}, for pip install -e")
 
 
 def _blocks(path: Path) -> Iterator[bytes]:

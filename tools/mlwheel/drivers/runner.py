@@ -14,6 +14,9 @@ from mlwheel.drivers.plan import Step
 from mlwheel.errors import InputError
 from mlwheel.text import without_credentials
 
+# The `extra` of a log record that is not escaped, as Bazel's output with its tabs and colours.
+VERBATIM = {"is_verbatim": True}
+
 _log = logging.getLogger(__name__)
 
 
@@ -31,7 +34,7 @@ class Runner:
         pipe, merged = (subprocess.PIPE, subprocess.STDOUT) if self.has_timestamps else (None, None)
         with self._started(command, pipe, merged) as process:
             for line in process.stdout or ():
-                _log.info("%s", line.rstrip())
+                _log.info("%s", line.rstrip(), extra=VERBATIM)
 
     def outputs(self, bazel: Sequence[str], step: Step) -> list[Path]:
         """What a build has made. bazel-bin also holds the wheels of earlier ones."""

@@ -10,7 +10,7 @@ from mlwheel.archive import replacing
 from mlwheel.drivers import tensorflow_plan
 from mlwheel.drivers.finish import Finishing, build_all
 from mlwheel.drivers.machine import Machine
-from mlwheel.drivers.runner import Runner
+from mlwheel.drivers.runner import VERBATIM, Runner
 from mlwheel.drivers.tensorflow_plan import Build, Facts
 from mlwheel.folders import made
 
@@ -52,7 +52,7 @@ def build(options: Build, tools: Tools, runner: Runner, how: Finishing) -> None:
 
     path = runner.folder / _BAZELRC
     if runner.is_dry_run:
-        _log.info("%s would hold:\n%s", path, plan.bazelrc)
+        _log.info("%s would hold:\n%s", _BAZELRC, plan.bazelrc, extra=VERBATIM)
     else:
         if path.exists() and not machine.text(_BAZELRC).startswith(tensorflow_plan.HEADER):
             _log.info("the old %s is now %s", _BAZELRC, path.replace(f"{path}.old").name)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from mlwheel import elf
 from mlwheel.errors import InputError
-from mlwheel.wheel import Identity, Packer, Wheel, WheelFile
+from mlwheel.wheel import Headers, Identity, Packer, Wheel, WheelFile
 from mlwheel.wheel.identity import parse_version, with_suffix
 from mlwheel.wheel.requirements import with_own_version, with_project_renamed, with_siblings_pinned
 
@@ -33,6 +33,15 @@ class Retag:
         )
 
 
+def retagged_metadata(wheel: Wheel, identity: Identity) -> Headers:
+    metadata = wheel.metadata.with_values("Name", [identity.name])
+    metadata = metadata.with_values("Version", [identity.version])
+    metadata = with_project_renamed(metadata, wheel.identity.name, identity.name)
+    if identity.version != wheel.metadata.required("Version"):
+        metadata = with_own_version(metadata, identity.name, identity.version)
+    return metadata
+
+
 def retag_files(
     wheel: Wheel,
     files: Iterable[WheelFile],
@@ -41,18 +50,13 @@ def retag_files(
     packer: Packer,
 ) -> Iterator[WheelFile]:
     becomes_any = "any" in set(identity.platform.split(".")) - {*wheel.identity.platform.split(".")}
-    metadata = wheel.metadata.with_values("Name", [identity.name])
-    metadata = metadata.with_values("Version", [identity.version])
-    metadata = with_project_renamed(metadata, wheel.identity.name, identity.name)
-    if identity.version != wheel.identity.version:
-        metadata = with_own_version(metadata, identity.name, identity.version)
-    metadata = with_siblings_pinned(metadata, siblings, identity.version)
+    metadata = with_siblings_pinned(retagged_metadata(wheel, identity), siblings, identity.version)
     wheel_info = identity.stated_in(wheel.wheel_info)
     changed = {
         f"{wheel.dist_info}/{name}": new
         for name, old, new in [
             ("METADATA", wheel.metadata, metadata),
-            ("WHEEL", wheel.wheel_info, wheel_info),
+            ("WHEEL", wheel.wheel_info.with_values("Tag", wheel.spelt_tags), wheel_info),
         ]
         if new != old or old.is_garbled
     }

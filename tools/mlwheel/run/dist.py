@@ -12,6 +12,7 @@ from mlwheel.archive import replacing
 from mlwheel.errors import InputError, exit_on_fault
 from mlwheel.run.arguments import wheels_and_folder
 from mlwheel.run.index import Entry, pages
+from mlwheel.text import show
 from mlwheel.tree import locked
 from mlwheel.wheel import open_wheel
 from mlwheel.wheel.files import blocks_of
@@ -24,8 +25,8 @@ def main() -> None:
     with exit_on_fault(), locked(folder):
         added = publish(wheels, folder)
     for wheel in wheels:
-        print(f"{'added' if wheel in added else 'kept '} {wheel.name}")
-    print(f"install with: pip install --extra-index-url {(folder / 'simple').as_uri()} NAME")
+        show(f"{'added' if wheel in added else 'kept '} {wheel.name}")
+    show(f"install with: pip install --extra-index-url {(folder / 'simple').as_uri()} NAME")
 
 
 def publish(wheels: Iterable[Path], folder: Path) -> list[Path]:

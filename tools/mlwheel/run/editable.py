@@ -6,6 +6,7 @@ from mlwheel import elf
 from mlwheel.errors import InputError, blame, exit_on_fault
 from mlwheel.native import search_path
 from mlwheel.run.arguments import wheels_and_folder
+from mlwheel.text import show
 from mlwheel.tree import Content, OwnedTree
 from mlwheel.wheel import Wheel, open_wheel
 
@@ -23,10 +24,11 @@ def main() -> None:
     (path,), folder = wheels_and_folder(__doc__)
     with exit_on_fault(), open_wheel(path) as wheel:
         changes = OwnedTree(folder, f"{_PRIVATE}/files.json").replace_with(_contents(wheel))
-    for notice in changes.notices:
-        print(notice)
-    print(f"wrote {changes.written} files to {folder}, and removed {changes.removed} stale ones")
-    print(f"install it with: pip install -e {folder}")
+    show(
+        *changes.notices,
+        f"wrote {changes.written} files to {folder}, and removed {changes.removed} stale ones",
+        f"install it with: pip install -e {folder}",
+    )
 
 
 def _contents(wheel: Wheel) -> dict[str, Content]:

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,12 @@ from mlwheel.wheel.headers import Headers
 
 _BUILD_TAG = re.compile(r"[0-9][A-Za-z0-9_.]*")
 _TAG_SET = re.compile(r"[A-Za-z0-9_]+(\.[A-Za-z0-9_]+)*")
+# A platform ends in its CPU, so whatever a browser or a file manager has appended shows.
+_PLATFORM = re.compile(
+    r"any|win32|[a-z]\w*_(x86|x86_64|amd64|i[36]86|ia64|intel|aarch64|arm64|armv\d[a-z]?|v7a|v8a"
+    r"|ppc|ppc64|ppc64le|s390x|riscv64|loongarch64|mips64|sparc64|wasm32|universal2?|fat(3|32|64)?"
+    r"|iphoneos|iphonesimulator)"
+)
 
 
 @dataclass(frozen=True)
@@ -58,11 +65,39 @@ class Identity:
 
 
 def split_file_name(file_name: str) -> tuple[str, str, str, str, str, str]:
-    """The fields of an Identity, unchecked."""
-    parts = file_name.removesuffix(".whl").split("-")
-    if not file_name.endswith(".whl") or len(parts) not in (5, 6):
-        raise InputError("its name is not NAME-VERSION[-BUILD]-PYTHON-ABI-PLATFORM.whl")
-    return parts[0], parts[1], "".join(parts[2:-3]), parts[-3], parts[-2], parts[-1]
+    """The fields of an Identity. The name and the version are unchecked."""
+    stem, _, extension = file_name.rpartition(".")
+    parts = stem.split("-")
+    if extension.lower() == "whl" and len(parts) in (5, 6):
+        with suppress(InputError):
+            build = check_build_tag(parts[2]) if len(parts) == 6 else ""
+            # As pip does.
+            python, abi, platform = (check_tag(part).lower() for part in parts[-3:])
+            return parts[0], parts[1], build, python, abi, platform
+    raise InputError("its name is not NAME-VERSION[-BUILD]-PYTHON-ABI-PLATFORM.whl")
+
+
+def stated_tags(wheel_info: Headers) -> tuple[str, str, str]:
+    """WHEEL's Python, ABI and platform tags, as a file name would have them."""
+    rows = [tag.split("-") for tag in wheel_info.values("Tag") if tag.count("-") == 2]
+    python, abi, platform = (
+        ".".join(dict.fromkeys(tag for row in rows for tag in row[column].split(".")))
+        for column in range(3)
+    )
+    return python, abi, platform
+
+
+def check_platforms(named: str, wheel_info: Headers) -> None:
+    """A file name overrules WHEEL, as it does for installers, but only with a real platform."""
+    stated = stated_tags(wheel_info)[2].split(".")
+    for tag in named.split("."):
+        if tag not in stated and not _PLATFORM.fullmatch(tag):
+            raise InputError(f"its name has {tag!r} as a platform tag, which is not one")
+
+
+def tag_set(texts: Iterable[str]) -> str:
+    """Several tags in the one spelling that the spec gives them: sorted, and in lower case."""
+    return ".".join(sorted({tag for text in texts for tag in text.lower().split(".")}))
 
 
 def parse_version(text: str) -> Version:

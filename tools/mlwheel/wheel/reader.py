@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,11 +14,11 @@ from mlwheel.archive import Member
 from mlwheel.errors import InputError, blame
 from mlwheel.wheel.files import WheelFile
 from mlwheel.wheel.headers import Headers
-from mlwheel.wheel.identity import Identity, split_file_name
+from mlwheel.wheel.identity import Identity, check_platforms, split_file_name, stated_tags
 from mlwheel.wheel.record import join_record
 
 # A signature covers the old RECORD, so it cannot outlive a rewrite.
-_UNRECORDED = ("RECORD", "RECORD.jws", "RECORD.p7s")
+_SIGNATURES = ("RECORD.jws", "RECORD.p7s")
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,11 @@ class Wheel:
     """Everything but RECORD and its signatures."""
     metadata: Headers
     wheel_info: Headers
+    """With its tags in lower case."""
+    spelt_tags: list[str]
+    """WHEEL's tags as they are written."""
+    top_folders: list[str]
+    signatures: list[str]
 
     def path_under(self, stem: str, member: str) -> str:
         """The member's path in a wheel whose .dist-info and .data folders have another stem."""
@@ -49,14 +54,14 @@ def open_wheel(path: Path, version: str | None = None) -> Iterator[Wheel]:
 
 
 def _read(path: Path, members: list[Member], version: str | None) -> Wheel:
-    name, named_version, build, python, abi, platform = split_file_name(path.name)
-    dist_info = _dist_info(members)
+    tops = sorted({member.name.partition("/")[0] for member in members if "/" in member.name})
+    dist_info = _dist_info(tops)
     by_name = {member.name: member for member in members}
     for required in ("METADATA", "WHEEL", "RECORD"):
         if f"{dist_info}/{required}" not in by_name:
             raise InputError(f"it has no {dist_info}/{required}")
-    record, *_ = (by_name.pop(f"{dist_info}/{base}", None) for base in _UNRECORDED)
-    assert record is not None
+    record = by_name.pop(f"{dist_info}/RECORD")
+    signatures = [base for base in _SIGNATURES if by_name.pop(f"{dist_info}/{base}", None)]
     with blame(record.name):
         limits.RECORD_SIZE.check(record.size)
         recorded = join_record(b"".join(archive.inflate(record)), by_name.values())
@@ -68,18 +73,44 @@ def _read(path: Path, members: list[Member], version: str | None) -> Wheel:
             raise InputError(f"Wheel-Version {format_version} is not supported")
     with blame(f"{dist_info}/METADATA"):
         stated = metadata.required("Name"), metadata.required("Version")
+    spelt_tags = wheel_info.values("Tag")
+    wheel_info = wheel_info.with_values("Tag", map(str.lower, spelt_tags))
+    with _suggesting_a_name(stated, wheel_info):
+        identity = _identity(path.name, stated, wheel_info, version)
+    return Wheel(
+        path, identity, dist_info, files, metadata, wheel_info, spelt_tags, tops, signatures
+    )
+
+
+def _identity(
+    file_name: str, stated: tuple[str, str], wheel_info: Headers, version: str | None
+) -> Identity:
+    name, named_version, build, python, abi, platform = split_file_name(file_name)
+    check_platforms(platform, wheel_info)
     identity = Identity(stated[0], version or stated[1], build, python, abi, platform)
     is_other_name = canonicalize_name(name) != canonicalize_name(identity.name)
     if is_other_name or (not version and _differs(named_version, identity)):
         raise InputError(
             f"it is named {name} {named_version}, and METADATA says {' '.join(stated)}"
         )
-    return Wheel(path, identity, dist_info, files, metadata, wheel_info)
+    return identity
 
 
-def _dist_info(members: list[Member]) -> str:
-    tops = {member.name.partition("/")[0] for member in members if "/" in member.name}
-    folders = sorted(top for top in tops if top.endswith(".dist-info"))
+@contextmanager
+def _suggesting_a_name(stated: tuple[str, str], wheel_info: Headers) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        advice = ""
+        with suppress(InputError):
+            build = "".join(wheel_info.values("Build"))
+            name = Identity(*stated, build, *stated_tags(wheel_info)).file_name
+            advice = f". Rename it to {name}, as its own metadata implies"
+        raise InputError(f"{error}{advice}") from None
+
+
+def _dist_info(tops: list[str]) -> str:
+    folders = [top for top in tops if top.endswith(".dist-info")]
     if len(folders) != 1:
         found = ", ".join(folders) or "none"
         raise InputError(f"a wheel has one top-level .dist-info folder, and this has {found}")
