@@ -3,6 +3,8 @@
 import json
 import sys
 
+from tests.support.command import mlwheel
+
 _SCRIPTS = {
     "clang": 'echo "${CLANG_MAJOR:-18}"',
     "clang++": "",
@@ -28,6 +30,17 @@ def write_programs(folder):
         (folder / name).write_text(text)
         (folder / name).chmod(0o755)
     return folder
+
+
+def build(root, project, *flags, files=(), prefix=(), **variables):
+    """Runs a driver in `root`/checkout, with the programs in `root`/bin."""
+    if not (root / "bin").exists():
+        write_programs(root / "bin")
+    for name, text in ({"WORKSPACE": ""} | dict(files)).items():
+        (root / "checkout" / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / "checkout" / name).write_text(text)
+    options = {"cwd": root / "checkout", "env": {"PATH": str(root / "bin"), **variables}}
+    return mlwheel(project, "build", *flags, prefix=prefix, check=False, **options)
 
 
 def calls(folder):

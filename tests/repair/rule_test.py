@@ -33,6 +33,12 @@ def test_a_stamped_wheel_takes_the_explicit_version():
     wheels.validate(wheel)
 
 
+def test_new_tags_are_sorted_and_in_lower_case():
+    wheel = runfiles.file("tags_sorted")
+    assert wheel.name == "described-1-py2.py3-none-any.whl"
+    assert wheels.headers(wheel, "WHEEL").get_all("Tag") == ["py2-none-any", "py3-none-any"]
+
+
 def test_a_pure_wheel_can_be_retagged():
     wheel = runfiles.file("pure_retagged")
     assert wheel.name == "described-1-3-py3-none-any.whl"

@@ -37,7 +37,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     flags.value("version_suffix", "an empty one gives the bare version", "+selfbuild", type=_suffix)
     flags.switch("cpu_only", "build without CUDA")
     flags.value(
-        "compiler", "a clang or gcc; by default the checkout's own clang, or that on PATH", ""
+        "compiler",
+        "a clang, or with --cpu_only a gcc; by default the checkout's own clang, or that on PATH",
+        "",
     )
     flags.value("jobs", "by default Bazel decides", type=positive)
     flags.value("ram_share", "of this machine's memory", 0.8, type=_share)

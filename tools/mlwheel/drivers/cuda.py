@@ -1,11 +1,20 @@
 """CUDA's versions and compute capabilities, as XLA's Bazel rules spell them."""
 
 import re
+from collections.abc import Iterable
 
 from mlwheel.errors import InputError
 from mlwheel.native.layout import built_in_names
 
-_CAPABILITY = re.compile(r"(?:sm|compute)_(\d{2,3})[af]?|(\d{1,2})\.(\d)")
+_CAPABILITY = re.compile(r"((sm|compute)_\d{2,3}|\d{1,2}\.\d)a?", re.ASCII)
+# The rules look a version up as text. Which releases they list depends on the checkout, but each
+# has one of these forms.
+_NUMBER = "(0|[1-9][0-9]*)"
+_RELEASES = {
+    "CUDA": (rf"11\.8|(1[2-9]|[2-9][0-9])\.{_NUMBER}\.{_NUMBER}", "12.8.1"),
+    "cuDNN": (rf"8\.9\.{_NUMBER}(\.{_NUMBER})?|(9|[1-9][0-9])\.{_NUMBER}\.{_NUMBER}", "9.8.0"),
+    "NCCL": (rf"[2-9]\.{_NUMBER}\.{_NUMBER}", "2.27.7"),
+}
 _FIRST_BLACKWELL, _FIRST_CUDA_FOR_BLACKWELL = 100, [12, 8]
 _OLDEST_IN_CUDA_13 = 75
 
@@ -16,8 +25,20 @@ def check_version(text: str) -> str:
     return text
 
 
+def check_release(toolkit: str, version: str | None, bazel_options: Iterable[str]) -> None:
+    form, example = _RELEASES[toolkit]
+    local = f"LOCAL_{toolkit.upper()}_PATH"
+    if version and not re.fullmatch(form, version) and not any(local in o for o in bazel_options):
+        raise InputError(
+            f"the hermetic {toolkit} has no release {version}. Name one in full, such as "
+            f"{example}, or your own copy with --bazel_options=--repo_env={local}=DIR"
+        )
+
+
 def check_capabilities(text: str) -> str:
     for name in text.split(","):
+        if name.endswith("f") and _CAPABILITY.fullmatch(name[:-1]):
+            raise InputError(f"XLA's CUDA rules refuse a family such as {name}: write {name[:-1]}")
         if not _CAPABILITY.fullmatch(name):
             raise InputError(
                 f"{name!r} is not a compute capability: write sm_90,compute_120 or 8.6"
@@ -34,7 +55,7 @@ def architectures(capabilities: str) -> tuple[str, ...]:
 def check_supported(capabilities: str, cuda_version: str) -> None:
     version = [int(number) for number in cuda_version.split(".")]
     for name in architectures(capabilities):
-        number = int(name.partition("_")[2].rstrip("af"))
+        number = int(name.partition("_")[2].rstrip("a"))
         if number >= _FIRST_BLACKWELL and len(version) > 1 and version < _FIRST_CUDA_FOR_BLACKWELL:
             raise InputError(f"CUDA {cuda_version} cannot compile for {name}. Use 12.8 or newer")
         if number < _OLDEST_IN_CUDA_13 and version[0] >= 13:

@@ -19,6 +19,8 @@ from mlwheel.drivers.runner import Runner
 from mlwheel.errors import describe
 
 _BAZELRC = ".jax_configure.bazelrc"
+# JAX's .bazelrc does not import it, and its script leaves it to the caller.
+_ROCM_BAZELRC = "build/rocm/rocm.bazelrc"
 _UV_SCRIPT = "build/update_requirements_uv.py"
 _HERMETIC_HOSTS = ("aarch64", "x86_64")
 
@@ -50,12 +52,17 @@ def requirements_update(options: Common, tools: Tools, runner: Runner, *, nightl
 def build(
     options: Build, tools: Tools, runner: Runner, how: Finishing, *, configure_only: bool
 ) -> None:
-    machine = Machine(runner.folder, runner.is_dry_run)
+    has_rocm_bazelrc = "rocm" in options.wheels and (runner.folder / _ROCM_BAZELRC).is_file()
+    machine = Machine(
+        runner.folder, runner.is_dry_run, (_ROCM_BAZELRC,) if has_rocm_bazelrc else ()
+    )
     is_current = "cuda12" in machine.configs() or "jax_cuda{" in machine.text("build/build.py")
     wheels = jax_plan.chosen_wheels(options, is_current=is_current)
     machine.check_checkout("JAX")
     plan = jax_plan.build(options, _facts(machine, tools, is_current=is_current))
     bazel = [machine.bazel(tools.bazel_path)[0], *tools.bazel_startup_options]
+    if has_rocm_bazelrc and not any(option.endswith(_ROCM_BAZELRC) for option in bazel):
+        bazel.insert(1, f"--bazelrc={_ROCM_BAZELRC}")
     machine.check_configs(plan)
     machine.check_folder(options.local_xla_path, "--local_xla_path")
     machine.check_folder(options.rocm_path if "rocm" in options.wheels else "", "--rocm_path")

@@ -97,12 +97,7 @@ def chosen_wheels(options: Build, *, is_current: bool) -> list[str]:
         if name not in known:
             hint = ". It needs --use_new_wheel_build_rule" * (name == "jax")
             raise InputError(f"--wheels has {text!r}, which is none of {', '.join(known)}{hint}")
-        if (
-            options.editable
-            and is_current
-            and not name.startswith(("jax-cuda", "jaxlib"))
-            and name != "jax"
-        ):
+        if options.editable and name == "mosaic-gpu-cuda":
             raise InputError(f"this JAX has no editable target for {name}. Drop --editable")
         wheels.append(name)
     if len(gpus := [title for gpu, title in _GPUS.items() if gpu in options.wheels]) > 1:
@@ -117,9 +112,8 @@ def build(options: Build, facts: Facts) -> Plan:
     wheels = chosen_wheels(options, is_current=facts.is_current)
     if options.nccl_version and not facts.is_current:
         raise InputError("this JAX is too old for --nccl_version")
-    if options.cuda_compute_capabilities and "cuda" in options.wheels:
-        version = options.cuda_version or options.cuda_major_version
-        cuda.check_supported(options.cuda_compute_capabilities, version)
+    if "cuda" in options.wheels:
+        _check_cuda(options)
     configured = (*_base(options), *_configured(options, facts))
     steps = (
         _current_step(options, wheel)
@@ -128,6 +122,15 @@ def build(options: Build, facts: Facts) -> Plan:
         for wheel in wheels
     )
     return Plan(bazelrc_text(("build", option) for option in configured), tuple(steps))
+
+
+def _check_cuda(options: Build) -> None:
+    if options.cuda_compute_capabilities:
+        version = options.cuda_version or options.cuda_major_version
+        cuda.check_supported(options.cuda_compute_capabilities, version)
+    cuda.check_release("CUDA", options.cuda_version, options.bazel_options)
+    cuda.check_release("cuDNN", options.cudnn_version, options.bazel_options)
+    cuda.check_release("NCCL", options.nccl_version, options.bazel_options)
 
 
 def _base(options: Common) -> Iterator[str]:

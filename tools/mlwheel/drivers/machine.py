@@ -25,6 +25,8 @@ _log = logging.getLogger(__name__)
 class Machine:
     checkout: Path
     is_dry_run: bool
+    bazelrcs: tuple[str, ...] = ()
+    """The files in the checkout that Bazel reads besides .bazelrc."""
 
     def problem(self, message: str) -> None:
         """A dry run is often made on another machine than the build, so there it only warns."""
@@ -41,8 +43,8 @@ class Machine:
         return path.read_text("utf-8-sig", errors="replace") if path.is_file() else ""
 
     def configs(self) -> frozenset[str]:
-        """The names that the checkout's .bazelrc defines for --config."""
-        return _configs_in(self.text(".bazelrc"))
+        """The names that the checkout defines for --config."""
+        return _configs_in("\n".join(map(self.text, (".bazelrc", *self.bazelrcs))))
 
     def check_configs(self, plan: Plan) -> None:
         """Only a warning, since any of Bazel's other rc files may define them."""

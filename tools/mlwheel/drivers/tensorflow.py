@@ -41,6 +41,7 @@ def build(options: Build, tools: Tools, runner: Runner, how: Finishing) -> None:
     compiler = (
         machine.compiler(tools.compiler, "--compiler", "clang", "gcc") if tools.compiler else None
     )
+    tensorflow_plan.check_compiler(options, compiler)
     _get_sources(machine, tools, runner)
 
     # A checkout that has this config brings a clang of its own.

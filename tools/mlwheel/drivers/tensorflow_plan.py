@@ -10,6 +10,8 @@ from mlwheel.errors import InputError
 HEADER = "# Written by mlwheel tensorflow build.\n"
 
 _TARGET = "//tensorflow/tools/pip_package:wheel"
+_CUDA_TOOLCHAIN = "@local_config_cuda//crosstool:toolchain"
+_OLDEST_CLANG_FOR_CUDA = 14
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Build:
     wheel_name: str
     version_suffix: str
     cpu_only: bool
+    compiler: str
     cuda_version: str
     cudnn_version: str
     cuda_compute_capabilities: str
@@ -41,11 +44,29 @@ def check(options: Build) -> None:
     """What is wrong whatever the machine."""
     if not options.cpu_only:
         cuda.check_supported(options.cuda_compute_capabilities, options.cuda_version)
+        cuda.check_release("CUDA", options.cuda_version, options.bazel_options)
+        cuda.check_release("cuDNN", options.cudnn_version, options.bazel_options)
         check_no_config("rocm", options.bazel_options)
+
+
+def check_compiler(options: Build, compiler: Compiler | None) -> None:
+    """XLA's CUDA rules give nvcc a host compiler with clang's flags, whatever it is."""
+    if options.cpu_only or compiler is None:
+        return
+    if not compiler.is_clang:
+        raise InputError(
+            f"a CUDA build needs clang, and {compiler.path} is gcc. Use clang, or --cpu_only"
+        )
+    if compiler.major < _OLDEST_CLANG_FOR_CUDA:
+        raise InputError(
+            f"a CUDA build needs clang {_OLDEST_CLANG_FOR_CUDA} or newer, and {compiler.path} is "
+            f"clang {compiler.major}. Name another with --compiler"
+        )
 
 
 def build(options: Build, facts: Facts) -> Plan:
     check(options)
+    check_compiler(options, facts.compiler)
     is_cuda = not options.cpu_only
     step = Step(
         "build",
@@ -84,8 +105,12 @@ def _options(options: Build, facts: Facts) -> Iterator[str]:
     if facts.compiler and "clang_local" in facts.configs:
         yield "--config=clang_local"
     if not options.cpu_only:
-        yield f"--config={_cuda_config(options, facts)}"
+        yield "--config=cuda_clang" if options.build_cuda_with_clang else "--config=cuda_nvcc"
         yield "--config=cuda_wheel"
+        # Without the checkout's own clang, Bazel would take a toolchain that knows no CUDA.
+        if options.compiler:
+            yield f"--crosstool_top={_CUDA_TOOLCHAIN}"
+            yield f"--host_crosstool_top={_CUDA_TOOLCHAIN}"
     yield from ("--config=opt", "-c", "opt")
     # After the configs, which set their own defaults for these.
     yield from [] if options.cpu_only else _cuda_versions(options)
@@ -95,14 +120,6 @@ def _options(options: Build, facts: Facts) -> Iterator[str]:
     yield f"{flag}HOST_RAM*{options.ram_share:g}"
     yield "--verbose_failures"
     yield from options.bazel_options
-
-
-def _cuda_config(options: Build, facts: Facts) -> str:
-    if facts.compiler is None or facts.compiler.is_clang:
-        return "cuda_clang" if options.build_cuda_with_clang else "cuda_nvcc"
-    if options.build_cuda_with_clang:
-        raise InputError(f"--build_cuda_with_clang needs clang, and {facts.compiler.path} is gcc")
-    return "cuda"
 
 
 def _python(options: Build) -> list[str]:
