@@ -5,7 +5,7 @@ load(":abi.bzl", "abi_suffix", "expand_abi", "requirement")
 load(":extension.bzl", "ExtensionInfo", "PYTHON_ATTRS", "ml_extension", "module_name", "python_info")
 load(":link.bzl", "data_runfiles")
 load(":macros.bzl", "COMMON", "helper_kwargs", "helper_name", "omit", "pick")
-load(":names.bzl", "is_made_of")
+load(":names.bzl", "is_made_of", "relative_path")
 load(":providers.bzl", "MlNativeInfo", "native_file")
 load(":relink.bzl", "NEEDED_ATTRS", "check_needed")
 load(":transitions.bzl", "abi_split")
@@ -103,16 +103,6 @@ def variant_providers(ctx, *, framework, distribution, significant, layouts):
         MlNativeInfo(files = depset(natives)),
         python_info(ctx, [loader]),
     ]
-
-def relative_path(path, beside):
-    """The way to `path` from the folder of the file `beside`."""
-    there, here = path.split("/"), beside.split("/")[:-1]
-    shared = 0
-    for ours, theirs in zip(here, there[:-1]):
-        if ours != theirs:
-            break
-        shared += 1
-    return "/".join([".."] * (len(here) - shared) + there[shared:])
 
 def _library(info):
     files = info.files.to_list()

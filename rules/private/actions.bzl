@@ -36,7 +36,7 @@ def run_action(ctx, action, *, request_name, request, inputs, outputs, progress_
             "worker-key-mnemonic": "MlWheel",
         },
         inputs = depset(inputs + [flag_file, request_file], transitive = tools),
-        mnemonic = "MlWheel" + action.capitalize(),
+        mnemonic = "MlWheel" + action.title().replace("_", ""),
         outputs = outputs,
         progress_message = progress_message,
         toolchain = None,

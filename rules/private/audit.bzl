@@ -16,7 +16,7 @@ AUDIT_ATTRS = {
     "waivers": attr.string_dict(doc = "Maps `CHECK[:FILE[:ABOUT]]` to the reason why such findings are accepted. FILE and ABOUT are globs."),
 }
 
-def audited(ctx, wheel, identity, *, layouts, inputs, index = "", packed = []):
+def audited(ctx, wheel, identity, *, layouts, inputs, index = "", left_out = {}, packed = []):
     """Declares the actions.
 
     Args:
@@ -26,6 +26,7 @@ def audited(ctx, wheel, identity, *, layouts, inputs, index = "", packed = []):
       layouts: The `layouts` of its `relink_request`.
       inputs: The Files that the other arguments name.
       index: The path of the index action's output.
+      left_out: The modules of its dependencies that it does not ship.
       packed: What is known of the files that were packed apart. They are not read again.
 
     Returns:
@@ -48,6 +49,7 @@ def audited(ctx, wheel, identity, *, layouts, inputs, index = "", packed = []):
             "identity": structs.to_dict(identity),
             "index": index,
             "layouts": layouts,
+            "left_out": left_out,
             "packed": packed,
             "wheel": wheel.path,
         },

@@ -8,7 +8,7 @@ load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
 load("@rules_cc//cc:defs.bzl", "cc_common")
 load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolchain")
 load(":actions.bzl", "TOOL_ATTRS", "run_action")
-load(":link.bzl", "configure")
+load(":libraries.bzl", "configure")
 load(":names.bzl", "is_made_of", "repository_path")
 load(":placement.bzl", "PLACEMENT_ATTRS", "place")
 load(":relink.bzl", "RELINK_ATTRS", "needed_request", "relink_request")
@@ -34,11 +34,14 @@ CONTENTS_ATTRS = PLACEMENT_ATTRS | RELINK_ATTRS | {
     "strip": attr.bool(doc = "Whether to strip the native files that the build made. `-c dbg` keeps their symbols.", default = True),
 }
 
+# These belong to later stages, and name paths in the wheel that placement must then keep.
+PATH_NAMING_ATTRS = {"stamp_files": attr.string_list(), "waivers": attr.string_dict()}
+
 def _contents_impl(ctx):
     placed = place(ctx)
     natives = [entry.native for entry in placed.entries if entry.native]
     relink = relink_request(ctx, [layout for native in natives for layout in native.layouts])
-    index = _index(ctx, [entry for entry in placed.entries if entry.native or entry.file.is_directory])
+    index = _index(ctx, placed)
     strip = _strip_tool(ctx) if natives else None
 
     for_py_wheel, destinations, packed = {}, {}, []
@@ -52,7 +55,7 @@ def _contents_impl(ctx):
             blob, facts = _pack(ctx, entry, relink, index, strip)
             packed.append({"blob": blob.path, "facts": facts.path, "member": entry.member, "source": entry.file.path})
             inputs += [blob, facts]
-            symbols = _resolve_symbols(ctx, entry, relink) if entry.native and entry.native.abi else None
+            symbols = _resolve_symbols(ctx, entry, relink) if entry.native and (entry.native.abi or entry.native.providers) else None
             audit_inputs += [facts] + ([symbols] if symbols else [])
             known.append({
                 "entry_point": "".join(_exports(entry)[:1]),
@@ -63,7 +66,7 @@ def _contents_impl(ctx):
         else:
             destinations.setdefault(entry.source, []).append(entry.member)
 
-    audit = dict(index = index.path, inputs = audit_inputs, layouts = relink["layouts"], packed = known)
+    audit = dict(index = index.path, inputs = audit_inputs, layouts = relink["layouts"], left_out = placed.left_out, packed = known)
     return [
         DefaultInfo(files = depset(for_py_wheel.values())),
         ContentsInfo(audit = audit, inputs = inputs, natives = natives, request = {
@@ -73,20 +76,24 @@ def _contents_impl(ctx):
             "executables": ctx.attr.executables,
             "include": placed.include + [".data/*"],
             "index": index.path,
+            "other_names": placed.other_names,
             "packed": packed,
             "relink": relink,
         }),
     ]
 
-def _index(ctx, entries):
+def _index(ctx, placed):
+    entries = [entry for entry in placed.entries if entry.native or entry.file.is_directory]
     index = ctx.actions.declare_file(ctx.label.name + "/index.json")
     run_action(
         ctx,
         "index",
         request_name = ctx.label.name + "/index.request",
         request = {
+            "aliases": placed.aliases,
             "exclude": ctx.attr.exclude,
             "files": [(entry.member, entry.file.path + entry.source.removeprefix(repository_path(entry.file))) for entry in entries],
+            "optional": placed.optional,
             "output": index.path,
         },
         inputs = [entry.file for entry in entries],
@@ -162,7 +169,7 @@ def _strip_tool(ctx):
 
 ml_wheel_contents = rule(
     implementation = _contents_impl,
-    attrs = CONTENTS_ATTRS | TOOL_ATTRS,
+    attrs = CONTENTS_ATTRS | PATH_NAMING_ATTRS | TOOL_ATTRS,
     cfg = wheel_contents,
     fragments = ["cpp"],
     toolchains = use_cc_toolchain(mandatory = False),

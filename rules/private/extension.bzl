@@ -5,8 +5,9 @@ load("@rules_cc//cc:defs.bzl", "CcInfo")
 load("@rules_cc//cc:find_cc_toolchain.bzl", "use_cc_toolchain")
 load("@rules_python//python:defs.bzl", "PyInfo")
 load("//rules/private/platforms:python.bzl", "PYTHON_SETTING", "chosen_python")
+load(":actions.bzl", "TOOL_ATTRS")
 load(":cc_graph.bzl", "cc_graph")
-load(":link.bzl", "data_runfiles", "declare_linked", "link")
+load(":link.bzl", "LINK_ATTRS", "data_runfiles", "declare_linked", "link")
 load(":names.bzl", "is_made_of")
 load(":providers.bzl", "MlNativeInfo", "native_file")
 load(":transitions.bzl", "default_visibility", "extension_visibility")
@@ -15,7 +16,13 @@ visibility("//rules/...")
 
 ExtensionInfo = provider(
     doc = "An extension's parts, for a rule that ships it under another name.",
-    fields = {"exports": "list of symbols", "file": "File", "libraries": "list of the shared library Files that it links to", "runfiles": "runfiles, without `file`"},
+    fields = {
+        "exports": "list of globs for symbols",
+        "file": "File",
+        "graphs": "list of the CcGraphInfos below it",
+        "libraries": "list of the shared library Files that it links to",
+        "runfiles": "runfiles, without `file`",
+    },
 )
 
 PYTHON_ATTRS = {
@@ -24,7 +31,7 @@ PYTHON_ATTRS = {
     "module_name": attr.string(doc = "The name that Python imports. By default, the target's."),
 }
 
-_ATTRS = PYTHON_ATTRS | {
+_ATTRS = LINK_ATTRS | PYTHON_ATTRS | {
     "exports": attr.string_list(
         doc = "Symbols to export besides `PyInit_<module>`. Under hidden visibility, the source must mark them visible.",
     ),
@@ -51,31 +58,24 @@ def python_info(ctx, sources = []):
 
 def _ml_extension_impl(ctx):
     name = module_name(ctx)
-    entry_point = "PyInit_" + name
     python = chosen_python(ctx)
     ending = ".abi3.so" if python and python.is_limited else ".so"
-    exports = [entry_point] + ctx.attr.exports
     linked = link(
         ctx,
-        static = ctx.attr.hidden_library[0],
-        dynamic = ctx.attr.library[0],
+        library = ctx.attr.library[0],
+        hidden_library = ctx.attr.hidden_library[0] if ctx.attr.hidden_visibility else None,
         file_name = ("%s.so" % paths.basename(ctx.label.name)) if ctx.attr.is_variant else name + ending,
-        exports = exports,
-        flags = [
-            # The entry point may be in a dependency's archive, where nothing else refers to it.
-            "-Wl,--undefined=" + entry_point,
-            # Some linkers let a version script name a missing symbol, and none lets this pass.
-            "-Wl,--defsym=ml_wheel_entry_point=" + entry_point,
-            # Without a SONAME, gold records the output's path in bazel-out.
-            "-Wl,-soname,%s.so" % name,
-        ],
-        whole_direct_deps = False,
+        soname = name + ".so",
+        entry_point = "PyInit_" + name,
+        exports = ctx.attr.exports,
     )
     runfiles = linked.runfiles.merge(data_runfiles(ctx))
+    native = native_file(linked.file, kind = "extension", exports = linked.exports, providers = linked.libraries)
     return [
         DefaultInfo(files = depset([linked.file]), runfiles = ctx.runfiles([linked.file]).merge(runfiles)),
-        ExtensionInfo(exports = exports, file = linked.file, libraries = linked.libraries, runfiles = runfiles),
-        MlNativeInfo(files = depset([native_file(linked.file, kind = "extension", exports = exports)])),
+        ExtensionInfo(exports = linked.exports, file = linked.file, graphs = linked.graphs, libraries = linked.libraries, runfiles = runfiles),
+        MlNativeInfo(files = depset([native])),
+        OutputGroupInfo(_validation = depset(linked.validation)),
         python_info(ctx),
     ]
 
@@ -83,11 +83,11 @@ _PRIVATE_ATTRS = {"is_variant": attr.bool()}
 
 _ml_extension = rule(
     implementation = _ml_extension_impl,
-    attrs = PYTHON_SETTING | _ATTRS | _PRIVATE_ATTRS | {
+    attrs = PYTHON_SETTING | TOOL_ATTRS | _ATTRS | _PRIVATE_ATTRS | {
         "hidden_library": attr.label(aspects = [cc_graph], cfg = extension_visibility, providers = [CcInfo]),
         # A transition reaches every dependency, and a shared cc_binary that was compiled hidden
         # would export nothing. So shared libraries come from here; nothing else here is built.
-        "library": attr.label(cfg = default_visibility, providers = [CcInfo]),
+        "library": attr.label(aspects = [cc_graph], cfg = default_visibility, providers = [CcInfo]),
     },
     fragments = ["cpp"],
     toolchains = use_cc_toolchain(mandatory = True),
@@ -100,8 +100,7 @@ def ml_extension(name, **kwargs):
 
     Args:
       name: The target's name.
-      **kwargs: `data`, `exports`, `hidden_visibility`, `imports`, `module_name`, and the attributes
-        of `cc_library`.
+      **kwargs: The attributes below, and those of `cc_library`.
     """
     declare_linked(
         _ml_extension,

@@ -26,6 +26,21 @@ def split_list(texts):
 def is_relative_path(path):
     return all([part not in ("", ".", "..") for part in path.split("/")])
 
+def is_library_name(name):
+    """`a.so` and `a.so.1.2`, but not `a.so.txt`."""
+    _, so, version = name.rpartition(".so")
+    return so != "" and (version == "" or version.startswith(".") and not version.strip(".0123456789"))
+
+def relative_path(path, beside):
+    """The way to `path` from the folder of the file `beside`."""
+    there, here = path.split("/"), beside.split("/")[:-1]
+    shared = 0
+    for ours, theirs in zip(here, there[:-1]):
+        if ours != theirs:
+            break
+        shared += 1
+    return "/".join([".."] * (len(here) - shared) + there[shared:])
+
 def repository_path(file):
     """The file's path within its repository, which is also its name in py_wheel's output."""
     path = file.short_path

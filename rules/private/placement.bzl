@@ -2,17 +2,14 @@
 
 load("@bazel_skylib//lib:paths.bzl", "paths")
 load("@rules_python//python:defs.bzl", "PyInfo")
-load(":abi_extension.bzl", "relative_path")
-load(":collect.bzl", "CollectedInfo", "collect", "is_library_name")
-load(":names.bzl", "is_relative_path", "matches", "normalize_name", "repository_path")
+load(":collect.bzl", "CollectedInfo", "collect", "shared_library_files")
+load(":member_paths.bzl", "is_wanted", "member_path", "other_names", "path_rules", "roots_of")
+load(":names.bzl", "is_library_name", "is_relative_path", "matches", "normalize_name", "relative_path", "repository_path")
 load(":providers.bzl", "native_file")
 
 visibility("private")
 
 _DATA_SCHEMES = ["data", "headers", "platlib", "purelib", "scripts"]
-
-# A package's folders, or a module's files. `.*` would take in an sdist's .egg-info folder.
-_PACKAGE_ENDINGS = ["/*", ".libs/*", ".py", ".pyi", ".so", ".abi3.so", ".cpython-*.so"]
 
 PLACEMENT_ATTRS = {
     "add_path_prefix": attr.string(doc = "Text to put before each path, after `strip_path_prefixes`."),
@@ -31,7 +28,7 @@ Only files from the repositories of these targets are taken, so `@pypi//numpy` i
     "distribution": attr.string(doc = "The project's name.", mandatory = True),
     "exclude": attr.string_list(doc = "Globs for paths in the wheel to leave out. `*` also matches `/`."),
     "packages": attr.string_list(doc = "If set, ship just these Python packages and modules, from whichever repository."),
-    "strip_path_prefixes": attr.string_list(doc = "Folders to remove from the start of paths. The first that matches is used."),
+    "strip_path_prefixes": attr.string_list(doc = "Folders to remove from the start of paths. The first that matches is used, and `imports` then moves no file."),
 }
 
 def place(ctx):
@@ -41,29 +38,59 @@ def place(ctx):
       ctx: The context of a rule with `PLACEMENT_ATTRS`.
 
     Returns:
-      A struct of `entries` and `include`. Each entry is a struct of the `file`, its `source` path,
-      its `member` path in the wheel, and `native`, a `native_file` or None. `include` has the globs
-      that files within folders must match.
+      A struct. Each of its `entries` is a struct of the `file`, its `source` path, its `member` path
+      in the wheel, and `native`, a `native_file` or None. `include` has the globs that files within
+      folders must match, and `other_names` is the result of that function. `left_out` maps the top-level
+      modules that are not shipped to where they come from. `aliases` and `optional` are for the index action.
     """
     targets = ctx.attr.deps + ctx.attr.data_files.keys()
     collected = [target[CollectedInfo] for target in targets if CollectedInfo in target]
     natives = {native.file: native for native in depset(transitive = [info.natives for info in collected]).to_list()}
+    by_products = _by_products(targets, collected)
     files = depset(transitive = [files for dep in ctx.attr.deps for files in _files_of(dep)]).to_list()
     links = [file for file in files if _is_link(file)]
     for target in ctx.attr.data_files:
         links += [file for file in target[DefaultInfo].default_runfiles.files.to_list() if _is_link(file)]
 
-    rules = _path_rules(ctx, files)
-    entries = []
-    for file in files:
-        if not _is_link(file) and (rules.packages or _repository(file) in rules.repositories):
-            entries += [_entry(file, source, member, natives) for source, member in _members(rules, file)]
+    items = [_item(file, repository_path(file)) for file in files if not (_is_link(file) or file in by_products)] + _symlinks(ctx)
+    rules = path_rules(ctx, items)
+    entries, shipped, unshipped = [], [], []
+    for item in items:
+        members = _members(rules, item) if rules.packages or item.repository in rules.repositories else []
+        entries += [_entry(item.file, source, member, natives) for source, member in members]
+        if members:
+            shipped.append((item, members[0][1]))
+        else:
+            unshipped.append(item)
     if ctx.attr.deps and not entries:
         fail("`deps` gives no file to ship. Check `packages` (%s) and `exclude` (%s), which apply to paths after `strip_path_prefixes`." % (ctx.attr.packages, ctx.attr.exclude))
-    entries += _data_entries(ctx, natives)
-    entries += _linked_entries(ctx, rules, entries, links, collected)
+    entries += _data_entries(ctx, natives, by_products)
+    linked = _linked(ctx, rules, entries, links, collected)
+    entries += linked.entries
     _check(entries)
-    return struct(entries = entries, include = rules.include)
+    return struct(
+        aliases = linked.aliases,
+        entries = entries,
+        include = rules.include,
+        left_out = _left_out(rules, unshipped),
+        optional = linked.optional,
+        other_names = other_names(rules, shipped),
+    )
+
+def _by_products(targets, collected):
+    """Runfiles have a `cc_shared_library` at its own path too, even if it is only linked to."""
+    listed = depset(transitive = shared_library_files(targets) + [info.listed for info in collected]).to_list()
+    files = depset(transitive = [files for info in collected for files in (info.by_products, info.linked)])
+    return {file: None for file in files.to_list() if file not in listed}
+
+def _item(file, path):
+    return struct(file = file, path = path, repository = _repository(file))
+
+def _symlinks(ctx):
+    """The files that a rule has put at another path in the runfiles."""
+    runfiles = ctx.runfiles().merge_all([dep[DefaultInfo].default_runfiles for dep in ctx.attr.deps])
+    links = runfiles.symlinks.to_list() + runfiles.root_symlinks.to_list()
+    return [_item(link.target_file, link.path.removeprefix(ctx.workspace_name + "/")) for link in links if ".venv/" not in link.path]
 
 def _files_of(dep):
     files = [dep[DefaultInfo].files, dep[DefaultInfo].default_runfiles.files]
@@ -78,40 +105,30 @@ def _is_link(file):
     """Whether it is one of the symlinks through which Bazel's binaries find shared libraries."""
     return repository_path(file).startswith("_solib_")
 
-def _path_rules(ctx, files):
-    packages = [package.replace(".", "/") for package in ctx.attr.packages]
-    rules = dict(
-        add = ctx.attr.add_path_prefix,
-        exclude = ctx.attr.exclude,
-        include = [package + end for package in packages for end in _PACKAGE_ENDINGS] or ["*"],
-        packages = packages,
-        repositories = {dep.label.workspace_name: None for dep in ctx.attr.deps + ctx.attr.data_files.keys()},
-        strip = [prefix.strip("/") for prefix in ctx.attr.strip_path_prefixes],
-    )
-
-    # An __init__.py in site-packages itself is never meant: the folder is the package.
-    for file in [] if rules["add"] else files:
-        if file.basename == "__init__.py" and _repository(file) in rules["repositories"]:
-            if _member(struct(**rules), repository_path(file)) == "__init__.py" and not matches("__init__.py", rules["exclude"]):
-                return struct(**(rules | {"add": normalize_name(ctx.attr.distribution) + "/"}))
-    return struct(**rules)
-
-def _member(rules, source):
-    """Prefixes match whole folder names, so `foo` does not take `foobar/`."""
-    for prefix in rules.strip:
-        if not prefix or source == prefix or source.startswith(prefix + "/"):
-            return (rules.add + source[len(prefix):].lstrip("/")).rstrip("/")
-    return rules.add + source
-
-def _members(rules, file):
+def _members(rules, item):
     """The source and member paths of a file, or of each part of a folder that is placed apart."""
-    source = repository_path(file)
-    if file.is_directory:
-        inner = [prefix for prefix in rules.strip if prefix.startswith(source + "/")]
-        return [(folder, _member(rules, folder)) for folder in [source] + inner]
-    member = _member(rules, source)
-    is_wanted = (not rules.packages or matches(member, rules.include)) and not matches(member, rules.exclude)
-    return [(source, member)] if is_wanted else []
+    source = repository_path(item.file)
+    if item.file.is_directory:
+        inner = [folder for folder in rules.strip + rules.roots.get(item.repository, {}).keys() if folder.startswith(item.path + "/")]
+        return [
+            (source + folder.removeprefix(item.path), member_path(rules, item.repository, folder, is_folder = True))
+            for folder in depset([item.path] + inner).to_list()
+        ]
+    member = member_path(rules, item.repository, item.path)
+    return [(source, member)] if is_wanted(rules, item.path, member) else []
+
+def _left_out(rules, items):
+    modules, distributions = {}, {}
+    for item in items:
+        if item.path.endswith(".dist-info/METADATA"):
+            distributions.setdefault(item.repository, []).append(item.path.split("/")[-2].partition("-")[0])
+        elif item.path.endswith((".py", ".so")):
+            for root in roots_of(rules, item.repository, item.path) + [""]:
+                modules.setdefault(item.path[len(root):].lstrip("/").partition("/")[0].partition(".")[0], item)
+    return {
+        name: {"distributions": distributions.get(item.repository, []), "label": str(item.file.owner)}
+        for name, item in modules.items()
+    }
 
 def _entry(file, source, member, natives):
     native = natives.get(file)
@@ -120,10 +137,10 @@ def _entry(file, source, member, natives):
         native = native_file(file, kind = "extension" if file.extension == "so" else "library")
     return struct(file = file, member = member, native = native, source = source)
 
-def _data_entries(ctx, natives):
+def _data_entries(ctx, natives, by_products):
     entries = []
     for target, path in ctx.attr.data_files.items():
-        files = target[DefaultInfo].files.to_list()
+        files = [file for file in target[DefaultInfo].files.to_list() if file not in by_products]
         if path.partition("/")[0] not in _DATA_SCHEMES or "/" not in path:
             fail("`data_files` maps %s to %r. Start the path with one of: %s/." % (target.label, path, "/, ".join(_DATA_SCHEMES)))
         if len(files) != 1 and not path.endswith("/"):
@@ -133,8 +150,13 @@ def _data_entries(ctx, natives):
             entries.append(_entry(file, repository_path(file), member, natives))
     return entries
 
-def _linked_entries(ctx, rules, entries, links, collected):
-    """The libraries that shipped files link to, under the names that they were linked by."""
+def _linked(ctx, rules, entries, links, collected):
+    """The libraries that shipped files link to, under the names that they were linked by.
+
+    Bazel links to the .so of a cc_library by a name that spells out its package. Such a library is
+    `optional`: runfiles have it whether or not anything links to it. If it is shipped under its own
+    name too, that serves both, by `aliases`.
+    """
     originals = {
         library.dynamic_library: library.resolved_symlink_dynamic_library
         for item in (depset(transitive = [info.linker_inputs for info in collected]).to_list() if links else [])
@@ -142,24 +164,35 @@ def _linked_entries(ctx, rules, entries, links, collected):
         if library.resolved_symlink_dynamic_library
     }
     natives = [entry for entry in entries if entry.native]
-    not_needed = {paths.basename(entry.member): None for entry in natives}
+    by_name = {}
+    for entry in natives:
+        by_name.setdefault(paths.basename(entry.member), []).append(entry.file)
+    not_needed = dict(by_name)
     for edits in [ctx.attr] + [entry.native for entry in natives]:
         not_needed.update(dict(edits.replace_needed), **{name: None for name in edits.remove_needed})
     top_folders = {entry.member.partition("/")[0]: None for entry in entries if "/" in entry.member}
+    packages = tuple([paths.dirname(entry.member) + "/" for entry in entries if entry.member.endswith("/__init__.py")])
 
-    linked = {}
+    linked, aliases, optional = {}, {}, []
     for link in links:
         file = originals.get(link, link)
         if link.basename in not_needed or _repository(file) not in rules.repositories:
             continue
+        is_spelt_out = link.basename != file.basename and link.dirname.rpartition("/")[2].startswith("_solib_")
+        if is_spelt_out and by_name.get(file.basename) == [file]:
+            aliases[link.basename] = file.basename
+            continue
         folder = file.owner.package if _is_link(file) else paths.dirname(repository_path(file))
-        member = _member(rules, paths.join(folder, link.basename))
-        if member.partition("/")[0] not in top_folders:
-            # Its own path, say third_party/, would become a stray folder in site-packages.
-            member = "%s.libs/%s" % (normalize_name(ctx.attr.distribution), link.basename)
-        if not matches(member, rules.exclude):
+        own = member_path(rules, _repository(file), paths.join(folder, link.basename))
+
+        # Elsewhere it would be a stray folder in site-packages, or one that other wheels share, whose
+        # removal would take this wheel's library with it.
+        member = own if own.startswith(packages) else "%s.libs/%s" % (normalize_name(ctx.attr.distribution), link.basename)
+        if not (matches(member, rules.exclude) or own.partition("/")[0] in top_folders and matches(own, rules.exclude)):
             linked[file] = struct(file = file, member = member, native = native_file(file, kind = "library"), source = repository_path(file))
-    return linked.values()
+            if is_spelt_out:
+                optional.append(member)
+    return struct(aliases = aliases, entries = linked.values(), optional = optional)
 
 def _check(entries):
     by_member = {}

@@ -29,7 +29,7 @@ def native_file(file, *, kind, exports = [], abi = "", providers = [], add_neede
       kind: "extension" if it is tied to a Python ABI; else "library" or "program".
       exports: If it is known, all that an extension may export, its entry point first.
       abi: The release that it is a variant for.
-      providers: The Files of the libraries that are to define a variant's symbols.
+      providers: The Files of the libraries that are to define its symbols.
       add_needed: NEEDED entries to add in a wheel.
       remove_needed: NEEDED entries to remove in a wheel.
       replace_needed: Maps old NEEDED entries to new ones.

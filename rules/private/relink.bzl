@@ -11,9 +11,9 @@ NEEDED_ATTRS = {
 }
 
 RELINK_ATTRS = NEEDED_ATTRS | {
-    "layout_files": attr.label_list(doc = "Layouts of your own, as JSON files.", allow_files = [".json"]),
+    "layout_files": attr.label_list(doc = "Layouts of your own, as JSON files.", allow_files = [".json", ".JSON"]),
     "layouts": attr.string_list(
-        doc = """Sibling pip packages to search: `cuda12`, `cuda13`, `rocm` or `torch`.
+        doc = """Sibling pip packages to search: `cuda12`, `cuda13`, `oneapi`, `rocm` or `torch`.
 
 Their folders go to each file that needs one of their libraries or calls `dlopen`.""",
     ),

@@ -5,18 +5,20 @@ load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("@rules_cc//cc:defs.bzl", "CcInfo", "cc_common")
 load("@rules_cc//cc:find_cc_toolchain.bzl", "use_cc_toolchain")
 load(":abi.bzl", "expand_abi")
+load(":actions.bzl", "TOOL_ATTRS")
 load(":cc_graph.bzl", "cc_graph")
-load(":link.bzl", "configure", "data_runfiles", "declare_linked", "link")
+load(":libraries.bzl", "configure")
+load(":link.bzl", "LINK_ATTRS", "data_runfiles", "declare_linked", "link")
 load(":names.bzl", "is_made_of")
 load(":providers.bzl", "MlNativeInfo", "native_file")
 load(":transitions.bzl", "default_visibility")
 
 visibility("//rules/...")
 
-_ATTRS = {
+_ATTRS = LINK_ATTRS | {
     "data": attr.label_list(doc = "Files that the library needs when it runs.", allow_files = True),
     "exports": attr.string_list(
-        doc = "The symbols to export: C names, or C++ names with `::`. `*` and `?` are wildcards.",
+        doc = "The symbols to export: C names, or C++ names with `::`. `*` and `?` are wildcards. A class takes its vtable and typeinfo with it.",
         default = ["*"],
     ),
     "soname": attr.string(
@@ -31,12 +33,10 @@ def _ml_shared_library_impl(ctx):
         fail("`soname` is %r. Use a file name such as libruntime.so or libruntime.so.1." % soname)
     linked = link(
         ctx,
-        static = ctx.attr.library,
-        dynamic = ctx.attr.library,
+        library = ctx.attr.library,
         file_name = soname,
+        soname = soname,
         exports = ctx.attr.exports,
-        flags = ["-Wl,-soname," + soname],
-        whole_direct_deps = True,
     )
 
     cc = configure(ctx)
@@ -56,11 +56,12 @@ def _ml_shared_library_impl(ctx):
             linking_context = cc_common.create_linking_context(linker_inputs = inputs),
         ),
         MlNativeInfo(files = depset([native_file(linked.file, kind = "library")])),
+        OutputGroupInfo(_validation = depset(linked.validation)),
     ]
 
 _ml_shared_library = rule(
     implementation = _ml_shared_library_impl,
-    attrs = _ATTRS | {
+    attrs = _ATTRS | TOOL_ATTRS | {
         "library": attr.label(aspects = [cc_graph], providers = [CcInfo]),
         "_abi": attr.label(default = "//rules/settings:abi"),
     },
@@ -78,6 +79,6 @@ def ml_shared_library(name, **kwargs):
 
     Args:
       name: The target's name.
-      **kwargs: `data`, `exports`, `soname`, and the attributes of `cc_library`.
+      **kwargs: The attributes below, and those of `cc_library`.
     """
     declare_linked(_ml_shared_library, _ATTRS, name, kwargs)

@@ -1,13 +1,17 @@
 """`torch_extension`."""
 
 load(":abi_extension.bzl", "declare_variants", "variant_attrs", "variant_providers")
+load(":actions.bzl", "TOOL_ATTRS")
+load(":extension.bzl", "ExtensionInfo")
+load(":torch_headers.bzl", "TORCH", "check_torch_headers")
 load(":torch_releases.bzl", "TORCH_ABIS", "select_releases")
 load(":transitions.bzl", "abi_split")
 
 visibility("//rules/...")
 
 def _torch_extension_impl(ctx):
-    return variant_providers(
+    graphs = {release: variant[ExtensionInfo].graphs for release, variant in ctx.split_attr.variant.items()}
+    return [OutputGroupInfo(_validation = depset(check_torch_headers(ctx, graphs)))] + variant_providers(
         ctx,
         framework = "torch",
         distribution = "torch" if ctx.attr.require_torch else "",
@@ -22,7 +26,7 @@ _ATTRS = variant_attrs(_split) | {
     "require_torch": attr.bool(doc = "Whether a wheel requires torch, within the bundled releases.", default = True),
 }
 
-_torch_extension = rule(implementation = _torch_extension_impl, attrs = _ATTRS)
+_torch_extension = rule(implementation = _torch_extension_impl, attrs = _ATTRS | TOOL_ATTRS)
 
 def torch_extension(name, deps = [], cxxopts = [], **kwargs):
     """An `ml_abi_extension` for the selected torch releases.
@@ -39,5 +43,5 @@ def torch_extension(name, deps = [], cxxopts = [], **kwargs):
     """
     declare_variants(_torch_extension, _ATTRS, name, kwargs | {
         "cxxopts": ["-std=c++20"] + cxxopts,
-        "deps": deps + [Label("//rules/private:torch")],
+        "deps": deps + [TORCH],
     })

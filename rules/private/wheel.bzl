@@ -4,7 +4,7 @@ load("@bazel_skylib//lib:structs.bzl", "structs")
 load("@rules_python//python:packaging.bzl", "py_wheel_rule")
 load(":actions.bzl", "TOOL_ATTRS", "run_action")
 load(":audit.bzl", "AUDIT_ATTRS", "audited")
-load(":contents.bzl", "CONTENTS_ATTRS", "ContentsInfo", "ml_wheel_contents")
+load(":contents.bzl", "CONTENTS_ATTRS", "ContentsInfo", "PATH_NAMING_ATTRS", "ml_wheel_contents")
 load(":identity.bzl", "checked_identity", "declare_wheel", "expand")
 load(":macros.bzl", "declare_program", "helper_kwargs", "helper_name", "omit", "pick")
 load(":metadata.bzl", "METADATA_ATTRS", "PY_WHEEL_ATTRS", "metadata_request")
@@ -66,7 +66,7 @@ def ml_wheel(name, distribution, version, **kwargs):
       **kwargs: py_wheel's attributes, and more; all are below.
     """
     contents, base = helper_name(name, "contents"), helper_name(name, "base")
-    ml_wheel_contents(name = contents, distribution = distribution, **(pick(kwargs, CONTENTS_ATTRS) | helper_kwargs(kwargs)))
+    ml_wheel_contents(name = contents, distribution = distribution, **(pick(kwargs, CONTENTS_ATTRS | PATH_NAMING_ATTRS) | helper_kwargs(kwargs)))
 
     # py_wheel names its output after the distribution, so each target needs its own. Its version
     # is fixed, so that a new release does not compress the Python files again.

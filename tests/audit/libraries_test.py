@@ -78,7 +78,8 @@ def test_a_library_from_nowhere_until_it_is_provided(tree):
 
 def test_torch_provides_its_libraries_to_a_wheel_that_requires_it(tree):
     tree.library("p/liba.so", "", tree.outside("libtorch_cpu.so"))
-    assert "libtorch_cpu.so" in only(tree.audit(requires=["torch"]), "needed")
+    assert "Make the wheel require torch. If users" in only(tree.audit(), "needed")
+    assert passes(tree.audit(requires=["torch"]))
     message = only(tree.audit("--layout=torch", requires=["torchvision"]), "sibling-requirement")
     assert "uses libtorch_cpu.so, and no requirement or extra has torch" in message
     wheel = tree.wheel(requires=["Torch>=2"])
@@ -96,7 +97,7 @@ def test_a_sibling_must_be_on_the_search_path(tree):
 
 def test_a_layout_does_not_provide_another_major_version(tree):
     tree.library("p/liba.so", "", tree.outside("libcudart.so.13"))
-    wheel = repaired(tree.wheel(requires=["cuda-toolkit"]), "--add-runpath=nvidia/cu13/lib")
+    wheel = repaired(tree.wheel(requires=["cuda-toolkit[cudart]"]), "--add-runpath=nvidia/cu13/lib")
     assert "libcudart.so.13" in only(report(wheel, "--layout=cuda12"), "needed")
     assert passes(report(wheel, "--layout=cuda13"))
 

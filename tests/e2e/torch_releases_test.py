@@ -44,6 +44,10 @@ def stand_in(folder, release, cxx11_abi):
         "torch/__init__.py": "from torch.version import __version__",
         "torch/version.py": f"__all__ = ['__version__']\n__version__ = '{release}+cpu'\n",
         "torch/include/c10/name.h": "#include <string>\nnamespace c10 { std::string Name(); }",
+        "torch/include/c10/release.h": f"// {release}",
+        "torch/include/torch/version.h": (
+            f"#define TORCH_VERSION_MAJOR 1\n#define TORCH_VERSION_MINOR {release[2]}\n"
+        ),
         "torch/include/pybind11/pybind11.h": f'#define PYBIND11_OF "{release}"',
         "torch/include/torch/csrc/api/include/torch/all.h": "",
     }
@@ -79,6 +83,7 @@ def workspace(tmp_path_factory, index):
     root = tmp_path_factory.mktemp("releases")
     checkout = bazel.copy_checkout(root / "checkout")
     extension = 'torch = use_extension("@rules_ml_wheel//rules:extensions.bzl", "torch")\n'
+    extension += 'use_repo(torch, "torch")\n'
     with bazel.workspace(root / "consumer", checkout) as started:
         module = bazel.consumer_module(checkout) + extension
         started.write({"MODULE.bazel": module, "BUILD.bazel": BUILD, "ext.cc": SOURCE})
@@ -168,3 +173,35 @@ def test_adding_a_release_is_a_declaration_and_a_pin(workspace, index):
     assert wheels.headers(wheel)["Requires-Dist"] == "torch<1.4,>=1.1"
     assert [path.split("-")[1] for path in index.requests if path.endswith(".whl")] == ["1.3.0"]
     assert workspace.executed().count("CppCompile") == 1
+
+
+SHIMMED = """
+    load("@rules_cc//cc:defs.bzl", "cc_library")
+    load("@rules_ml_wheel//rules:defs.bzl", "ml_abi_independent", "torch_extension")
+    cc_library(name = "own", hdrs = glob(["include/**"]), includes = ["include"])
+    cc_library(name = "part", hdrs = ["include/c10/release.h"], strip_include_prefix = "include")
+    cc_library(name = "shim", deps = [":own"])
+    cc_library(name = "hidden", implementation_deps = [":own"])
+    ml_abi_independent(name = "once", deps = ["@torch//:headers"])
+    torch_extension(name = "ext", srcs = ["ext.cc"], deps = [%r])
+"""
+
+
+@pytest.mark.parametrize(
+    ("dep", "variant", "found", "source"),
+    [
+        (":shim", "1.1.0", "1.2", "//shim:shim -> //shim:own"),
+        (":hidden", "1.1.0", "1.2", "//shim:hidden -> //shim:own"),
+        (":part", "1.1.0", "1.2.0", "//shim:part"),
+        (":once", "1.2.0", "1.1", "//shim:once"),
+    ],
+)
+def test_headers_of_another_release_name_their_dependency(workspace, dep, variant, found, source):
+    stand_in(workspace.folder / "copy", "1.2.0", 1)
+    headers = workspace.folder / "copy/torch/include"
+    shutil.copytree(headers, workspace.folder / "shim/include", dirs_exist_ok=True)
+    workspace.write({"shim/BUILD.bazel": SHIMMED % dep, "shim/ext.cc": SOURCE})
+    error = workspace.error("//shim:ext", f"{FLAG}=1.1.0,1.2.0")
+    assert f"for torch {variant} would be compiled against the headers of torch {found}," in error
+    assert f"which come through //shim:ext -> {source}" in error
+    workspace.bazel("build", "//shim:ext", f"{FLAG}=1.2.0")

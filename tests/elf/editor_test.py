@@ -83,13 +83,31 @@ def test_a_static_program_is_refused(tmp_path, flag):
         edit(binaries.compile_c(tmp_path / "a", "int main() {}", flag), runpath=("/a",))
 
 
-def test_a_file_with_code_right_after_its_headers_is_refused(tmp_path):
-    (tmp_path / "script").write_text("SECTIONS { . = SIZEOF_HEADERS; .text : { *(.text*) } }")
-    source = 'int answer(void) { asm(".fill 96"); return 42; }'
-    flags = ["-nostdlib", f"-Wl,-T,{tmp_path}/script", "-Wl,--build-id=none"]
+@pytest.mark.parametrize("build_id", ["none", "sha1"])
+def test_a_file_with_code_right_after_its_headers_grows(tmp_path, build_id):
+    script = "SECTIONS { . = SIZEOF_HEADERS; .text : { *(.text*) } .note : { *(.note.gnu*) } }"
+    (tmp_path / "script").write_text(script)
+    source = 'int answer(void) { asm(".fill 96, 1, 0x90"); return 42; }'
+    flags = ["-nostdlib", f"-Wl,-T,{tmp_path}/script", f"-Wl,--build-id={build_id}"]
     library = binaries.library(tmp_path / "liba.so", source, *flags)
-    with pytest.raises(InputError, match="code or data follows the program headers"):
-        edit(library, runpath=(LONG,))
+    edit(library, runpath=(LONG,))
+    assert binaries.load(library) == "42"
+
+
+@pytest.mark.parametrize("kind", ["-pie", "-no-pie"])
+def test_data_that_is_appended_to_a_program_stays_at_its_end(tmp_path, kind):
+    source = """#include <stdio.h>
+        int main(void) {
+          FILE *f = fopen("/proc/self/exe", "r");
+          return fseek(f, -1, SEEK_END) + getc(f);
+        }
+    """
+    program = binaries.compile_c(tmp_path / "a", source, kind, "-Wl,-rpath,/a/longer/folder")
+    program.write_bytes(program.read_bytes() + b"payload*")
+    edit(program, runpath=("$ORIGIN",))
+    with pytest.raises(InputError, match=r"it ends in appended data \(8 bytes\)"):
+        edit(program, runpath=(LONG,))
+    assert run(program, check=False).returncode == ord("*")
 
 
 def test_every_truncation_is_an_input_error(user):

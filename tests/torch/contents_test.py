@@ -4,6 +4,7 @@ import pytest
 from packaging.requirements import Requirement
 
 from tests.support import binaries, runfiles, wheels
+from tests.support.process import run
 
 WHEEL = runfiles.file("wheel")
 PACKAGE = "tpu_sync/frameworks/torch"
@@ -71,3 +72,19 @@ def test_another_torch_gets_a_clear_import_error(environment, version, reason):
     error = environment.run(f"{code}._tpu_raiden_torch", check=False).stderr.splitlines()[-1]
     assert error.startswith("ImportError: tpu_sync.frameworks.torch._tpu_raiden_torch is built for")
     assert f"torch 2.11.0, 2.12.0, 2.13.0, and {reason}." in error
+
+
+def test_a_file_needs_only_the_torch_libraries_that_it_uses(environment, tmp_path):
+    def of_torch(path):
+        return {name for name in binaries.dynamic(path).needed if "torch" in name or "c10" in name}
+
+    assert "-abi3-" in runfiles.file("operators").name
+    module = wheels.unpack(runfiles.file("operators"), tmp_path) / "operators/_C.so"
+    assert of_torch(module) == {"libtorch_cpu.so"}
+    binding = environment.site_packages / PACKAGE / "_tpu_raiden_torch_2_13_0.so"
+    assert of_torch(binding) == {"libc10.so", "libtorch_cpu.so"}
+
+
+def test_in_runfiles_too_such_a_file_finds_those_libraries():
+    printed = run("ldd", runfiles.ROOT / "tests/torch/operators/_C.so", env={}).stdout
+    assert f"libtorch_cpu.so => {runfiles.ROOT}/" in printed

@@ -66,3 +66,9 @@ def test_glue_from_another_package_serves_a_variant():
     folder = Path(printed.stdout.partition("/torch_tpu/")[0].rpartition(" ")[2], "torch_tpu")
     (folder / "common").rename(folder / "gone")
     assert "ImportError: torch_tpu._C needs common/" in python("import arranged._core").stderr
+
+
+def test_a_module_of_the_stable_abi_with_a_bare_entry_point():
+    from operators import _C
+
+    assert _C.float32 == 6

@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from mlwheel import elf
+from mlwheel.actions.bridges import bridges
 from mlwheel.actions.dist_info import dist_info
 from mlwheel.actions.pack import is_executable, read_packed
 from mlwheel.actions.request import Request, parse_stamp, read_index, relink_for
@@ -25,7 +26,7 @@ _DATA = ".data/"
 def run(request: Request) -> None:
     output = Path(request["output"])
     identity = Identity(**request["identity"])
-    neighbours, renames = read_index(request["index"])
+    index = read_index(request["index"])
     with ExitStack() as stack:
         base = stack.enter_context(open_wheel(Path(request["base"])))
         deflater = stack.enter_context(closing(Deflater()))
@@ -33,7 +34,7 @@ def run(request: Request) -> None:
         packer = Packer(spool, deflater if request["compress"] else None)
 
         files = [
-            (source, _finished(file, request, neighbours, packer))
+            (source, _finished(file, request, index.neighbours, packer))
             for source, file in _placed(base, request)
         ]
         for packed in request["packed"]:
@@ -48,10 +49,12 @@ def run(request: Request) -> None:
                 final_name(name, identity),
                 file.member.executable or matches(name, request["executables"]),
             )
-            for name, file in _by_name(files, renames).items()
+            for name, file in _by_name(files, index.renames).items()
+            if name not in index.unused
         ]
         members = parse_stamp(request["stamp"]).applied_to(members, identity.version, packer)
         members += dist_info(identity, base, request, packer)
+        members += bridges(identity, members, request["other_names"], packer)
         write_wheel(output, identity, members, packer, Progress())
 
 

@@ -8,6 +8,7 @@ from mlwheel.actions.assemble import final_name
 from mlwheel.actions.request import Request, read_index
 from mlwheel.audit import Native, Options, audit_wheel
 from mlwheel.audit.facts import Facts
+from mlwheel.audit.subject import LeftOut
 from mlwheel.audit.variants import Unresolved
 from mlwheel.native.layout import load_layout
 from mlwheel.progress import Progress
@@ -23,6 +24,7 @@ def run(request: Request) -> None:
         size_budget_mib=request["size_budget_mib"],
         waivers=request["waivers"],
         absolute_paths="error",
+        left_out={name: LeftOut(**fields) for name, fields in request["left_out"].items()},
     )
     report = audit_wheel(Path(request["wheel"]), options, Progress(), dict(_known(request)))
     Path(request["json"]).write_text(json.dumps(report.to_json(), indent=2) + "\n")
@@ -30,7 +32,7 @@ def run(request: Request) -> None:
 
 
 def _known(request: Request) -> Iterator[tuple[str, Native]]:
-    renames = read_index(request["index"])[1] if request["packed"] else {}
+    renames = read_index(request["index"]).renames if request["packed"] else {}
     for packed in request["packed"]:
         if found := json.loads(Path(packed["facts"]).read_bytes())["elf"]:
             symbols = packed["symbols"] and json.loads(Path(packed["symbols"]).read_bytes())

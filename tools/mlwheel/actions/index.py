@@ -28,12 +28,16 @@ class _Native:
 
 def run(request: Request) -> None:
     natives = list(_natives(request))
-    renames = _renames(natives)
+    needed = {name for native in natives for name in native.linkage.needed}
+    unused = [name for name in request["optional"] if posixpath.basename(name) not in needed]
+    natives = [native for native in natives if native.member not in unused]
+    renames = _renames(natives, needed - request["aliases"].keys())
     neighbours = Neighbours.among(
         (renames.get(native.member, native.member) for native in natives),
         uses_rpath=any(uses_rpath(native.linkage) for native in natives),
+        aliases=request["aliases"],
     )
-    index = {"neighbours": asdict(neighbours), "renames": renames}
+    index = {"neighbours": asdict(neighbours), "renames": renames, "unused": unused}
     Path(request["output"]).write_text(json.dumps(index, sort_keys=True))
 
 
@@ -55,13 +59,12 @@ def _candidates(request: Request) -> Iterator[tuple[str, Path]]:
             yield member, Path(source)
 
 
-def _renames(natives: list[_Native]) -> dict[str, str]:
+def _renames(natives: list[_Native], needed: set[str]) -> dict[str, str]:
     """A wheel cannot hold symlinks, so a library and its aliases become one file: the SONAME.
 
     An extension keeps its name, which Python imports it by. So does a lone library that nothing
     in the wheel links to, since code may open it by its path.
     """
-    needed = {name for native in natives for name in native.linkage.needed}
     groups = defaultdict(list)
     for native in natives:
         folder, name = posixpath.split(native.member)

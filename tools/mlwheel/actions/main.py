@@ -5,18 +5,33 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from mlwheel.actions import assemble, audit, headers, index, pack, repair, symbols, validate
+from mlwheel.actions import (
+    assemble,
+    audit,
+    copies,
+    headers,
+    index,
+    pack,
+    repair,
+    symbols,
+    torch_headers,
+    unhide,
+    validate,
+)
 from mlwheel.actions.request import Request
 from mlwheel.errors import InputError, describe
 
 _ACTIONS: dict[str, Callable[[Request], str | None]] = {
     "assemble": assemble.run,
     "audit": audit.run,
+    "copies": copies.run,
     "headers": headers.run,
     "index": index.run,
     "pack": pack.run,
     "repair": repair.run,
     "symbols": symbols.run,
+    "torch_headers": torch_headers.run,
+    "unhide": unhide.run,
     "validate": validate.run,
 }
 

@@ -23,6 +23,9 @@ def run(request: Request) -> None:
     member, source, blob = request["member"], Path(request["source"]), Path(request["blob"])
     with source.open("rb") as file:
         head = file.read(elf.HEAD_SIZE)
+        with blame(source):
+            # strip would drop what was appended to the file.
+            can_strip = elf.is_loadable(head) and not elf.Image(file).payload
     with (
         blame(source),
         tempfile.TemporaryDirectory(dir=blob.parent) as scratch,
@@ -30,14 +33,14 @@ def run(request: Request) -> None:
         blob.open("wb") as spool,
     ):
         # First, because strip lays a file out anew and has damaged files that were edited.
-        if request["strip"] and elf.is_loadable(head):
+        if request["strip"] and can_strip:
             source = _stripped(request["strip"], source, Path(scratch, "stripped"))
         with source.open("rb") as file:
             content: IO[bytes] = file
             found = None
             if elf.is_loadable(head):
                 relink = relink_for(member, request["relink"], request["needed"])
-                neighbours, _ = read_index(request["index"])
+                neighbours = read_index(request["index"]).neighbours
                 content = relinked(elf.Image(file), member, relink, neighbours) or file
                 found = _for_the_audit(elf.Image(content), request["exports"])
             packer = Packer(spool, deflater if request["compress"] else None)

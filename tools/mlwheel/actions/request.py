@@ -1,7 +1,7 @@
 """The parts that several actions' requests share."""
 
 import json
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -49,10 +49,20 @@ def relink_for(member: str, fields: Request, own: Request | None = None) -> Reli
     return replace(relink, needed=needed)
 
 
-def read_index(path: str) -> tuple[Neighbours, dict[str, str]]:
-    """What the index action found, and the new names that it gave to libraries."""
+@dataclass(frozen=True)
+class Index:
+    """What the index action found."""
+
+    neighbours: Neighbours
+    renames: dict[str, str]
+    """The new names that it gave to libraries."""
+    unused: list[str]
+    """The libraries to leave out, since nothing links to them."""
+
+
+def read_index(path: str) -> Index:
     index = json.loads(Path(path).read_bytes())
-    return Neighbours(**index["neighbours"]), index["renames"]
+    return Index(Neighbours(**index["neighbours"]), index["renames"], index["unused"])
 
 
 def parse_stamp(fields: Request) -> Stamp:

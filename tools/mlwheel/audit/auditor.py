@@ -9,7 +9,9 @@ from mlwheel.audit.checks import (
     exports,
     gpu,
     hygiene,
+    imports,
     libraries,
+    loadable,
     platform_tag,
     pypi,
     python_abi,
@@ -23,6 +25,7 @@ from mlwheel.audit.waivers import check_waiver, waive
 from mlwheel.errors import InputError, blame
 from mlwheel.progress import Progress
 from mlwheel.wheel import open_wheel
+from mlwheel.wheel.reader import MisnamedError
 
 
 def audit_wheel(
@@ -36,7 +39,8 @@ def audit_wheel(
             wheel = stack.enter_context(open_wheel(path))
         except InputError as error:
             cause = str(error).removeprefix(f"{path}: ")
-            return Report(path.name, [Finding("archive", path.name, f"{cause}. {archive.FIX}")])
+            message = cause if isinstance(error, MisnamedError) else f"{cause}. {archive.FIX}"
+            return Report(path.name, [Finding("archive", path.name, message)])
         with blame(path):
             natives, damage = read_contents(wheel, known or {}, options, progress)
         if damage:
@@ -47,12 +51,14 @@ def audit_wheel(
         findings += platform_tag.check_cpus(everything)
         # A file for another CPU is never loaded, so nothing else about it matters.
         subject = Subject(wheel, platform_tag.for_the_target(everything), options)
-        loaded = load_all(wheel, {member: n.facts for member, n in subject.natives.items()})
-        findings += platform_tag.check(subject, loaded)
-        findings += libraries.check(subject, loaded)
-        for module in (python_abi, hygiene, undefined, exports, gpu):
+        loading = load_all(wheel, {member: n.facts for member, n in subject.natives.items()})
+        findings += platform_tag.check(subject, loading.files)
+        findings += python_abi.check(subject, loading.files)
+        for module in (libraries, loadable, undefined):
+            findings += module.check(subject, loading)
+        for module in (hygiene, exports, gpu, imports):
             findings += module.check(subject)
-        lowest = platform_tag.lowest(subject, loaded, everything)
+        lowest = platform_tag.lowest(subject, loading.files, everything)
 
     standing, waived = waive(dict.fromkeys(findings), options.waivers, path.name)
     gpus = {m: n.facts.gpu_architectures for m, n in natives.items() if n.facts.gpu_architectures}

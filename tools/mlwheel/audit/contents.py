@@ -39,6 +39,7 @@ def read_contents(
         finally:
             reader.stop.set()
     natives = dict(sorted({**known, **reader.natives}.items()))
+    natives = {name: native for name, native in natives.items() if name in wheel.files}
     if not reader.damage:
         natives |= _variants(wheel, natives, reader.natives, options)
     return natives, sorted(reader.damage, key=lambda finding: finding.file)

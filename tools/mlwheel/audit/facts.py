@@ -1,19 +1,23 @@
 """All that the checks need to know of one ELF file, so that it is read only once."""
 
+import base64
 import re
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from mlwheel import elf
-from mlwheel.elf import machine, symbols
+from mlwheel.elf import hashes, machine, soundness, symbols
 from mlwheel.elf.gpu import gpu_architectures
+from mlwheel.elf.relocations import Relocations, read_relocations
 from mlwheel.errors import InputError
 
 ENTRY_POINT_PREFIXES = ("PyInit_", "PyInitU_", "PyModExport_", "PyModExportU_")
 
 _LIBRARY_NAME = re.compile(rb"(?<![\w.+-])(lib[\w+-]+\.so)(\.[0-9.]+)?\0")
 _AROUND_A_NAME = 64
+_WEAK_VERSION = 0x2
 # TensorFlow and XLA put a library's name together at run time, in a function named after it.
 _TSL_LOADER = re.compile(r"DsoLoader\d+Get(\w+)DsoHandle")
 _TSL_NAMES = {"CudaRuntime": "cudart", "Hip": "amdhip64", "Nvshmem": "nvshmem_host"}
@@ -23,13 +27,24 @@ _TSL_NAMES = {"CudaRuntime": "cudart", "Hip": "amdhip64", "Nvshmem": "nvshmem_ho
 class Facts:
     cpu: str
     x86_64_level: int
-    is_program: bool
+    is_executable: bool
+    interpreter: str
+    refuses_dlopen: bool
+    page_size: int
+    fault: str
+    """Why it cannot be loaded, whatever is around it."""
     linkage: elf.Linkage
     versions: dict[str, dict[str, str]]
     """For each library, the symbol versions that are needed from it, each with one symbol or ""."""
+    weak_versions: list[str]
+    """Those among them that may be missing."""
     defined_versions: list[str]
+    has_version_table: bool
+    versioned_imports: dict[str, list[str]]
+    """By library."""
     unversioned_imports: list[str]
     """Without weak ones, which may stay undefined."""
+    export_hashes: bytes
     python_exports: list[str]
     """Entry points, and whatever else is named as Python's symbols are."""
     opens: list[str]
@@ -39,17 +54,27 @@ class Facts:
     """Why its GPU code cannot be read."""
     executable_stack: bool
     text_relocations: bool
+    tls_size: int
+    tls_alignment: int
+    has_static_tls: bool
+    static_tls_imports: list[str]
 
     @classmethod
     def of(cls, image: elf.Image) -> "Facts":
         imports = list(symbols.imports(image))
         versions = {
-            image.string(need.library): dict.fromkeys(map(image.string, need.versions), "")
+            image.string(need.library): {image.string(v.name): "" for v in need.versions}
             for need in image.version_needs
         }
+        versioned: dict[str, list[str]] = {}
         for symbol in sorted(imports, key=lambda symbol: symbol.name, reverse=True):
             if symbol.library and symbol.version:
                 versions[symbol.library][symbol.version] = symbol.name
+                if not symbol.is_weak:
+                    versioned.setdefault(symbol.library, []).append(symbol.name)
+        needs = [version for need in image.version_needs for version in need.versions]
+        fault, relocations, export_hashes = _as_loaded(image)
+        tls = next((segment for segment in image.segments if segment.p_type == "PT_TLS"), None)
         notable = list(symbols.exports(image, "Py", "DsoHandle"))
         calls_dlopen = any(symbol.name in elf.OPENERS for symbol in imports)
         try:
@@ -59,10 +84,18 @@ class Facts:
         return cls(
             cpu=machine.cpu(image),
             x86_64_level=machine.x86_64_level(image),
-            is_program=image.header.e_type == "ET_EXEC" or bool(image.segment("PT_INTERP")),
+            is_executable=machine.is_executable(image),
+            interpreter=machine.interpreter(image),
+            refuses_dlopen=machine.refuses_dlopen(image),
+            page_size=machine.page_size(image),
+            fault=fault,
             linkage=image.linkage,
             versions=versions,
+            weak_versions=[image.string(v.name) for v in needs if v.flags & _WEAK_VERSION],
             defined_versions=sorted(map(image.string, image.version_definitions)),
+            has_version_table=bool(needs or image.version_definitions),
+            versioned_imports=versioned,
+            export_hashes=export_hashes,
             unversioned_imports=sorted(s.name for s in imports if not (s.library or s.is_weak)),
             python_exports=sorted(filter(is_python_symbol, notable)),
             opens=sorted(set(_named_libraries(image, notable))) if calls_dlopen else [],
@@ -70,6 +103,10 @@ class Facts:
             gpu_fault=gpu_fault,
             executable_stack=machine.needs_executable_stack(image),
             text_relocations=machine.has_text_relocations(image),
+            tls_size=tls.p_memsz if tls else 0,
+            tls_alignment=tls.p_align if tls else 0,
+            has_static_tls=relocations.has_static_tls,
+            static_tls_imports=relocations.static_tls_imports,
         )
 
     @classmethod
@@ -78,10 +115,15 @@ class Facts:
             key: tuple(value) if isinstance(value, list) else value
             for key, value in fields["linkage"].items()
         }
-        return replace(cls(**fields), linkage=elf.Linkage(**linkage))
+        export_hashes = base64.b64decode(fields["export_hashes"])
+        return replace(cls(**fields), linkage=elf.Linkage(**linkage), export_hashes=export_hashes)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return asdict(self) | {"export_hashes": base64.b64encode(self.export_hashes).decode()}
+
+    def offers_any(self, names: Iterable[str]) -> bool:
+        wanted = {hashes.gnu_hash(name) & ~1 | bit for name in names for bit in (0, 1)}
+        return bool(wanted) and not wanted.isdisjoint(array("I", self.export_hashes))
 
     @property
     def entry_points(self) -> list[str]:
@@ -94,6 +136,21 @@ class Facts:
 
 def is_python_symbol(name: str) -> bool:
     return name.startswith(("Py", "_Py"))
+
+
+def _as_loaded(image: elf.Image) -> tuple[str, Relocations, bytes]:
+    """The first fault, and what can be read only of a file that has none."""
+    if image.is_hollow:
+        return "", Relocations(), b""
+    try:
+        if fault := next(soundness.faults(image), ""):
+            return fault, Relocations(), b""
+        if not image.is_dynamic:
+            return "", Relocations(), b""
+        relocations = read_relocations(image)
+        return "".join(relocations.faults[:1]), relocations, hashes.offered(image)
+    except InputError as error:
+        return str(error), Relocations(), b""
 
 
 def _named_libraries(image: elf.Image, exports: list[str]) -> Iterator[str]:

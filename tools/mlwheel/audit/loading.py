@@ -25,17 +25,26 @@ class Loaded:
     """Each other entry, with the folders that were searched for it on each way to the file."""
 
 
-def load_all(wheel: Wheel, natives: Mapping[str, Facts]) -> dict[str, Loaded]:
+@dataclass
+class Loading:
+    files: dict[str, Loaded] = field(default_factory=dict)
+    processes: dict[str, list[str]] = field(default_factory=dict)
+    """For each file that is loaded first, itself and the members that it brings in."""
+    names: dict[str, set[str]] = field(default_factory=dict)
+    """For each of those, the names of all that is then loaded, from the wheel or not."""
+
+
+def load_all(wheel: Wheel, natives: Mapping[str, Facts]) -> Loading:
     """Starts at each program, extension and library that nothing else in the wheel brings in."""
     loader = _Loader(wheel, natives)
     needed = {posixpath.basename(n) for facts in natives.values() for n in facts.linkage.needed}
     for member, facts in natives.items():
-        if facts.is_program or facts.entry_points or posixpath.basename(member) not in needed:
+        if facts.is_executable or facts.entry_points or posixpath.basename(member) not in needed:
             loader.load(member)
     for member in natives:
-        if member not in loader.results:
+        if member not in loader.result.files:
             loader.load(member)
-    return loader.results
+    return loader.result
 
 
 class _Loader:
@@ -50,7 +59,7 @@ class _Loader:
             while folder not in self._folders:
                 self._folders.add(folder)
                 folder = posixpath.dirname(folder)
-        self.results: dict[str, Loaded] = {}
+        self.result = Loading()
 
     def load(self, first: str) -> None:
         """Breadth first. A name that is already loaded is not searched for again."""
@@ -60,7 +69,7 @@ class _Loader:
             member, inherited = queue.popleft()
             linkage, result = (
                 self._natives[member].linkage,
-                self.results.setdefault(member, Loaded()),
+                self.result.files.setdefault(member, Loaded()),
             )
             own = list(self._expanded(linkage.runpath or linkage.rpath, member))
             # A RUNPATH hides every RPATH from its own file, and is not handed on.
@@ -82,6 +91,8 @@ class _Loader:
                     ways = result.outside.setdefault(name, [])
                     ways += [] if name in asked else [relative]
                     asked.add(name)
+        self.result.processes[first] = [first, *sorted(members - {first})]
+        self.result.names[first] = {name for name in (*names, *asked) if name}
 
     def _find(self, name: str, member: str, folders: list[str]) -> str | None:
         paths = self._expanded([name], member) if "/" in name else (f"{f}/{name}" for f in folders)
@@ -89,7 +100,8 @@ class _Loader:
 
     def _expanded(self, entries: Iterable[str], member: str) -> Iterator[str]:
         for start, *steps in map(search_path.parts, entries):
-            path = posixpath.dirname(self._paths[member]) if start == "$ORIGIN" else None
+            suffix = search_path.origin_suffix(start)
+            path = None if suffix is None else posixpath.dirname(self._paths[member]) + suffix
             for step in steps:
                 if path and step == "..":
                     # The kernel walks the path, so `missing/..` leads nowhere.

@@ -1,6 +1,7 @@
 """Symbols and lists, written for people."""
 
 import ctypes
+import shlex
 from collections.abc import Callable, Sequence
 from functools import cache
 
@@ -10,6 +11,10 @@ _MOST_LISTED = 5
 def listed(names: Sequence[str]) -> str:
     more = len(names) - _MOST_LISTED
     return ", ".join(names[:_MOST_LISTED]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def as_provided(library: str) -> str:
+    return f'pass --provided {shlex.quote(library)}, or set `provided = ["{library}"]`'
 
 
 def demangled(symbol: str) -> str:

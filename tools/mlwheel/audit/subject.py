@@ -2,15 +2,28 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from mlwheel.audit.facts import Facts
+from mlwheel.audit.siblings import Siblings
 from mlwheel.audit.variants import Unresolved
+from mlwheel.globs import matches
 from mlwheel.native.layout import Layout
 from mlwheel.text import without_credentials
 from mlwheel.wheel import Wheel
 
 Severity = Literal["error", "warning"]
+
+_OPENING_CALLS = (b"CDLL(", b"LoadLibrary(", b"dlopen(", b"load_library(", b"setdlopenflags(")
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """Where a module comes from that the wheel's dependencies have, and the wheel has not."""
+
+    label: str
+    distributions: list[str]
 
 
 @dataclass(frozen=True)
@@ -25,6 +38,7 @@ class Options:
     size_budget_mib: int = 0
     waivers: Mapping[str, str] = field(default_factory=dict)
     absolute_paths: Severity = "warning"
+    left_out: Mapping[str, LeftOut] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -42,6 +56,28 @@ class Subject:
     wheel: Wheel
     natives: Mapping[str, Native]
     options: Options
+
+    @cached_property
+    def siblings(self) -> Siblings:
+        return Siblings(self.wheel.metadata, self.options.layouts)
+
+    def is_provided(self, library: str) -> bool:
+        return matches(library, self.options.provided) or matches(library, self.siblings.provided)
+
+    def opens_by_hand(self, library: str = "") -> bool:
+        """Whether a Python file opens libraries itself, and names this one, as in "cublas"."""
+        name = library.removeprefix("lib").partition(".so")[0].encode()
+        return any(name in text for text in self._opening_code)
+
+    @property
+    def opens_globally(self) -> bool:
+        """Whether a Python file makes a library's symbols available to those that come later."""
+        return any(b"RTLD_GLOBAL" in text for text in self._opening_code)
+
+    @cached_property
+    def _opening_code(self) -> list[bytes]:
+        texts = (file.read() for name, file in self.wheel.files.items() if name.endswith(".py"))
+        return [text for text in texts if any(call in text for call in _OPENING_CALLS)]
 
 
 @dataclass(frozen=True)

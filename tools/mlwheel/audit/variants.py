@@ -11,7 +11,7 @@ from mlwheel import elf
 from mlwheel.audit.facts import is_python_symbol
 from mlwheel.elf import symbols
 from mlwheel.errors import blame
-from mlwheel.native import policy
+from mlwheel.native import policy, system
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
@@ -21,6 +21,7 @@ _VARIANT = re.compile(r"(?:.*/)?([^/]+?)_(\d+(?:_\d+)+)\.so")
 @dataclass(frozen=True)
 class Unresolved:
     release: str
+    """Empty for an extension that is no variant."""
     symbols: list[str]
     """Neither Python's nor defined by a library that is at hand."""
     read: list[str]
@@ -63,4 +64,6 @@ def resolve(
     absent = [
         n for n in dict.fromkeys(direct) if not (n in at_hand or policy.is_fully_versioned(n))
     ]
-    return Unresolved(release, sorted(missing), read, absent)
+    return Unresolved(
+        release, sorted(n for n in missing if not system.defines(queue, n)), read, absent
+    )

@@ -26,7 +26,6 @@ from mlwheel.wheel import open_wheel
 from mlwheel.wheel.files import blocks_of, digest_of
 
 _REJECTED = "rejected"
-_FROM_THE_DRIVER = ("libcuda.so.1", "libnvidia-ml.so.1")
 
 _log = logging.getLogger(__name__)
 
@@ -120,7 +119,6 @@ def _finish(built: Path, step: Step, how: Finishing) -> bool:
         elif how.audit:
             options = Options(
                 layouts=layouts,
-                provided=_FROM_THE_DRIVER if layouts else (),
                 gpu_architectures=step.gpu_architectures,
                 waivers={**_usual_waivers(wheel, step), **how.waivers},
             )
@@ -139,7 +137,7 @@ def _finish(built: Path, step: Step, how: Finishing) -> bool:
 
 
 def _usual_waivers(wheel: Path, step: Step) -> dict[str, str]:
-    """JAX leaves ROCm to its users, and has the plugin require CUDA for the pjrt wheel too."""
+    """JAX leaves ROCm to its users, and has a plugin require the rest for its pjrt wheel too."""
     relies_on_others = step.layout == "rocm" or (step.layout and "_pjrt-" in wheel.name)
     return {"sibling-requirement": "as upstream"} if relies_on_others else {}
 

@@ -268,9 +268,9 @@ def _target(wheel: str, cuda_major: str) -> str:
 
 
 def _layout(options: Build, wheel: str) -> str | None:
-    return (
-        cuda.layout(options.cuda_major) if "cuda" in wheel else "rocm" if "rocm" in wheel else None
-    )
+    if "cuda" in wheel:
+        return cuda.layout(options.cuda_major)
+    return next((gpu for gpu in ("oneapi", "rocm") if gpu in wheel), None)
 
 
 def _given(start: str, value: str | None) -> list[str]:

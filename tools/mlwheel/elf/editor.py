@@ -44,7 +44,7 @@ def _refuse_unsafe(image: Image, edit: Edit, wanted: Linkage) -> None:
     for need in image.version_needs:
         library = image.string(need.library)
         if library in edit.remove_needed and library not in wanted.needed:
-            versions = ", ".join(map(image.string, need.versions))
+            versions = ", ".join(image.string(version.name) for version in need.versions)
             raise InputError(
                 f"cannot remove NEEDED {library}: the file needs its symbol versions ({versions}) "
                 "and would no longer load. Replace it instead"
@@ -62,7 +62,9 @@ def _plan(image: Image, edit: Edit, wanted: Linkage) -> list[Piece]:
 
     names = [value for tag, value in entries if tag in tags.STRINGS] + list(libraries.values())
     live = {name for name in names if isinstance(name, int)}
-    live.update(image.version_definitions, *(need.versions for need in image.version_needs))
+    live.update(
+        image.version_definitions, (v.name for need in image.version_needs for v in need.versions)
+    )
     dead = {value for tag, value in image.entries if tag in tags.STRINGS} - live
     strings = plan_strings(image, (name for name in names if isinstance(name, str)), dead, live)
 

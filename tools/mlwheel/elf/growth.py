@@ -2,7 +2,9 @@
 
 A new segment needs one more program header. binutils' strip corrupts a file whose program headers
 are not at its start, so they stay there and grow over what follows them. That is always something
-that only headers and dynamic tags point to, and it moves to the new segment too.
+that only headers and dynamic tags point to, and it moves to the new segment too. Where code follows
+them instead, the new segment takes the header of a note, which the loader can do without. Only if
+there is none do the headers move.
 """
 
 from collections.abc import Mapping
@@ -10,11 +12,10 @@ from copy import copy
 from dataclasses import dataclass
 
 from mlwheel.elf.image import Header, Image
+from mlwheel.elf.memory import EXECUTE, PAGE, READ, WRITE
 from mlwheel.elf.splice import Piece, overlay
 from mlwheel.errors import InputError
 
-_EXECUTE, _WRITE, _READ = 1, 2, 4
-_PAGE = 0x1000
 _TABLE_ALIGNMENT = 16
 _MOST_PADDING = 128 << 20
 # MIPS, for one, has more tags that depend on where the dynamic section is.
@@ -44,16 +45,23 @@ class Growth:
         if image.header.e_machine not in _MACHINES:
             raise InputError(f"the edit does not fit, and {image.header.e_machine} cannot be grown")
         _check_sound(image)
+        if image.payload:
+            raise InputError(
+                "the edit does not fit, and the file cannot grow: it ends in appended data "
+                f"({len(image.payload):,} bytes), which it may look for there. Link it with a "
+                "longer search path to leave room, or leave it out with `only` (--only)"
+            )
         self._image = image
         self._last = max(image.loads, key=lambda load: load.p_vaddr)
-        self._alignment = max(_PAGE, *(load.p_align for load in image.loads))
+        self._alignment = max(PAGE, *(load.p_align for load in image.loads))
         self._extends_last = (
             self._last.p_offset + self._last.p_filesz == image.size
             and self._last.p_filesz == self._last.p_memsz
-            and not self._last.p_flags & _EXECUTE
+            and not self._last.p_flags & EXECUTE
         )
         evicted = [] if self._extends_last else self._in_the_way()
-        self._moves_headers = evicted is None
+        self._spare = _spare_header(image) if evicted is None else None
+        self._moves_headers = evicted is None and self._spare is None
         self._start, self._bias = self._place_segment()
 
         if self._start - image.size > _MOST_PADDING:
@@ -118,7 +126,7 @@ class Growth:
         return range(end, end + header.e_phentsize)
 
     def _in_the_way(self) -> list[range] | None:
-        """What must make way for one more program header, or None if the headers must move."""
+        """What must make way for one more program header, or None if it cannot."""
         image, wanted = self._image, self._new_header()
         # A segment's sections move together, and so do segments that share a section.
         groups = [_extent(s) for s in image.segments if s.p_type in _MOVABLE_SEGMENTS]
@@ -133,15 +141,7 @@ class Growth:
                 holders = [group for group in groups if _overlap(group, extent)]
                 fits &= bool(holders or (section.sh_addr and section.sh_type in _MOVABLE_SECTIONS))
                 evicted.add(max(holders, key=len, default=extent))
-        if fits and image.sections:
-            return list(evicted)
-        # strip cannot harm a file without sections, nor further harm one whose headers have moved.
-        if not image.sections or image.header.e_phoff != image.header.e_ehsize:
-            return None
-        raise InputError(
-            "the edit does not fit, and code or data follows the program headers, so the file "
-            "cannot grow. Link it with a longer search path to leave room"
-        )
+        return list(evicted) if fits and image.sections else None
 
     def _place_segment(self) -> tuple[int, int]:
         """The offset of the new contents, and their address less their offset."""
@@ -168,7 +168,10 @@ class Growth:
             last = max(n for n, s in enumerate(segments) if s.p_type == "PT_LOAD") + 1
             segments.insert(last, copy(self._last))
             self._put(segments[last], self._start)
-            segments[last].p_flags, segments[last].p_align = _READ, self._alignment
+            segments[last].p_flags, segments[last].p_align = READ, self._alignment
+            if self._spare is not None:
+                del segments[self._spare + (self._spare >= last)]
+                last -= self._spare < last
         segments[last].p_filesz = segments[last].p_memsz = self._end - segments[last].p_offset
 
         for segment in segments:
@@ -181,7 +184,7 @@ class Growth:
                 segment.p_filesz = segment.p_memsz = segment.p_filesz + move.added
                 if segment.p_type == "PT_DYNAMIC":
                     # The loader relocates the dynamic section in place.
-                    segments[last].p_flags |= _WRITE
+                    segments[last].p_flags |= WRITE
         return segments
 
     def _put(self, segment: Header, offset: int) -> None:
@@ -201,6 +204,13 @@ class Growth:
 
     def _move_of(self, offset: int) -> _Move | None:
         return next((move for move in self._moves if offset in move.old), None)
+
+
+def _spare_header(image: Image) -> int | None:
+    """A note that PT_GNU_PROPERTY describes too, or else the last. Its section stays."""
+    notes = [n for n, segment in enumerate(image.segments) if segment.p_type == "PT_NOTE"]
+    twins = [_extent(s) for s in image.segments if s.p_type == "PT_GNU_PROPERTY"]
+    return max(notes, key=lambda n: (_extent(image.segments[n]) in twins, n), default=None)
 
 
 def _check_sound(image: Image) -> None:

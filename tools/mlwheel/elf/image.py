@@ -9,7 +9,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from elftools.common.exceptions import ELFError
 from elftools.construct import ConstructError
@@ -26,8 +26,17 @@ Header = Any
 
 _PARSING_ERRORS = (ELFError, ConstructError, ValueError, OverflowError, AttributeError)
 _SYMBOLS_PER_READ = 1 << 15
-_PIE = 0x08000000
+_LONGEST_PADDING = 1 << 21
+PIE = 0x08000000
 _EXECUTABLE_SECTION = 0x4
+
+
+class Version(NamedTuple):
+    hash: int
+    flags: int
+    number: int
+    """What .gnu.version calls it."""
+    name: int
 
 
 @dataclass(frozen=True)
@@ -37,9 +46,7 @@ class VersionNeed:
     library_field: int
     """Where in the file `library` is stored."""
     library: int
-    versions: tuple[int, ...]
-    indexes: tuple[int, ...]
-    """What .gnu.version calls each of `versions`."""
+    versions: tuple[Version, ...]
 
 
 class Image:
@@ -62,12 +69,13 @@ class Image:
         self.order = "<" if self._elf.little_endian else ">"
         self.word_size = self._elf.elfclass // 8
         self.entry = struct.Struct(self.order + ("qQ" if self.word_size == 8 else "iI"))
+        self._symbol = struct.Struct(self.order + ("IBBH16x" if self.word_size == 8 else "I8xBBH"))
         # A file of debugging symbols keeps the headers of its original, without the contents.
         code = [section for section in self.sections if section.sh_flags & _EXECUTABLE_SECTION]
-        hollow = bool(code) and all(section.sh_type == "SHT_NOBITS" for section in code)
-        for segment in [] if hollow else self.loads:
+        self.is_hollow = bool(code) and all(section.sh_type == "SHT_NOBITS" for section in code)
+        for segment in [] if self.is_hollow else self.loads:
             self._check_range(segment.p_offset, segment.p_filesz, "loaded segment")
-        self.dynamic: Header | None = None if hollow else self.segment("PT_DYNAMIC")
+        self.dynamic: Header | None = None if self.is_hollow else self.segment("PT_DYNAMIC")
 
     def segment(self, kind: str) -> Header | None:
         return next((s for s in self.segments if s.p_type == kind and s.p_filesz), None)
@@ -75,7 +83,7 @@ class Image:
     @property
     def is_dynamic(self) -> bool:
         """A static PIE has a dynamic section too, but only to relocate itself."""
-        static_pie = self.values.get(tags.FLAGS_1, 0) & _PIE and not self.segment("PT_INTERP")
+        static_pie = self.values.get(tags.FLAGS_1, 0) & PIE and not self.segment("PT_INTERP")
         return self.dynamic is not None and not static_pie
 
     def read(self, offset: int, size: int, what: str = "table") -> bytes:
@@ -151,16 +159,29 @@ class Image:
 
     def symbols(self) -> Iterator[tuple[int, int, int, int]]:
         """The name, st_info, st_other and the section index of each dynamic symbol."""
-        if tags.SYMTAB not in self.values:
-            return
-        symbol = struct.Struct(self.order + ("IBBH16x" if self.word_size == 8 else "I8xBBH"))
-        start = self.offset_of(self.values[tags.SYMTAB])
-        count = self._symbol_count(symbol.size)
-        limits.SYMBOLS.check(count)
-        end = start + count * symbol.size
-        step = _SYMBOLS_PER_READ * symbol.size
-        for offset in range(start, end, step):
-            yield from symbol.iter_unpack(self.read(offset, min(step, end - offset)))
+        size, count = self._symbol.size, self.symbol_count
+        for first in range(0, count, _SYMBOLS_PER_READ):
+            start = self.offset_of(self.values[tags.SYMTAB]) + first * size
+            block = self.read(start, min(_SYMBOLS_PER_READ, count - first) * size)
+            yield from self._symbol.iter_unpack(block)
+
+    def symbol(self, index: int) -> tuple[int, ...]:
+        start = self.offset_of(self.values[tags.SYMTAB]) + index * self._symbol.size
+        return self._symbol.unpack(self.read(start, self._symbol.size))
+
+    @cached_property
+    def payload(self) -> range:
+        """What was appended to the file, and no header describes. Zeros are mere padding."""
+        header = self.header
+        if not (self.sections or self.segment("PT_INTERP")):
+            # What follows the segments of such a library is the sections that it once listed.
+            return range(0)
+        ends = [header.e_shoff + header.e_shnum * header.e_shentsize]
+        ends += [s.p_offset + s.p_filesz for s in self.segments]
+        ends += [s.sh_offset + s.sh_size for s in self.sections if s.sh_type != "SHT_NOBITS"]
+        rest = range(min(max(ends), self.size), self.size)
+        is_padding = len(rest) <= _LONGEST_PADDING and not any(self.read(rest.start, len(rest)))
+        return range(0) if is_padding else rest
 
     def sections_named(self, name: str) -> Iterator[range]:
         """The places in the file of the sections with that name, or with a suffix after it."""
@@ -187,9 +208,8 @@ class Image:
     def version_needs(self) -> list[VersionNeed]:
         needs = []
         for at, (count, library, first, _) in self._chain(tags.VERNEED, tags.VERNEEDNUM, "2xH3I"):
-            rows = [fields for _, fields in self._linked(at + first, count, "6xH2I")]
-            indexes, versions = (tuple(row[column] for row in rows) for column in (0, 1))
-            needs.append(VersionNeed(at + 4, library, versions, indexes))
+            rows = self._linked(at + first, count, "I2H2I")
+            needs.append(VersionNeed(at + 4, library, tuple(Version(*row[:4]) for _, row in rows)))
         return needs
 
     @cached_property
@@ -218,10 +238,18 @@ class Image:
                 return
             at += fields[-1]
 
-    def _symbol_count(self, symbol_size: int) -> int:
+    @cached_property
+    def symbol_count(self) -> int:
+        if tags.SYMTAB not in self.values:
+            return 0
+        count = self._count_symbols()
+        limits.SYMBOLS.check(count)
+        return count
+
+    def _count_symbols(self) -> int:
         for section in self.sections:
             if section.sh_type == "SHT_DYNSYM":
-                return int(section.sh_size // symbol_size)
+                return int(section.sh_size // self._symbol.size)
         try:
             # Without section headers the count follows from the hash table.
             segments = (s for s in self._elf.iter_segments() if isinstance(s, DynamicSegment))

@@ -3,7 +3,8 @@
 import struct
 
 from mlwheel.elf import tags
-from mlwheel.elf.image import Image
+from mlwheel.elf.image import PIE, Image
+from mlwheel.elf.memory import EXECUTE
 
 # By machine, word size and byte order, as platform tags spell them.
 _CPUS = {
@@ -17,7 +18,7 @@ _CPUS = {
     ("EM_RISCV", 8, "<"): "riscv64",
     ("EM_LOONGARCH", 8, "<"): "loongarch64",
 }
-_EXECUTE = 1
+_NO_DLOPEN = 0x40
 _TEXT_RELOCATIONS = 0x4
 _X86_ISA_NEEDED = struct.pack("<2I", 0xC0008002, 4)
 _LONGEST_PROPERTIES = 4096
@@ -26,6 +27,29 @@ _LONGEST_PROPERTIES = 4096
 def cpu(image: Image) -> str:
     machine = image.header.e_machine
     return _CPUS.get((machine, image.word_size, image.order), str(machine))
+
+
+def is_executable(image: Image) -> bool:
+    """Some libraries have an interpreter too, and old linkers did not mark a PIE."""
+    is_unmarked_pie = image.segment("PT_INTERP") and tags.DEBUG in image.values
+    is_marked = image.header.e_type == "ET_EXEC" or image.values.get(tags.FLAGS_1, 0) & PIE
+    return bool(is_marked or is_unmarked_pie)
+
+
+def refuses_dlopen(image: Image) -> bool:
+    return bool(image.values.get(tags.FLAGS_1, 0) & _NO_DLOPEN)
+
+
+def interpreter(image: Image) -> str:
+    segment = image.segment("PT_INTERP")
+    path = image.read(segment.p_offset, min(segment.p_filesz, 4096)) if segment else b""
+    return path.partition(b"\0")[0].decode(errors="surrogateescape")
+
+
+def page_size(image: Image) -> int:
+    """The largest that its segments can be mapped with."""
+    shifts = [load.p_vaddr - load.p_offset for load in image.loads]
+    return int(min([*(s.p_align for s in image.loads), *(n & -n for n in shifts if n)], default=0))
 
 
 def x86_64_level(image: Image) -> int:
@@ -41,7 +65,7 @@ def x86_64_level(image: Image) -> int:
 def needs_executable_stack(image: Image) -> bool:
     for segment in image.segments:
         if segment.p_type == "PT_GNU_STACK":
-            return bool(segment.p_flags & _EXECUTE)
+            return bool(segment.p_flags & EXECUTE)
     # Unless told otherwise, glibc gives a library one on these CPUs.
     is_library = image.is_dynamic and not image.segment("PT_INTERP")
     return is_library and cpu(image) in ("x86_64", "i686", "armv7l", "s390x")

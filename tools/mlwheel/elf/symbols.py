@@ -1,6 +1,8 @@
 """What a file takes from others and offers to them."""
 
 import struct
+import sys
+from array import array
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,7 +10,7 @@ from mlwheel import limits
 from mlwheel.elf import tags
 from mlwheel.elf.image import Image
 
-_UNDEFINED = 0
+UNDEFINED = 0
 _LOCAL, _WEAK = 0, 2
 _VISIBLE = (0, 3)
 _VERSION_INDEX = 0x7FFF
@@ -26,20 +28,37 @@ class Import(NamedTuple):
 
 def imports(image: Image) -> Iterator[Import]:
     versions = {
-        index: (image.string(need.library), image.string(version))
+        version.number & _VERSION_INDEX: (image.string(need.library), image.string(version.name))
         for need in image.version_needs
-        for index, version in zip(need.indexes, need.versions, strict=True)
+        for version in need.versions
     }
     table = image.offset_of(image.values[tags.VERSYM]) if tags.VERSYM in image.values else None
     undefined = []
     for number, (name, info, _, section) in enumerate(image.symbols()):
-        if section == _UNDEFINED and name and info >> 4 != _LOCAL:
+        if section == UNDEFINED and name and info >> 4 != _LOCAL:
             undefined.append((number, name, info >> 4 == _WEAK))
             limits.IMPORTS.check(len(undefined))
     for number, name, is_weak in undefined:
         entry = image.read(table + 2 * number, 2, "version table") if table else bytes(2)
         index = struct.unpack(image.order + "H", entry)[0] & _VERSION_INDEX
         yield Import(image.string(name), is_weak, *versions.get(index, (None, None)))
+
+
+def is_offered(info: int, other: int, section: int) -> bool:
+    return section != UNDEFINED and info >> 4 != _LOCAL and other & 3 in _VISIBLE
+
+
+def has_unknown_version(image: Image) -> bool:
+    if tags.VERSYM not in image.values:
+        return False
+    numbers = [version.number for need in image.version_needs for version in need.versions]
+    highest = max([1, image.values.get(tags.VERDEFNUM, 0), *(n & _VERSION_INDEX for n in numbers)])
+    table = array(
+        "H", image.read(image.offset_of(image.values[tags.VERSYM]), 2 * image.symbol_count)
+    )
+    if (image.order == "<") != (sys.byteorder == "little"):
+        table.byteswap()
+    return any(number & _VERSION_INDEX > highest for number in set(table))
 
 
 def exports(image: Image, *containing: str) -> Iterator[str]:
@@ -55,8 +74,7 @@ def exports(image: Image, *containing: str) -> Iterator[str]:
     for name, info, other, section in image.symbols():
         if containing and name not in starts:
             continue
-        is_offered = section != _UNDEFINED and info >> 4 != _LOCAL and other & 3 in _VISIBLE
-        if is_offered and name not in image.version_definitions:
+        if is_offered(info, other, section) and name not in image.version_definitions:
             text = image.passing_string(name)
             if not containing or any(piece in text for piece in containing):
                 yield text

@@ -2,17 +2,46 @@
 
 import json
 import posixpath
+import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.requirements import Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
 from mlwheel.errors import InputError, blame
 from mlwheel.globs import matches
 
 _BUILT_IN = Path(__file__).parent / "layouts"
-_KEYS = ("directories", "libraries", "distributions", "namespaces", "preloaded")
+_KEYS = ("directories", "libraries", "distributions", "namespaces", "preloaded", "provided")
+_INSTALLER = re.compile(r"([^][<>=!~\s]+)\s*(?:\[([^]]*)\])?(.*)")
+
+
+@dataclass(frozen=True)
+class Installer:
+    """The requirements that install a package: `cuda-toolkit[cublas,all]==13.*`."""
+
+    name: str
+    """A glob."""
+    extras: tuple[str, ...]
+    """If there are any, a requirement needs one of them."""
+    releases: SpecifierSet
+
+    def admits(self, requirement: Requirement) -> bool:
+        """Whether it is for this distribution and such a release, whatever its extras."""
+        if not matches(canonicalize_name(requirement.name), [self.name]):
+            return False
+        return not (self.releases and (self.releases & requirement.specifier).is_unsatisfiable())
+
+    def is_met_by(self, requirement: Requirement) -> bool:
+        extras = set(map(canonicalize_name, requirement.extras))
+        return self.admits(requirement) and not (self.extras and extras.isdisjoint(self.extras))
+
+    def __str__(self) -> str:
+        return self.name + (f"[{self.extras[0]}]" if self.extras else "") + str(self.releases)
 
 
 @dataclass(frozen=True)
@@ -20,8 +49,10 @@ class Package:
     directories: tuple[str, ...]
     libraries: tuple[str, ...]
     """Globs for the SONAMEs that the directories hold."""
-    distributions: tuple[str, ...]
-    """Globs for the requirements that install it, its own name first."""
+    distributions: tuple[Installer, ...]
+    """Its own name first."""
+    provided: tuple[str, ...]
+    """Globs for libraries from elsewhere that are there wherever it works, such as a driver's."""
     namespaces: tuple[str, ...]
     """The C++ namespaces that no other package defines symbols in."""
     preloaded: bool
@@ -86,7 +117,16 @@ def _package(entry: object) -> Package:
     return Package(
         directories=tuple(map(check_directory, strings("directories"))),
         libraries=tuple(strings("libraries")),
-        distributions=tuple(map(canonicalize_name, strings("distributions"))),
+        distributions=tuple(map(_installer, strings("distributions"))),
+        provided=tuple(strings("provided")),
         namespaces=tuple(strings("namespaces")),
         preloaded=entry.get("preloaded") is True,
     )
+
+
+def _installer(text: str) -> Installer:
+    with suppress(InvalidSpecifier):
+        if parts := _INSTALLER.fullmatch(text):
+            extras = map(canonicalize_name, re.findall(r"[^,\s]+", parts[2] or ""))
+            return Installer(canonicalize_name(parts[1]), tuple(extras), SpecifierSet(parts[3]))
+    raise InputError(f'{text!r}, in "distributions", is not like acme, acme[gpu] or acme>=2')

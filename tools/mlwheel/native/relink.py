@@ -34,16 +34,20 @@ class Neighbours:
     uses_rpath: bool
     """A RUNPATH cuts a library off from the RPATH that it inherits. So in a wheel that uses RPATH,
     a file that gets its first search path gets an RPATH."""
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """Maps names in NEEDED to the names that those libraries have in the wheel."""
 
     @classmethod
-    def among(cls, natives: Iterable[str], *, uses_rpath: bool) -> "Neighbours":
+    def among(
+        cls, natives: Iterable[str], *, uses_rpath: bool, aliases: Mapping[str, str] | None = None
+    ) -> "Neighbours":
         libraries: dict[str, list[str]] = {}
         for member in sorted(set(natives)):
             folder = search_path.folder_of(member)
             # CUDA's stubs have the driver's names, and are for linking, never for loading.
             if posixpath.basename(folder) != "stubs":
                 libraries.setdefault(posixpath.basename(member), []).append(folder)
-        return cls(libraries, uses_rpath)
+        return cls(libraries, uses_rpath, aliases or {})
 
 
 def plan_edit(image: Image, member: str, relink: Relink, neighbours: Neighbours) -> Edit:
@@ -51,16 +55,19 @@ def plan_edit(image: Image, member: str, relink: Relink, neighbours: Neighbours)
     if old.soname and policy.is_loader(old.soname):
         # glibc's loader aborts if it has a search path of its own.
         return Edit()
-    needed = relink.needed.applied_to(old).needed
+    edit = replace(
+        relink.needed, replace_needed={**neighbours.aliases, **relink.needed.replace_needed}
+    )
+    needed = edit.applied_to(old).needed
     # The loader ignores an RPATH that stands beside a RUNPATH.
     entries = search_path.cleaned(old.runpath or old.rpath)
     entries += _additions(image, member, needed, entries, relink, neighbours)
 
     tag = relink.path_tag or _own_tag(old) or ("rpath" if neighbours.uses_rpath else "runpath")
     if tag == "rpath":
-        return replace(relink.needed, rpath=tuple(entries), runpath=())
+        return replace(edit, rpath=tuple(entries), runpath=())
     ignored = search_path.cleaned(old.rpath) if old.runpath and entries else []
-    return replace(relink.needed, rpath=tuple(ignored), runpath=tuple(entries))
+    return replace(edit, rpath=tuple(ignored), runpath=tuple(entries))
 
 
 def relinked(image: Image, member: str, relink: Relink, neighbours: Neighbours) -> IO[bytes] | None:

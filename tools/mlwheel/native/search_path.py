@@ -11,6 +11,7 @@ _BUILD_LEAK = re.compile(
     )(/|$)""",
     re.VERBOSE,
 )
+_ORIGIN = re.compile(r"\$(?:ORIGIN(?![A-Za-z0-9_])|\{ORIGIN\})(.*)")
 _IN_SITE_PACKAGES = re.compile(r"[^/]*\.data/(?:purelib|platlib)/(.*)")
 _OUTSIDE_SITE_PACKAGES = re.compile(r"[^/]*\.data/(scripts|headers|data)/")
 
@@ -66,12 +67,23 @@ def reached(entries: Iterable[str], origin: str) -> set[str]:
     for start, *steps in map(parts, entries):
         # The loader does not fold `missing/..`, so only leading `..` steps are certain.
         ups = steps.count("..")
-        if start == "$ORIGIN" and steps[:ups] == [".."] * ups:
-            folders.add(posixpath.normpath(posixpath.join(origin, *steps)))
+        suffix = origin_suffix(start)
+        # Above the top, a suffix would go on the name of site-packages itself.
+        if suffix is not None and steps[:ups] == [".."] * ups and not (suffix and origin == "."):
+            folders.add(posixpath.normpath(posixpath.join(origin + suffix, *steps)))
     return folders
+
+
+def origin_suffix(start: str) -> str | None:
+    """The loader substitutes text, so $ORIGIN.libs is a folder beside the file's own.
+
+    None if an entry that starts so does not start at the file.
+    """
+    found = _ORIGIN.fullmatch(start)
+    return found[1] if found else None
 
 
 def parts(entry: str) -> list[str]:
     """Where an entry starts, which is "" if it is absolute, and then its steps."""
-    start, *steps = entry.replace("${ORIGIN}", "$ORIGIN").split("/")
+    start, *steps = re.sub(r"\$\{ORIGIN\}(?!\w)", "$ORIGIN", entry).split("/")
     return [start, *(step for step in steps if step not in ("", "."))]

@@ -18,7 +18,7 @@ def build_editable(wheel_directory: str, *_: object, **__: object) -> str:
     stem = "-".join(name.split("-")[:2])
     root = _HERE / "wheel"
     with zipfile.ZipFile(Path(wheel_directory, name), "w", strict_timestamps=False) as archive:
-        archive.writestr(f"_{name.partition('-')[0]}_editable.pth", f"{_HERE.parent}\n")
+        archive.writestr(f"_{name.partition('-')[0]}_editable.pth", _import_path())
         for path in sorted(filter(Path.is_file, root.glob(f"{stem}.*/**/*"))):
             archive.write(path, path.relative_to(root))
         record = io.StringIO()
@@ -33,6 +33,13 @@ def build_editable(wheel_directory: str, *_: object, **__: object) -> str:
 
 def build_wheel(*_: object, **__: object) -> str:
     sys.exit("This tree is for `pip install -e`. For a wheel, use `bazel build`.")
+
+
+def _import_path() -> str:
+    """Python reads .pth files only in site-packages, so the tree's own is taken in here."""
+    tree = _HERE.parent
+    inner = [line for path in tree.glob("*_imports.pth") for line in path.read_text().splitlines()]
+    return "".join(f"{tree / folder}\n" for folder in ["", *inner])
 
 
 def _link_siblings() -> None:

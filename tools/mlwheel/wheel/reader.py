@@ -21,6 +21,10 @@ from mlwheel.wheel.record import join_record
 _SIGNATURES = ("RECORD.jws", "RECORD.p7s")
 
 
+class MisnamedError(InputError):
+    """Its text says what to rename the file to."""
+
+
 @dataclass(frozen=True)
 class Wheel:
     path: Path
@@ -106,7 +110,7 @@ def _suggesting_a_name(stated: tuple[str, str], wheel_info: Headers) -> Iterator
             build = "".join(wheel_info.values("Build"))
             name = Identity(*stated, build, *stated_tags(wheel_info)).file_name
             advice = f". Rename it to {name}, as its own metadata implies"
-        raise InputError(f"{error}{advice}") from None
+        raise (MisnamedError if advice else InputError)(f"{error}{advice}") from None
 
 
 def _dist_info(tops: list[str]) -> str:

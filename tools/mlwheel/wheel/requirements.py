@@ -29,6 +29,14 @@ def required_names(metadata: Headers) -> set[str]:
     return {_split(text)[0] for text in metadata.values(_FIELD)}
 
 
+def valid_requirements(metadata: Headers) -> list[Requirement]:
+    found = []
+    for text in metadata.values(_FIELD):
+        with suppress(InvalidRequirement):
+            found.append(Requirement(text))
+    return found
+
+
 def with_project_renamed(metadata: Headers, old: str, new: str) -> Headers:
     """An extra that names others, as `all` does, requires the project itself."""
 

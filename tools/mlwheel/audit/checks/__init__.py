@@ -13,6 +13,8 @@ CHECKS = (
     "libpython",
     "undefined-symbols",
     "exports",
+    "imports",
+    "loading",
     "gpu-architectures",
     "pypi",
     "size",

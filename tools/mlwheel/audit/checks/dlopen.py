@@ -4,31 +4,22 @@ import posixpath
 from collections.abc import Iterator, Mapping
 
 from mlwheel.audit.loading import Loaded
-from mlwheel.audit.subject import Finding, Subject
+from mlwheel.audit.names import as_provided
+from mlwheel.audit.subject import Finding, Severity, Subject
 from mlwheel.globs import matches
 from mlwheel.native import search_path
-from mlwheel.native.layout import Layout, Package, built_in_names, load_layout
-
-
-def layouts_for(subject: Subject, required: set[str]) -> list[Layout]:
-    """Requiring one of a layout's packages is as good as declaring the layout."""
-    implied = [
-        layout
-        for layout in map(load_layout, built_in_names())
-        if any(matches(name, p.distributions[:1]) for p in layout.packages for name in required)
-    ]
-    return [*subject.options.layouts, *implied]
+from mlwheel.native.layout import Layout, Package
 
 
 def opened(
-    subject: Subject, loaded: Mapping[str, Loaded], member: str, layouts: list[Layout]
+    subject: Subject, loaded: Mapping[str, Loaded], member: str
 ) -> Iterator[tuple[str, Layout, Package, Finding | None]]:
     """Each library that it opens from a sibling, and what stands in the way, if anything."""
     names: dict[str, list[str]] = {}
     for name in subject.natives[member].facts.opens:
         names.setdefault(_stem(name), []).append(name)
     at_hand = set(map(_stem, _openable(subject, loaded, member))) if names else set()
-    pairs = [(layout, p) for layout in layouts for p in layout.packages if not p.preloaded]
+    pairs = [pair for pair in subject.siblings.chosen if not pair[1].preloaded]
     for stem, spellings in names.items():
         named = [pair for pair in pairs if matches(stem, map(_stem, pair[1].libraries))]
         if not named or matches(stem, at_hand):
@@ -45,23 +36,34 @@ def opened(
         name, layout, package = (reached or choices)[0]
         start, finding = f"it opens {name} with dlopen, and", None
         if not reached:
-            finding = Finding("dlopen", member, f"{start} {unreached(layout, package)}", name)
+            finding = Finding(
+                "dlopen",
+                member,
+                f"{start} {unreached(layout, package, name)}",
+                name,
+                severity_of_unreached(subject, name),
+            )
         elif not fitting:
             cause = f"the layout {layout.name} has another version. Use the layout that has it"
             finding = Finding("dlopen", member, f"{start} {cause}", name, "warning")
         yield name, layout, package, finding
 
 
-def unreached(layout: Layout, package: Package) -> str:
+def unreached(layout: Layout, package: Package, name: str) -> str:
     return (
-        f"its search path does not lead to {package.directories[0]}. "
-        f"Build or repair the wheel with the layout {layout.name}"
+        f"its search path does not lead to {package.directories[0]}. Build or repair the wheel "
+        f"with the layout {layout.name}. If its code loads that library first, {as_provided(name)}"
     )
+
+
+def severity_of_unreached(subject: Subject, name: str) -> Severity:
+    """A library that is open already needs no search path."""
+    return "warning" if subject.siblings.has_finder or subject.opens_by_hand(name) else "error"
 
 
 def _openable(subject: Subject, loaded: Mapping[str, Loaded], member: str) -> Iterator[str]:
     """The names that the file gets without a sibling's folder: loaded already, or on its path."""
-    yield from subject.options.provided
+    yield from (*subject.options.provided, *subject.siblings.provided)
     yield from subject.natives[member].facts.linkage.needed
     for other in subject.natives:
         yield from loaded[other].bundled

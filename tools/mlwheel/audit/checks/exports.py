@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterable, Iterator
 
 from mlwheel import elf
-from mlwheel.audit.checks.python_abi import SUFFIXED
+from mlwheel.audit.checks.python_abi import SUFFIXED, is_for_import
 from mlwheel.audit.names import demangled, listed
 from mlwheel.audit.subject import Finding, Subject
 from mlwheel.audit.waivers import is_waived
@@ -18,7 +18,8 @@ def check(subject: Subject) -> Iterator[Finding]:
     yield from _not_libraries(subject)
     for member, native in subject.natives.items():
         wanted = [native.entry_point] if native.entry_point else _entry_points(member)
-        if wanted and set(wanted).isdisjoint(native.facts.entry_points):
+        is_missing = wanted and set(wanted).isdisjoint(native.facts.entry_points)
+        if is_missing and (native.entry_point or is_for_import(subject, member)):
             others = native.facts.entry_points
             message = f"it does not export {wanted[0]}, so Python cannot import it. " + (
                 f"It has {listed(others)}: rename the file or the module"

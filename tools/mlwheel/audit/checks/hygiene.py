@@ -56,6 +56,6 @@ def _search_path(subject: Subject, member: str, entries: tuple[str, ...]) -> Ite
                 "Start it at $ORIGIN, or waive it if that is meant"
             )
             yield Finding("search-path", member, message, entry, subject.options.absolute_paths)
-        elif search_path.parts(entry)[0] != "$ORIGIN":
+        elif search_path.origin_suffix(search_path.parts(entry)[0]) is None:
             message = f"its search path has {entry}, which depends on the current directory"
             yield Finding("search-path", member, f"{message}. Start it at $ORIGIN", entry)

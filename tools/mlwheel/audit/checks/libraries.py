@@ -2,34 +2,46 @@
 
 import posixpath
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from mlwheel.audit.checks import dlopen
 from mlwheel.audit.checks.hygiene import is_libpython
-from mlwheel.audit.loading import Loaded
+from mlwheel.audit.loading import Loaded, Loading
+from mlwheel.audit.names import as_provided
+from mlwheel.audit.siblings import known_to_hold
 from mlwheel.audit.subject import Finding, Severity, Subject
-from mlwheel.globs import matches
 from mlwheel.native import policy
 from mlwheel.native.layout import Layout, Package
-from mlwheel.wheel.requirements import required_names
 
 
-def check(subject: Subject, loaded: Mapping[str, Loaded]) -> Iterator[Finding]:
-    required = required_names(subject.wheel.metadata)
-    layouts = dlopen.layouts_for(subject, required)
+def check(subject: Subject, loading: Loading) -> Iterator[Finding]:
+    loaded = loading.files
     bundled = {posixpath.basename(member): member for member in subject.natives}
+    by_extensions = {
+        subject.natives[member].facts.linkage.soname
+        for first, members in loading.processes.items()
+        if subject.natives[first].facts.entry_points
+        for member in members
+    }
     used: dict[Package, tuple[str, str, Severity]] = {}
-    for member in subject.natives:
-        yield from _needed(subject, member, loaded[member], bundled)
+    for member, native in subject.natives.items():
+        is_plugin = member in loading.processes and not (
+            native.facts.entry_points or native.facts.is_executable
+        )
+        for finding in _needed(subject, member, loaded[member], bundled):
+            # By the time that a plug-in is opened, its host has brought that library in.
+            is_there = is_plugin and finding.about in by_extensions
+            yield replace(finding, severity="warning") if is_there else finding
         yield from _versions(subject, member, loaded[member])
-        for name, layout, package, finding in dlopen.opened(subject, loaded, member, layouts):
+        for name, layout, package, problem in dlopen.opened(subject, loaded, member):
             if layout in subject.options.layouts:
                 used.setdefault(package, (member, name, "warning"))
-            if finding:
-                yield finding
+            if problem:
+                yield problem
         for name in loaded[member].outside:
-            if found := _sibling(subject, name):
-                used[found[1]] = member, name, "error"
-    yield from _requirements(subject, used, required)
+            if found := _siblings(subject, name):
+                used[found[0][1]] = member, name, "error"
+    yield from _requirements(subject, used)
 
 
 def system_policy(subject: Subject, member: str) -> policy.Policy | None:
@@ -42,32 +54,34 @@ def system_policy(subject: Subject, member: str) -> policy.Policy | None:
 def is_unaccounted(subject: Subject, member: str, name: str) -> bool:
     """Whether a library from outside the wheel is neither the system's nor declared."""
     system = system_policy(subject, member)
-    is_declared = matches(name, subject.options.provided) or _sibling(subject, name)
+    is_declared = subject.is_provided(name) or _siblings(subject, name)
     return not (is_declared or (system and system.has_library(name)))
 
 
-def _sibling(subject: Subject, name: str) -> tuple[Layout, Package] | None:
-    if matches(name, subject.options.provided):
-        return None
-    pairs = ((layout, package) for layout in subject.options.layouts for package in layout.packages)
-    return next((pair for pair in pairs if matches(name, pair[1].libraries)), None)
+def _siblings(subject: Subject, name: str) -> list[tuple[Layout, Package]]:
+    return [] if subject.is_provided(name) else subject.siblings.holding(name)
 
 
 def _needed(
     subject: Subject, member: str, loaded: Loaded, bundled: Mapping[str, str]
 ) -> Iterator[Finding]:
     for name, ways in loaded.outside.items():
-        if found := _sibling(subject, name):
-            layout, package = found
-            if not package.preloaded and any(way.isdisjoint(package.directories) for way in ways):
-                message = f"it needs {name}, and {dlopen.unreached(layout, package)}"
-                yield Finding("needed", member, message, name)
+        if found := _siblings(subject, name):
+            # Which release pip takes, and so which folder, may be open.
+            missed = [
+                pair
+                for pair in found
+                if not pair[1].preloaded
+                and any(way.isdisjoint(pair[1].directories) for way in ways)
+            ]
+            if len(missed) == len(found):
+                message = f"it needs {name}, and {dlopen.unreached(*missed[0], name)}"
+                yield Finding(
+                    "needed", member, message, name, dlopen.severity_of_unreached(subject, name)
+                )
         elif is_unaccounted(subject, member, name) and not is_libpython(name):
             if name not in bundled:
-                cause = (
-                    "which is neither in the wheel nor allowed by policy. Ship it, or declare the "
-                    "layout that has it, or declare it as provided"
-                )
+                cause = f"which is neither in the wheel nor allowed by policy. {_remedy(name)}"
             elif ways:
                 cause = (
                     f"and its search path does not lead to the wheel's {bundled[name]}. "
@@ -78,12 +92,24 @@ def _needed(
             yield Finding("needed", member, f"it needs {name}, {cause}", name)
 
 
+def _remedy(name: str) -> str:
+    otherwise = f"If users bring it themselves, {as_provided(name)}"
+    for layout, package in known_to_hold(name):
+        path = (
+            "" if package.preloaded else f", and build or repair it with the layout {layout.name}"
+        )
+        return f"Make the wheel require {package.distributions[0]}{path}. {otherwise}"
+    return f"Ship it. {otherwise}"
+
+
 def _versions(subject: Subject, member: str, loaded: Loaded) -> Iterator[Finding]:
+    facts = subject.natives[member].facts
     for name, other in loaded.bundled.items():
-        # The loader only warns of a library that has no versions at all.
-        defined = subject.natives[other].facts.defined_versions
-        for version in subject.natives[member].facts.versions.get(name, {}):
-            if defined and version not in defined:
+        theirs = subject.natives[other].facts
+        # The loader only warns of a library that defines none, but aborts if it has no table.
+        if theirs.defined_versions or not theirs.has_version_table:
+            missing = facts.versions.get(name, {}).keys() - theirs.defined_versions
+            for version in sorted(missing - set(facts.weak_versions)):
                 message = (
                     f"it needs version {version} of {name}, which the wheel's {other} lacks. "
                     "Ship the library that it was linked to"
@@ -92,17 +118,18 @@ def _versions(subject: Subject, member: str, loaded: Loaded) -> Iterator[Finding
 
 
 def _requirements(
-    subject: Subject, used: Mapping[Package, tuple[str, str, Severity]], required: set[str]
+    subject: Subject, used: Mapping[Package, tuple[str, str, Severity]]
 ) -> Iterator[Finding]:
-    def is_required(package: Package) -> bool:
-        globs = package.distributions
-        return not globs or any(matches(name, globs) for name in required)
-
+    is_required = subject.siblings.is_required
     for package, (member, name, severity) in used.items():
         if not is_required(package):
-            wanted = package.distributions[0]
-            message = f"it uses {name}, and no requirement or extra has {wanted}. Add one"
-            yield Finding("sibling-requirement", member, message, wanted, severity)
+            wanted = " or ".join(map(str, package.distributions[:2]))
+            message = (
+                f"it uses {name}, and no requirement or extra has {wanted}. Add one. "
+                f"If users bring it themselves, {as_provided(name)}"
+            )
+            about = package.distributions[0].name
+            yield Finding("sibling-requirement", member, message, about, severity)
     for layout in subject.options.layouts:
         if not any(package in used or is_required(package) for package in layout.packages):
             message = (

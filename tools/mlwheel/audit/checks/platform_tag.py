@@ -50,8 +50,10 @@ def check(subject: Subject, loaded: Mapping[str, Loaded]) -> Iterator[Finding]:
                 f"it needs {words}, which {tag} does not promise. The lowest true tag is "
                 f"{true_tag}: use that, or build against an older sysroot"
             )
-            finding = Finding(_CHECK, member, message, about)
-            if is_waived(finding, subject.options.waivers):
+            # The build images of recent tags compile for it, and every CPU since 2011 has it.
+            is_minor = about == "x86-64-v2"
+            finding = Finding(_CHECK, member, message, about, "warning" if is_minor else "error")
+            if is_minor or is_waived(finding, subject.options.waivers):
                 yield finding
             else:
                 # The last excess of each file is its newest.
@@ -101,7 +103,8 @@ def _excesses(
             if not promised.has_library(library):
                 yield member, library, library
             forbidden = set(promised.forbidden_symbols.get(library, []))
-            for name in sorted(forbidden.intersection(facts.unversioned_imports)):
+            imports = facts.unversioned_imports + facts.versioned_imports.get(library, [])
+            for name in sorted(forbidden.intersection(imports)):
                 yield member, name, f"{name} from {library}"
         needs = (pair for library in system for pair in facts.versions.get(library, {}).items())
         for version, symbol in sorted(needs, key=lambda pair: _order(pair[0])):

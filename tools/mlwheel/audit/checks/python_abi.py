@@ -2,21 +2,24 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
+from mlwheel.audit.loading import Loaded
 from mlwheel.audit.names import listed
-from mlwheel.audit.subject import Finding, Subject
+from mlwheel.audit.subject import Finding, Severity, Subject
+from mlwheel.native import policy
 
 # The groups are the module's path, and the Python and the platform of a name that is tied to them.
 SUFFIXED = re.compile(r"(.*)\.(?:abi3t?|cpython-(\d+[a-z]*)(?:-([\w-]+))?)\.so")
 # Where such a name spells a CPU otherwise than a tag does.
 _CPUS = {"armv7l": "arm", "i686": "i386", "ppc64": "powerpc64", "ppc64le": "powerpc64le"}
+_TORCH_PYTHON = "libtorch_python.so"
 
 # Py_DECREF is inlined, and calls these in a free-threaded build and _Py_Dealloc in any other.
 _FREE_THREADED = {"_Py_DecRefShared", "_Py_MergeZeroLocalRefcount"}
 
 
-def check(subject: Subject) -> Iterator[Finding]:
+def check(subject: Subject, loaded: Mapping[str, Loaded]) -> Iterator[Finding]:
     pairs = {tuple(tag.split("-")[:2]) for tag in subject.wheel.identity.tags}
     if not any(abi.rstrip("dmtu") == python or not abi.startswith("cp") for python, abi in pairs):
         python, abi = min(pairs)
@@ -24,15 +27,41 @@ def check(subject: Subject) -> Iterator[Finding]:
         yield Finding("python-abi", subject.wheel.path.name, message, abi)
     bundled = {name for native in subject.natives.values() for name in native.facts.python_exports}
     for member, native in subject.natives.items():
-        if native.facts.entry_points or SUFFIXED.fullmatch(member):
+        if _TORCH_PYTHON in native.facts.linkage.needed and any(
+            abi in ("abi3", "none") for _, abi in pairs
+        ):
+            message = (
+                f"it needs {_TORCH_PYTHON}, which is built for one Python, and the wheel is "
+                "tagged for several. If it uses nothing of that library, remove the entry with "
+                "`remove_needed` (--remove-needed); otherwise tag the wheel for one Python"
+            )
+            yield Finding("python-abi", member, message, _TORCH_PYTHON, "warning")
+        if is_for_import(subject, member):
             yield from _by_platform(subject, member, native.facts.cpu)
             imports = set(native.facts.python_imports) - bundled
+            # Another package's library may define symbols that are named as Python's are.
+            is_certain = all(
+                policy.is_on_every_system(n) or policy.is_loader(n) or subject.siblings.holding(n)
+                for n in loaded[member].outside
+            )
             for python, abi in sorted(pairs):
                 cause = _by_name(subject, member, python, abi)
+                severity: Severity = "error" if cause or is_certain else "warning"
                 if cause := cause or _by_symbols(member, imports, python, abi):
                     message = f"{cause}, and the wheel is tagged {python}-{abi}"
                     fix = "Correct the tags, or build it for that Python"
-                    yield Finding("python-abi", member, f"{message}. {fix}", abi)
+                    yield Finding("python-abi", member, f"{message}. {fix}", abi, severity)
+
+
+def is_for_import(subject: Subject, member: str) -> bool:
+    """Build tools give an extension's name to libraries that ctypes, cffi or torch then open."""
+    facts = subject.natives[member].facts
+    if facts.entry_points or not SUFFIXED.fullmatch(member):
+        return bool(facts.entry_points)
+    if any(name.startswith("PyModule") for name in facts.python_imports):
+        return True
+    has_operators = any("torch" in name for name in facts.linkage.needed)
+    return not (has_operators or subject.opens_by_hand())
 
 
 def _by_platform(subject: Subject, member: str, cpu: str) -> Iterator[Finding]:

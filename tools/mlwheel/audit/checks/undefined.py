@@ -1,22 +1,125 @@
-"""`undefined-symbols`: each ABI variant finds its symbols in its own release."""
+"""`undefined-symbols`: something in the process defines each symbol that a file uses."""
 
 import re
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterator, Mapping
 
+from mlwheel.audit.facts import Facts, is_python_symbol
+from mlwheel.audit.loading import Loaded, Loading
 from mlwheel.audit.names import demangled, listed
-from mlwheel.audit.subject import Finding, Subject
+from mlwheel.audit.subject import Finding, Severity, Subject
+from mlwheel.audit.waivers import is_waived
+from mlwheel.elf.hashes import gnu_hash
 from mlwheel.globs import matches
+from mlwheel.native import system
 
 _CHECK = "undefined-symbols"
 # The length of the outermost namespace, in the name of a function, a variable or a class's tables.
 _NESTED_NAME = re.compile(r"_Z(?:T[VIST]|GV)?N[rVK]*[RO]?(\d+)")
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    packages = [package for layout in subject.options.layouts for package in layout.packages]
+def check(subject: Subject, loading: Loading) -> Iterator[Finding]:
+    yield from _in_variants(subject)
+    yield from _in_processes(subject, loading)
+
+
+def _in_processes(subject: Subject, loading: Loading) -> Iterator[Finding]:
+    """Python and ctypes bind every symbol at once, so one that is missing fails the import."""
+    facts = {member: native.facts for member, native in subject.natives.items()}
+    imports = {member: _imports(facts[member], loading.files[member]) for member in facts}
+    owners = _owners(facts, {name for names in imports.values() for name in names})
+    missing: dict[str, dict[str, Severity]] = {}
+    for first, members in loading.processes.items():
+        outside = {name for member in members for name in loading.files[member].outside}
+        # What a library that is not here defines, or a damaged one, cannot be told.
+        is_known = all(map(system.is_known, outside)) and not any(facts[m].fault for m in members)
+        resolved = subject.natives[first].unresolved
+        if resolved and resolved.release:
+            continue
+        for member in members:
+            names = imports[member] if is_known else []
+            if member == first and resolved and not (is_known or resolved.absent):
+                names = resolved.symbols
+            for name in names:
+                if owners.get(name, set()).isdisjoint(members) and not system.defines(
+                    outside, name
+                ):
+                    severity = _severity(subject, facts[first], is_in_wheel=name in owners)
+                    if severity and missing.setdefault(member, {}).get(name) != "error":
+                        missing[member][name] = severity
+    for member, found in missing.items():
+        for severity in sorted(set(found.values())):
+            yield from _findings(
+                subject, member, [n for n in found if found[n] == severity], severity, owners
+            )
+
+
+def _imports(facts: Facts, loaded: Loaded) -> list[str]:
+    """The linker has seen each of the others in a library that the wheel does not replace."""
+    versioned = [
+        name for library in loaded.bundled for name in facts.versioned_imports.get(library, [])
+    ]
+    return [name for name in facts.unversioned_imports + versioned if not is_python_symbol(name)]
+
+
+def _owners(facts: Mapping[str, Facts], names: set[str]) -> dict[str, set[str]]:
+    """The members that export each name, in one pass over each."""
+    by_hash: dict[int, list[str]] = {}
+    for name in names:
+        value = gnu_hash(name)
+        for stored in (value & ~1, value | 1):
+            by_hash.setdefault(stored, []).append(name)
+    owners: dict[str, set[str]] = {}
+    for member, own in facts.items():
+        for value in filter(by_hash.__contains__, array("I", own.export_hashes)):
+            for name in by_hash[value]:
+                owners.setdefault(name, set()).add(member)
+    return owners
+
+
+def _severity(subject: Subject, first: Facts, *, is_in_wheel: bool) -> Severity | None:
+    if is_in_wheel:
+        # A plug-in takes such symbols from its host, and code may open a library as RTLD_GLOBAL.
+        if not (first.entry_points or first.is_executable):
+            return None
+        return "warning" if subject.opens_globally or first.is_executable else "error"
+    # A program binds a function when it calls it, and musl has symbols that glibc lacks.
+    is_unsure = first.is_executable or "musllinux" in subject.wheel.identity.platform
+    return "warning" if is_unsure or subject.opens_globally else "error"
+
+
+def _findings(
+    subject: Subject,
+    member: str,
+    names: list[str],
+    severity: Severity,
+    owners: Mapping[str, set[str]],
+) -> Iterator[Finding]:
+    def finding(symbols: list[str]) -> Finding:
+        library = min(owners.get(symbols[0], ()), default=None) or system.owner(symbols[0])
+        readable = list(map(demangled, symbols))
+        message = (
+            f"it uses {listed(readable)}, which nothing that is loaded with it defines. "
+            f"Link {library or 'the library that has it'}. If another package loads that as "
+            f"RTLD_GLOBAL first, waive {_CHECK}:{member}"
+        )
+        return Finding(_CHECK, member, message, readable[0], severity)
+
+    waived = {
+        name
+        for name in names
+        if subject.options.waivers and is_waived(finding([name]), subject.options.waivers)
+    }
+    yield from (finding([name]) for name in sorted(waived))
+    if standing := sorted(set(names) - waived):
+        yield finding(standing)
+
+
+def _in_variants(subject: Subject) -> Iterator[Finding]:
+    packages = [package for layout in subject.siblings.layouts for package in layout.packages]
     for member, native in subject.natives.items():
         result = native.unresolved
-        if result is None:
+        if result is None or not result.release:
             continue
         # A package that is wholly at hand answers for its namespaces, whatever else is absent.
         settled = {

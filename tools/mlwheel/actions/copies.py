@@ -1,0 +1,189 @@
+"""Finds the variables that a process would have twice: in a linked file, and in its libraries.
+
+A second copy of code does no harm. A second copy of a counter or a registry gives wrong results.
+"""
+
+import itertools
+import mmap
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from mlwheel.actions.request import Request
+from mlwheel.audit.names import demangled, listed
+from mlwheel.elf import objects
+from mlwheel.elf.objects import Symbol
+from mlwheel.errors import ReportError
+
+# What the compiler and <iostream> put into an object file by themselves.
+_GENERATED = re.compile(
+    r"_ZGV|_ZGR|_ZStL8__ioinit|DW\.ref\.|__(gcov|prof|llvm|asan|odr|tls_guard)|\."
+)
+_BRACKETS = re.compile(r"<[^<>]*>|\([^()]*\)|\[[^][]*\]")
+
+
+@dataclass(frozen=True)
+class _User:
+    """A linked file that has the library among its dependencies."""
+
+    file: str
+    is_listed: bool
+    label: str
+    path: str
+
+
+@dataclass(frozen=True)
+class _Linked:
+    defined: set[str]
+    exported: set[str]
+
+
+@dataclass(frozen=True)
+class _Copy:
+    users: tuple[_User, _User]
+    variables: list[str]
+    cause: str
+    is_harmful: bool
+
+
+def run(request: Request) -> str:
+    linked = cache(_read_linked)
+    inline = {
+        s.name
+        for obj in _objects(request["archives"])
+        for s in obj
+        if s.is_inline and s.is_variable
+    }
+    errors: list[str] = []
+    warnings: list[str] = []
+    for library in request["libraries"]:
+        users = [_User(**user) for user in library["users"]]
+        files = {user: linked(user.file) for user in users}
+        headers = _texts(library["headers"])
+        copies = [*_from_sources(library, files, headers + _texts(library["sources"]))]
+        if users[0].file == request["linked"]:
+            copies += _from_headers(inline, files, headers)
+        for copy in copies:
+            # Others' code is full of caches that nobody can review, and that work in two copies.
+            is_error = copy.is_harmful and library["is_own"]
+            (errors if is_error else warnings).append(_message(library["label"], copy))
+    if errors:
+        raise ReportError("\n".join(errors))
+    Path(request["output"]).touch()
+    return "".join(f"warning: {text}\n" for text in warnings)
+
+
+def _from_sources(
+    library: Request, files: dict[_User, _Linked], texts: list[str]
+) -> Iterator[_Copy]:
+    """An archive's member is in a file if one of its strong symbols is."""
+    members = [
+        (
+            {s.name for s in obj if s.is_strong},
+            _changing((s.name for s in obj if s.is_variable and not s.is_inline), texts),
+        )
+        for obj in _objects(library["archives"])
+    ]
+    first = next(iter(files))
+    for pair in itertools.combinations(files, 2):
+        twice, is_exported = [], True
+        for strong, variables in members:
+            having = [user for user in pair if not strong.isdisjoint(files[user].defined)]
+            if library["is_own"] and having == [first] and pair[1].is_listed:
+                twice += [name for name in variables if name in files[first].defined]
+                is_exported = False
+            elif len(having) == len(pair):
+                twice += [n for n in variables if all(n in files[user].defined for user in pair)]
+                is_exported &= all(strong <= files[user].exported for user in pair)
+        if twice and pair[0].label == pair[0].path.partition(" -> ")[0]:
+            yield _Copy(
+                pair,
+                twice,
+                f"{pair[1].label} does not export it. Add its symbols to the `exports` there",
+                not is_exported,
+            )
+        elif twice:
+            yield _Copy(
+                pair,
+                twice,
+                "Put it into one shared library, and make the other depend on that",
+                not is_exported,
+            )
+
+
+def _from_headers(
+    inline: set[str], files: dict[_User, _Linked], headers: list[str]
+) -> Iterator[_Copy]:
+    """Nothing in an object file says which header defines a variable, so its name is looked for."""
+    words = [set(re.findall(r"\w+", text)) for text in headers]
+    first, *others = files
+    for other in others:
+        one, two = files[first], files[other]
+        both = (inline & one.defined & two.defined) - (one.exported & two.exported)
+        named = (
+            name for name in sorted(both) if any(set(_words(name)) <= found for found in words)
+        )
+        if twice := _changing(named, headers):
+            yield _Copy(
+                (first, other), twice, "A header defines it. Move it into a source file", True
+            )
+
+
+def _changing(variables: Iterable[str], texts: list[str]) -> list[str]:
+    """A constant with a constructor lies in writable memory too, so only the source tells."""
+
+    def is_constant(name: str) -> bool:
+        word = _words(name)[-1]
+        declared = (
+            rf"\bconst(expr)?\b([^;(){{}}*=]*\b{word}\s*[=({{\[;]|[^;(){{}}=]*\b{word}\s*=\s*new\b)"
+        )
+        return any(re.search(declared, text) for text in texts)
+
+    return [name for name in variables if not (_GENERATED.match(name) or is_constant(name))]
+
+
+def _words(symbol: str) -> list[str]:
+    """["geo", "Next", "count"] for geo::Next(int)::count."""
+    name, count = demangled(symbol.partition(".")[0]), 1
+    while count:
+        name, count = _BRACKETS.subn("", name)
+    return re.findall(r"\w+", name) or [re.escape(symbol)]
+
+
+def _message(label: str, copy: _Copy) -> str:
+    variables = listed(sorted(set(map(demangled, copy.variables))))
+    return "\n".join(
+        [
+            f"{label} is linked twice, so a process would have two of {variables}:",
+            *(f"  {user.path}" for user in copy.users),
+            f"{copy.cause}. If two copies do no harm, list {label} in `private_copies`.",
+        ]
+    )
+
+
+def _read_linked(path: str) -> _Linked:
+    with (
+        Path(path).open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+    ):
+        defined, exported = (
+            {s.name for s in objects.symbols(content, dynamic=dynamic) if s.is_defined}
+            for dynamic in (False, True)
+        )
+    return _Linked(defined | exported, exported)
+
+
+def _objects(archives: Iterable[str]) -> Iterator[list[Symbol]]:
+    for path in archives:
+        with (
+            Path(path).open("rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+        ):
+            for start in objects.objects_in(content):
+                yield objects.symbols(content, start)
+
+
+def _texts(paths: Iterable[str]) -> list[str]:
+    return [path.read_text(errors="replace") for path in map(Path, paths) if path.is_file()]

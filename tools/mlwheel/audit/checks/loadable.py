@@ -1,0 +1,120 @@
+"""`loading`: the loader and the kernel accept each file, once they have found it."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from mlwheel.audit.facts import Facts
+from mlwheel.audit.loading import Loading
+from mlwheel.audit.subject import Finding, Severity, Subject
+from mlwheel.native import policy
+
+_CHECK = "loading"
+# What glibc keeps free in each thread for libraries that are opened later, and its alignment.
+_SPARE_TLS, _TLS_ALIGNMENT = 1664, 64
+_LARGE_PAGE = 0x10000
+_SYSTEM_FOLDERS = ("/lib", "/lib64", "/usr/lib", "/usr/lib64")
+_IN_EVERY_PYTHON = ("libc.so.6", "libm.so.6")
+_SCRIPT = re.compile(r"[^/]*\.data/scripts/.*")
+
+
+def check(subject: Subject, loading: Loading) -> Iterator[Finding]:
+    needed = {other for loaded in loading.files.values() for other in loaded.bundled.values()}
+    for member, native in subject.natives.items():
+        facts = native.facts
+        if facts.fault:
+            fix = "Link it again, and check each tool that edits it"
+            yield Finding(_CHECK, member, f"it cannot be loaded: {facts.fault}. {fix}", "format")
+        yield from _opened(member, facts, is_needed=member in needed)
+        yield from _started(subject, member, facts)
+        yield from _versions(subject, loading, member)
+        if facts.cpu in ("aarch64", "ppc64le") and facts.page_size < _LARGE_PAGE:
+            message = (
+                "it does not load on a kernel with 64 KiB pages, such as NVIDIA's for Grace. "
+                "Link it with -Wl,-z,max-page-size=65536"
+            )
+            yield Finding(_CHECK, member, message, "page-size", "warning")
+    for first in loading.processes:
+        yield from _static_tls(subject, loading, first)
+    yield from _scripts(subject)
+
+
+def _opened(member: str, facts: Facts, *, is_needed: bool) -> Iterator[Finding]:
+    is_named_so = member.endswith(".so")
+    if facts.is_executable and (is_needed or (is_named_so and facts.entry_points)):
+        message = (
+            "it is linked as a program, which cannot be loaded as a library. Link it with -shared"
+        )
+        yield Finding(_CHECK, member, message, "program")
+    if facts.refuses_dlopen and not facts.is_executable:
+        message = "it is marked so that dlopen refuses it. Link it without -z nodlopen"
+        yield Finding(_CHECK, member, message, "nodlopen")
+
+
+def _started(subject: Subject, member: str, facts: Facts) -> Iterator[Finding]:
+    if not facts.is_executable:
+        return
+    folder, name = posixpath.split(facts.interpreter)
+    if facts.interpreter and not (folder in _SYSTEM_FOLDERS and policy.is_loader(name)):
+        message = (
+            f"its interpreter is {facts.interpreter}, which the kernel will not find on another "
+            "machine. Link it with the system's own path in -Wl,--dynamic-linker"
+        )
+        yield Finding(_CHECK, member, message, facts.interpreter)
+    if not subject.wheel.files[member].member.executable and not _SCRIPT.fullmatch(member):
+        message = "it is a program without the executable bit, so it cannot be started. Set that"
+        yield Finding(_CHECK, member, message, "mode", "warning")
+
+
+def _versions(subject: Subject, loading: Loading, member: str) -> Iterator[Finding]:
+    """The loader asserts that each library in .gnu.version_r is loaded."""
+    facts = subject.natives[member].facts
+    for name in facts.versions.keys() - facts.linkage.needed:
+        processes = (
+            names for first, names in loading.names.items() if member in loading.processes[first]
+        )
+        if not all(name in names for names in processes):
+            message = (
+                f"it needs symbol versions of {name}, which is not among its NEEDED entries, so "
+                "the loader aborts. Add the entry, or rename the library with --replace-needed"
+            )
+            is_there = name in _IN_EVERY_PYTHON or policy.is_loader(name)
+            severity: Severity = "warning" if is_there or subject.is_provided(name) else "error"
+            yield Finding(_CHECK, member, message, name, severity)
+
+
+def _static_tls(subject: Subject, loading: Loading, first: str) -> Iterator[Finding]:
+    """A program gets room for all of its libraries. What dlopen adds must fit what is spare."""
+    facts = {member: subject.natives[member].facts for member in loading.processes[first]}
+    if facts[first].is_executable:
+        return
+    imported = [name for own in facts.values() for name in own.static_tls_imports]
+    sizes = {
+        m: own.tls_size
+        for m, own in facts.items()
+        if own.has_static_tls or own.offers_any(imported)
+    }
+    if not sizes:
+        return
+    largest = max(sizes, key=sizes.__getitem__)
+    if (total := sum(sizes.values())) > _SPARE_TLS:
+        cause = f"{total:,} bytes of initial-exec TLS, and dlopen has room for {_SPARE_TLS:,}"
+    elif (alignment := max(facts[member].tls_alignment for member in sizes)) > _TLS_ALIGNMENT:
+        cause = f"initial-exec TLS aligned to {alignment} bytes, and dlopen offers {_TLS_ALIGNMENT}"
+    else:
+        return
+    holder = "" if largest == first else f", with {largest},"
+    message = f"it{holder} has {cause}. Compile with -ftls-model=global-dynamic"
+    # An allocator is meant for LD_PRELOAD.
+    is_preloaded = facts[first].offers_any(["malloc"]) and not facts[first].entry_points
+    yield Finding(_CHECK, first, message, "static-tls", "warning" if is_preloaded else "error")
+
+
+def _scripts(subject: Subject) -> Iterator[Finding]:
+    for name, file in subject.wheel.files.items():
+        if ".data/scripts/" in name and _SCRIPT.fullmatch(name):
+            line = file.head(256).partition(b"\n")[0]
+            # Installers write the first line anew if it starts with #!python.
+            if line.startswith(b"#!") and line.endswith(b"\r") and not line.startswith(b"#!python"):
+                message = "its #! line ends in CRLF, which the kernel misreads. Save it with LF"
+                yield Finding(_CHECK, name, message, "shebang")

@@ -1,0 +1,73 @@
+"""The layouts that apply to a wheel: those that were declared, and those of its requirements."""
+
+import string
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from mlwheel.globs import matches
+from mlwheel.native.layout import Layout, Package, built_in_names, load_layout
+from mlwheel.wheel import Headers
+from mlwheel.wheel.requirements import required_names, valid_requirements
+
+_Pair = tuple[Layout, Package]
+
+
+class Siblings:
+    def __init__(self, metadata: Headers, declared: Sequence[Layout]) -> None:
+        self._requirements = valid_requirements(metadata)
+        # Declaring cuda12 rules cuda13 out.
+        families = {
+            layout.name.rstrip(string.digits) for layout in _built_in() if layout in declared
+        }
+        implied = [
+            layout
+            for layout in _built_in()
+            if layout.name.rstrip(string.digits) not in families
+            and any(map(self._is_named, layout.packages))
+        ]
+        self.layouts = [*declared, *implied]
+        self._pairs = [(layout, package) for layout in self.layouts for package in layout.packages]
+
+        self.chosen = [
+            pair for pair in self._pairs if pair[0] in declared or self._is_named(pair[1], own=True)
+        ]
+        """Without the packages that merely come along with another."""
+        # What importing a package loads is there only if every user has that package.
+        always = [r for r in self._requirements if "extra" not in str(r.marker)]
+        self.provided = [
+            glob
+            for layout, package in self._pairs
+            if layout in declared
+            or any(d.is_met_by(r) for d in package.distributions for r in always)
+            or (not package.preloaded and any(pair[0] is layout for pair in self.chosen))
+            for glob in package.provided
+        ]
+        self.has_finder = "cuda-pathfinder" in required_names(metadata)
+        """Whether it has NVIDIA's package for opening the others' libraries."""
+
+    def is_required(self, package: Package) -> bool:
+        installers = package.distributions
+        return not installers or any(d.is_met_by(r) for d in installers for r in self._requirements)
+
+    def holding(self, library: str) -> list[_Pair]:
+        """The required packages that have it, or if there is none, the others."""
+        pairs = [pair for pair in self._pairs if matches(library, pair[1].libraries)]
+        return [pair for pair in pairs if self.is_required(pair[1])] or pairs
+
+    def _is_named(self, package: Package, *, own: bool = False) -> bool:
+        """`own` counts only its own name, and a name whose extras choose among packages."""
+        first, *others = package.distributions
+        installers = [first, *(d for d in others if d.extras or not own)]
+        return any(
+            d.is_met_by(r) if own else d.admits(r) for d in installers for r in self._requirements
+        )
+
+
+def known_to_hold(library: str) -> Iterator[_Pair]:
+    for layout in _built_in():
+        yield from ((layout, p) for p in layout.packages if matches(library, p.libraries))
+
+
+@cache
+def _built_in() -> list[Layout]:
+    return list(map(load_layout, built_in_names()))
