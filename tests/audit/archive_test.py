@@ -1,17 +1,12 @@
-"""The checks on the file itself: `archive`, `pypi` and `size`."""
+"""Damage, which `archive` finds, and `size`."""
 
 import random
-import sys
-import zipfile
 
 import pytest
 
 from tests.audit.auditing import only, passes, report
 from tests.support import wheels
 from tests.support.command import mlwheel, rewritten
-from tests.support.process import run
-
-INFO = "demo-1.0.dist-info"
 
 
 @pytest.fixture
@@ -42,27 +37,8 @@ def test_a_pure_wheel_passes(make):
 )
 def test_a_wheel_that_was_only_renamed(make, tmp_path, old, new, cause):
     wheel = renamed(make(), old, new)
-    assert cause in only(report(wheel), "archive")
+    assert cause in only(report(wheel), "archive", "warning")
     assert passes(report(rewritten("retag", wheel, tmp_path / "out")))
-
-
-@pytest.mark.parametrize(
-    ("options", "cause"),
-    [
-        (
-            {"files": {"demo-2.data/data/x": ""}},
-            "demo-2.data: the folder is not named for demo-1.0",
-        ),
-        ({"files": {"demo-1.0.data/lib/x": ""}}, "installers refuse this path"),
-        ({"files": {"p": ""}}, "p would be both a file and a folder"),
-        ({"metadata": "Requires-Dist: numpy >\n"}, "'numpy >' is not a requirement"),
-        ({"files": {f"{INFO}/entry_points.txt": "[gui_scripts]\nx = p"}}, "the script x is 'p'"),
-        ({"metadata": "Author: J\udcf6rg\n"}, "it is not UTF-8"),
-        ({"metadata": "Requires-Python: 3\n"}, "Requires-Python is '3'"),
-    ],
-)
-def test_a_wheel_against_the_specs(make, options, cause):
-    assert cause in only(report(make(**options)), "archive")
 
 
 @pytest.mark.parametrize(
@@ -90,58 +66,6 @@ def test_damage_in_any_member_is_one_line(make, damage, cause):
 def test_a_truncated_elf_file(make):
     wheel = make({"p/cut.so": b"\x7fELF\2\1\1"})
     assert "p/cut.so: truncated" in only(report(wheel), "archive")
-
-
-@pytest.mark.parametrize(
-    ("options", "cause"),
-    [
-        ({"version": "1.0+cu128"}, "a local version such as +cu128"),
-        ({"tag": "py3-none-linux_x86_64"}, "the tag linux_x86_64"),
-        ({"metadata": "Requires-Dist: a @ https://example.com/a.zip\n"}, "by URL, as on a"),
-        ({"metadata": "License-Expression: MIT\n"}, "PyPI refuses its METADATA"),
-        ({"files": {"p/zeros": bytes(65 << 20)}}, "takes for a zip bomb"),
-    ],
-)
-def test_what_pypi_refuses(make, options, cause):
-    wheel = make(**options)
-    assert passes(report(wheel))
-    assert cause in only(report(wheel, "--pypi"), "pypi")
-
-
-def with_a_comment(wheel):
-    with zipfile.ZipFile(wheel, "a") as archive:
-        archive.comment = b"hello"
-
-
-def with_another_local_crc(wheel):
-    content = bytearray(wheel.read_bytes())
-    content[14] ^= 1
-    wheel.write_bytes(content)
-
-
-def zipped_through_a_pipe(wheel):
-    folder = wheels.unpack(wheel, wheel.parent / "files")
-    code = "import sys, zipfile; z = zipfile.ZipFile(sys.stdout.buffer, 'w'); "
-    code += "[z.write(n) for n in sys.argv[1:]]; z.close()"
-    script = f'"$0" -c "{code}" "$@" | cat > "{wheel}"'
-    run("sh", "-c", script, sys.executable, *wheels.names(wheel), cwd=folder)
-
-
-@pytest.mark.parametrize(
-    ("damage", "cause"),
-    [
-        (with_a_comment, "comments"),
-        (with_another_local_crc, "local and central headers that disagree"),
-        (zipped_through_a_pipe, "data descriptors"),
-        (lambda w: w.write_bytes(b"#!/bin/sh\n" + w.read_bytes()), "data before the archive"),
-        (lambda w: w.write_bytes(w.read_bytes() + b"more"), "data after the archive"),
-    ],
-)
-def test_a_zip_that_pypi_refuses_is_mended_by_a_retag(make, tmp_path, damage, cause):
-    wheel = make()
-    damage(wheel)
-    assert f"a zip with {cause}" in only(report(wheel, "--pypi"), "pypi")
-    assert passes(report(rewritten("retag", wheel, tmp_path / "out"), "--pypi"))
 
 
 def test_the_size_budget_lists_the_largest_members(make):

@@ -74,6 +74,18 @@ def test_an_absolute_entry_needs_a_waiver_and_an_unused_one_is_shown(workspace):
     assert "warning [unused-waiver] the waiver 'libpython' matches no finding" in printed
 
 
+def test_metadata_that_pypi_refuses_fails_only_a_wheel_for_pypi(workspace):
+    build = LOADS + 'ml_wheel(name = "m", distribution = "m", version = "1", %s)'
+    typo = 'classifiers = ["Topic :: Utility"]'
+    workspace.write({"m/BUILD.bazel": build % typo})
+    printed = workspace.bazel("build", "//m").stderr
+    assert "warning [pypi] PyPI refuses the unknown Classifier 'Topic :: Utility'" in printed
+    workspace.write({"m/BUILD.bazel": build % f"{typo}, pypi = True"})
+    assert "error [pypi] PyPI refuses the unknown Classifier" in workspace.error("//m")
+    workspace.write({"m/BUILD.bazel": build % 'console_scripts = {"m": "m:main()"}'})
+    assert "the script m is 'm:main()', which installers refuse" in workspace.error("//m")
+
+
 def test_an_export_that_was_not_listed(workspace):
     rule = """
 load("@rules_ml_wheel//rules:providers.bzl", "MlNativeInfo", "native_file")

@@ -46,6 +46,11 @@ def test_each_is_valid_and_passes_the_audit(finished):
         wheels.validate(wheel)
 
 
+def test_pypi_took_each():
+    for report in json.loads(mlwheel("audit", "--json", "--pypi", *WHEELS, check=False).stdout):
+        assert [f for f in report["findings"] if f["severity"] == "error"] == [], report["wheel"]
+
+
 @pytest.mark.parametrize("install", ["install", "install_with_uv"])
 def test_each_installs_and_runs(finished, tmp_path, install):
     environment = getattr(wheels.Environment(tmp_path), install)(*finished)

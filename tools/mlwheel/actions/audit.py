@@ -21,6 +21,8 @@ def run(request: Request) -> None:
         provided=tuple(request["provided"]),
         gpu_architectures=tuple(request["gpu_architectures"]),
         pypi=request["pypi"],
+        # A repair has no index action.
+        is_from_ml_wheel=bool(request["index"]),
         size_budget_mib=request["size_budget_mib"],
         waivers=request["waivers"],
         absolute_paths="error",

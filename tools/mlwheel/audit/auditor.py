@@ -1,5 +1,6 @@
 """Runs the checks on one wheel."""
 
+import zipfile
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -16,6 +17,7 @@ from mlwheel.audit.checks import (
     pypi,
     python_abi,
     undefined,
+    zip_form,
 )
 from mlwheel.audit.contents import read_contents
 from mlwheel.audit.loading import load_all
@@ -47,7 +49,8 @@ def audit_wheel(
             return Report(path.name, damage)
 
         everything = Subject(wheel, natives, options)
-        findings = [*archive.check(everything), *pypi.check(everything)]
+        with blame(path), zipfile.ZipFile(path) as entries:
+            findings = [f for m in (archive, zip_form, pypi) for f in m.check(everything, entries)]
         findings += platform_tag.check_cpus(everything)
         # A file for another CPU is never loaded, so nothing else about it matters.
         subject = Subject(wheel, platform_tag.for_the_target(everything), options)

@@ -35,6 +35,8 @@ class Options:
     """For each release, the folders with the libraries that its ABI variants need."""
     gpu_architectures: tuple[str, ...] = ()
     pypi: bool = False
+    is_from_ml_wheel: bool = False
+    """Whether the user's BUILD file gave the metadata and the paths."""
     size_budget_mib: int = 0
     waivers: Mapping[str, str] = field(default_factory=dict)
     absolute_paths: Severity = "warning"

@@ -1,35 +1,44 @@
-"""`archive`: what opening the wheel has not already shown to agree."""
+"""`archive`: what opening the wheel has not already shown to agree.
+
+What pip, uv or `installer` refuses is an error. What all three install against the specs is a
+warning, unless files then land in the wrong place.
+"""
 
 import itertools
+import re
+import zipfile
 from collections.abc import Iterator
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
+from mlwheel.audit.checks import install_paths, requirements, scripts
 from mlwheel.audit.subject import Finding, Subject
-from mlwheel.errors import InputError
-from mlwheel.wheel import Wheel, entry_points
-from mlwheel.wheel.requirements import parse_requirement
-from mlwheel.wheel.writer import check_names
+from mlwheel.wheel import Wheel
 
 FIX = "Build or download the wheel again"
 
 _RETAG = "`mlwheel retag` makes them agree"
-_SCHEMES = ("data", "headers", "platlib", "purelib", "scripts")
+_WHEEL_VERSION = re.compile(r"1(\.\d+)+")
 
 
-def check(subject: Subject) -> Iterator[Finding]:
+def check(subject: Subject, archive: zipfile.ZipFile) -> Iterator[Finding]:
     wheel = subject.wheel
-    for file, message in [*_names(wheel), *_wheel_info(wheel), *_metadata(wheel), *_scripts(wheel)]:
+    for file, message in [*_names(wheel), *_unreadable(wheel)]:
         yield Finding("archive", file, message)
-    for name, headers in {"METADATA": wheel.metadata, "WHEEL": wheel.wheel_info}.items():
-        if headers.is_garbled:
-            message = (
-                "installers misread it, for a byte-order mark, a blank first line or a field's "
-                "letter case. `mlwheel retag` mends that"
-            )
-            yield Finding("archive", f"{wheel.dist_info}/{name}", message)
+    yield from install_paths.check(subject, [n for n in archive.namelist() if n.endswith("/")])
+    yield from scripts.check(wheel)
+    yield from requirements.check(wheel)
+    for file, message in [*_wheel_info(wheel), *_tolerated(subject)]:
+        yield Finding("archive", file, message, severity="warning")
+
+
+def missing_licence_files(wheel: Wheel) -> list[str]:
+    """Before metadata 2.4, License-File is setuptools' own field, and promises no path."""
+    if "".join(wheel.metadata.values("Metadata-Version")) < "2.4":
+        return []
+    names = wheel.metadata.values("License-File")
+    return [name for name in names if f"{wheel.dist_info}/licenses/{name}" not in wheel.files]
 
 
 def _names(wheel: Wheel) -> Iterator[tuple[str, str]]:
@@ -37,23 +46,19 @@ def _names(wheel: Wheel) -> Iterator[tuple[str, str]]:
         parse_wheel_filename(wheel.path.name)
     except (InvalidWheelFilename, InvalidVersion) as error:
         yield wheel.path.name, f"{error}. `mlwheel retag` gives it a valid name"
-    try:
-        check_names(list(wheel.files), f"{wheel.dist_info}/")
-    except InputError as error:
-        yield wheel.path.name, f"{error}. Rename one of the two"
-
-    tops = {name.partition("/")[0] for name in wheel.files if "/" in name}
-    for top in sorted(top for top in tops if wheel.path_under("", f"{top}/") != f"{top}/"):
-        name, _, version = top.rpartition(".")[0].rpartition("-")
-        if not _is_named_for(wheel, name, version):
+    for top in _own_folders(wheel):
+        if not _is_named_for(wheel, top):
             yield top, f"the folder is not named for {wheel.identity.stem}. {_RETAG}"
-    for member in wheel.files:
-        top, _, rest = wheel.path_under("", member).partition("/")
-        if top == ".data" and not rest.startswith(tuple(f"{scheme}/" for scheme in _SCHEMES)):
-            yield member, f"installers refuse this path. Move it into one of {', '.join(_SCHEMES)}"
 
 
-def _is_named_for(wheel: Wheel, name: str, version: str) -> bool:
+def _own_folders(wheel: Wheel) -> list[str]:
+    """The .dist-info and .data folders."""
+    tops = {name.partition("/")[0] for name in wheel.files if "/" in name}
+    return sorted(top for top in tops if wheel.path_under("", f"{top}/") != f"{top}/")
+
+
+def _is_named_for(wheel: Wheel, folder: str) -> bool:
+    name, _, version = folder.rpartition(".")[0].rpartition("-")
     try:
         # Old builders wrote _ for the + of a local version.
         found = Version(version if "+" in version else version.replace("_", "+", 1))
@@ -61,6 +66,20 @@ def _is_named_for(wheel: Wheel, name: str, version: str) -> bool:
         return False
     is_same_name = canonicalize_name(name) == canonicalize_name(wheel.identity.name)
     return is_same_name and found == Version(wheel.identity.version)
+
+
+def _unreadable(wheel: Wheel) -> Iterator[tuple[str, str]]:
+    for name, headers in {"METADATA": wheel.metadata, "WHEEL": wheel.wheel_info}.items():
+        file = f"{wheel.dist_info}/{name}"
+        if headers.is_garbled:
+            cause = "a byte-order mark, a blank first line or a field's letter case"
+            yield file, f"installers misread it, for {cause}. `mlwheel retag` fixes that"
+        try:
+            headers.dump().decode()
+        except UnicodeDecodeError:
+            yield file, "it is not UTF-8, so pip refuses the wheel. Save its text as UTF-8"
+    if not _WHEEL_VERSION.fullmatch(version := wheel.wheel_info.required("Wheel-Version")):
+        yield f"{wheel.dist_info}/WHEEL", f"pip refuses the Wheel-Version {version!r}. Write 1.0"
 
 
 def _wheel_info(wheel: Wheel) -> Iterator[tuple[str, str]]:
@@ -80,38 +99,17 @@ def _wheel_info(wheel: Wheel) -> Iterator[tuple[str, str]]:
         yield file, "it needs one Root-Is-Purelib field. Set that to true or false"
 
 
-def _scripts(wheel: Wheel) -> Iterator[tuple[str, str]]:
-    if file := wheel.files.get(f"{wheel.dist_info}/{entry_points.FILE_NAME}"):
-        groups = entry_points.parse(file.read_text_file().decode(errors="replace"))
-        for group in ("console_scripts", "gui_scripts"):
-            for name, value in groups.get(group, {}).items():
-                if ":" not in value:
-                    cause = f"the script {name} is {value!r}, which installers refuse"
-                    yield file.name, f"{cause}. Write it as module:function"
-
-
-def _metadata(wheel: Wheel) -> Iterator[tuple[str, str]]:
-    file, metadata = f"{wheel.dist_info}/METADATA", wheel.metadata
-    if len(metadata.values("Metadata-Version")) != 1:
-        yield file, f"it needs one Metadata-Version field. {FIX}"
-    try:
-        metadata.dump().decode()
-    except UnicodeDecodeError:
-        yield file, "it is not UTF-8, so pip refuses the wheel. Save its text as UTF-8"
-    for text in metadata.values("Requires-Dist"):
-        try:
-            parse_requirement(text)
-        except InputError as error:
-            yield file, f"{error}. Installers refuse the wheel, so mend it"
-    for text in metadata.values("Requires-Python"):
-        try:
-            SpecifierSet(text)
-        except InvalidSpecifier:
-            yield file, f"Requires-Python is {text!r}. Write it like '>=3.11'"
-    if "".join(metadata.values("Metadata-Version")) >= "2.4":
-        for name in metadata.values("License-File"):
-            if f"{wheel.dist_info}/licenses/{name}" not in wheel.files:
-                yield (
-                    file,
-                    f"it names the licence file {name}. Put that in {wheel.dist_info}/licenses",
-                )
+def _tolerated(subject: Subject) -> Iterator[tuple[str, str]]:
+    wheel = subject.wheel
+    data = wheel.dist_info.removesuffix(".dist-info") + ".data"
+    for top in _own_folders(wheel):
+        if top not in (wheel.dist_info, data) and _is_named_for(wheel, top):
+            yield top, f"uv looks for {data}, and leaves this in site-packages. {_RETAG}"
+    file = f"{wheel.dist_info}/METADATA"
+    # Otherwise the `pypi` check has these as errors.
+    if not subject.options.pypi:
+        if len(wheel.metadata.values("Metadata-Version")) != 1:
+            yield file, f"it needs one Metadata-Version field. {FIX}"
+        for name in missing_licence_files(wheel):
+            fix = f"Put that in {wheel.dist_info}/licenses"
+            yield file, f"it names the licence file {name}. {fix}"
