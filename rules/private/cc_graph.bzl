@@ -81,7 +81,7 @@ def path_to(step):
     return reversed(labels)
 
 def arrows(labels):
-    return " -> ".join([str(label).removeprefix("@@") if not label.workspace_name else str(label) for label in labels])
+    return " -> ".join([str(label) if label.workspace_name else str(label).lstrip("@") for label in labels])
 
 def direct_owners(top, linker_inputs):
     """The labels of the direct dependencies, looking through those that only forward others."""

@@ -42,6 +42,23 @@ def test_a_wheel_that_was_only_renamed(make, tmp_path, old, new, cause):
 
 
 @pytest.mark.parametrize(
+    ("stated", "severity"),
+    [
+        ("py3-none-linux_x86_64", "warning"),
+        ("py3-none-manylinux2014_x86_64", "warning"),
+        ("py3-none-manylinux_2_28_aarch64", "error"),
+        ("cp39-cp39-manylinux_2_28_x86_64", "error"),
+    ],
+)
+def test_other_tags_in_wheel_are_an_error_if_pip_check_fails(tmp_path, stated, severity):
+    wheel = wheels.make_wheel(tmp_path, "demo", "1", {"a.py": ""}, tag=stated)
+    wheel = wheel.rename(tmp_path / "demo-1-py3-none-manylinux_2_28_x86_64.whl")
+    assert "its tags are" in only(report(wheel), "archive", severity)
+    checked = wheels.Environment(tmp_path / "venv").install(wheel).pip("check", check=False)
+    assert bool(checked.returncode) == (severity == "error")
+
+
+@pytest.mark.parametrize(
     ("damage", "cause"),
     [
         (lambda w: w.write_bytes(w.read_bytes()[:-30]), "not a zip archive, or a truncated one"),

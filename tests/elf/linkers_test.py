@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from mlwheel.audit.facts import Facts
+from mlwheel.elf import Image
 from tests.elf.editing import LONG, edit
 from tests.support import binaries, runfiles
 from tests.support.process import run
@@ -36,6 +38,11 @@ class Toolchain:
             (folder / "linker").mkdir()
             (folder / f"linker/ld.{linker}").symlink_to(PREFIX / f"bin/ld.{linker}")
             self.flags.append(f"-B{folder}/linker")
+        if linker == "rosegment":
+            # GNU ld 2.44 then puts the code right after the program headers.
+            (folder / "linker").mkdir()
+            (folder / "linker/ld").symlink_to(PREFIX / "bin/x86_64-conda-linux-gnu-ld")
+            self.flags = [f"-B{folder}/linker", "-Wl,--rosegment,-z,separate-code"]
 
     def build(self, kind):
         """The file to edit, and a program that exits with 84 if that file works."""
@@ -73,7 +80,7 @@ class Toolchain:
 
 @pytest.fixture(
     params=[
-        *(("x86_64", linker) for linker in ("bfd", "gold", "lld", "mold")),
+        *(("x86_64", linker) for linker in ("bfd", "gold", "lld", "mold", "rosegment")),
         *(("aarch64", linker) for linker in ("bfd", "lld", "mold")),
     ],
     ids="-".join,
@@ -134,3 +141,11 @@ def test_after_and_before_patchelf(toolchain, built):
     assert run(patchelf, "--print-rpath", subject).stdout == f"{LONG * 3}:$ORIGIN/lib\n"
     run(patchelf, "--set-rpath", f"{LONG * 4}:$ORIGIN/lib", subject)
     toolchain.works(program)
+
+
+def test_the_audit_finds_no_fault_before_or_after_growing(built):
+    subject, _ = built
+    for changes in ({}, {"runpath": (LONG,), "add_needed": MORE}):
+        edit(subject, **changes)
+        with subject.open("rb") as file:
+            assert Facts.of(Image(file)).fault == ""

@@ -100,3 +100,16 @@ def test_runs_at_once_lose_nothing(make, dist):
         "p2/",
         "p3/",
     ]
+
+
+def test_wheels_that_cannot_stand_side_by_side_get_a_warning(tmp_path):
+    def wheel(name, files):
+        return wheels.make_wheel(tmp_path, name, "1", files)
+
+    one = wheel("one", {"acme/__init__.py": "", "one.libs/libk.so": "1", "one.libs/libs.so": ""})
+    two = wheel("two", {"acme/__init__.py": "", "two.libs/libk.so": "2", "two.libs/libs.so": ""})
+    apart = wheel("apart", {"acme/apart.py": ""})
+    printed = program("dist", [one, two, apart], tmp_path / "dist").stdout
+    shared, unlike = (line for line in printed.splitlines() if line.startswith("warning: "))
+    assert "one and two both install acme/__init__.py. Uninstalling either" in shared
+    assert "one and two have different files named libk.so, and a process" in unlike

@@ -20,6 +20,7 @@ values = {
     "one cc_library": [ctypes.CDLL(str(here / "libopened.so")).Count(), _dynamic.value()],
     "one cc_shared_library": [_binary.value(), _ours.value(), _binary.value()],
     "plugin": ctypes.CDLL(str(here / "libplugin.so")).Plugin(),
+    "payload": (here / "libpayload.so").read_bytes()[-7:].decode(),
     "program": subprocess.run([here / "tool"]).returncode,
     "data": [(here / name).read_text() for name in ("model.txt", "tool.cfg")],
 }
@@ -35,6 +36,7 @@ def test_the_wheel_behaves_as_its_targets_do(tmp_path, installer):
         "one cc_library": [1, 2],
         "one cc_shared_library": [1, 2, 3],
         "plugin": 4,
+        "payload": "payload",
         "program": 5,
         "data": ["model\n", "cfg\n"],
     }
@@ -63,6 +65,7 @@ def test_what_ships_and_where():
         "tidy/cli.py",
         "tidy/generated/__init__.py",
         "tidy/libopened.so",
+        "tidy/libpayload.so",
         "tidy/libplugin.so",
         "tidy/model.txt",
         "tidy/py.typed",

@@ -30,6 +30,7 @@ class Facts:
     is_executable: bool
     interpreter: str
     refuses_dlopen: bool
+    binds_now: bool
     page_size: int
     fault: str
     """Why it cannot be loaded, whatever is around it."""
@@ -87,6 +88,7 @@ class Facts:
             is_executable=machine.is_executable(image),
             interpreter=machine.interpreter(image),
             refuses_dlopen=machine.refuses_dlopen(image),
+            binds_now=machine.binds_now(image),
             page_size=machine.page_size(image),
             fault=fault,
             linkage=image.linkage,

@@ -14,6 +14,7 @@ _Pair = tuple[Layout, Package]
 
 class Siblings:
     def __init__(self, metadata: Headers, declared: Sequence[Layout]) -> None:
+        self._declared = declared
         self._requirements = valid_requirements(metadata)
         # Declaring cuda12 rules cuda13 out.
         families = {
@@ -50,9 +51,10 @@ class Siblings:
         return not installers or any(d.is_met_by(r) for d in installers for r in self._requirements)
 
     def holding(self, library: str) -> list[_Pair]:
-        """The required packages that have it, or if there is none, the others."""
+        """The required packages that have it, or if there is none, those of a declared layout."""
         pairs = [pair for pair in self._pairs if matches(library, pair[1].libraries)]
-        return [pair for pair in pairs if self.is_required(pair[1])] or pairs
+        required = [pair for pair in pairs if self.is_required(pair[1])]
+        return required or [pair for pair in pairs if pair[0] in self._declared]
 
     def _is_named(self, package: Package, *, own: bool = False) -> bool:
         """`own` counts only its own name, and a name whose extras choose among packages."""

@@ -52,7 +52,7 @@ def build_all(runner: Runner, bazel: Sequence[str], steps: Sequence[Step], how: 
                 _copy_tree(path, how.folder / path.name)
             elif path.suffix != ".whl":
                 _copy(path, how.folder / path.name)
-            elif not _finish(path, step, how):
+            elif not finish(path, step, how):
                 rejected.append(path.name)
     if rejected:
         raise InputError(
@@ -98,7 +98,7 @@ def _wheels_in(folder: Path) -> dict[Path, tuple[int, int]]:
     return {path: (state.st_ino, state.st_ctime_ns) for path, state in sorted(states.items())}
 
 
-def _finish(built: Path, step: Step, how: Finishing) -> bool:
+def finish(built: Path, step: Step, how: Finishing) -> bool:
     """Whether it has passed. Only a finished wheel gets its name in the output folder."""
     layouts = (load_layout(step.layout),) if step.layout else ()
     with tempfile.TemporaryDirectory(dir=how.folder, prefix=".") as scratch:

@@ -47,6 +47,7 @@ class VersionNeed:
     """Where in the file `library` is stored."""
     library: int
     versions: tuple[Version, ...]
+    format: int
 
 
 class Image:
@@ -207,9 +208,13 @@ class Image:
     @cached_property
     def version_needs(self) -> list[VersionNeed]:
         needs = []
-        for at, (count, library, first, _) in self._chain(tags.VERNEED, tags.VERNEEDNUM, "2xH3I"):
+        for at, (form, count, library, first, _) in self._chain(
+            tags.VERNEED, tags.VERNEEDNUM, "2H3I"
+        ):
             rows = self._linked(at + first, count, "I2H2I")
-            needs.append(VersionNeed(at + 4, library, tuple(Version(*row[:4]) for _, row in rows)))
+            needs.append(
+                VersionNeed(at + 4, library, tuple(Version(*row[:4]) for _, row in rows), form)
+            )
         return needs
 
     @cached_property
@@ -220,6 +225,15 @@ class Image:
             for at, (count, first, _) in self._chain(tags.VERDEF, tags.VERDEFNUM, "6xH4x2I")
             for _, fields in self._linked(at + first, count, "2I")
         }
+
+    @cached_property
+    def defined_versions(self) -> list[tuple[int, Version]]:
+        """Each with the format of its record. The first stands for the file itself."""
+        records = self._chain(tags.VERDEF, tags.VERDEFNUM, "3H2x3I")
+        return [
+            (form, Version(stored, flags, number, next(self._linked(at + first, 1, "2I"))[1][0]))
+            for at, (form, flags, number, stored, first, _) in records
+        ]
 
     def _chain(self, table: int, count: int, form: str) -> Iterator[tuple[int, tuple[int, ...]]]:
         if table in self.values:

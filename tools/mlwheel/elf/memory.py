@@ -5,6 +5,7 @@ from mlwheel.elf.image import Image
 EXECUTE, WRITE, READ = 1, 2, 4
 # The smallest that Linux uses.
 PAGE = 0x1000
+_ALLOCATED, _INSTRUCTIONS = 0x2, 0x4
 
 
 class Memory:
@@ -35,6 +36,25 @@ class Memory:
             else:
                 return False
         return True
+
+    def is_code(self, address: int) -> bool:
+        """Some linkers put headers and tables into the executable segment."""
+        image = self._image
+        headers = range(
+            image.loads[0].p_vaddr,
+            image.loads[0].p_vaddr
+            + image.header.e_ehsize
+            + len(image.segments) * image.header.e_phentsize,
+        )
+        data = (
+            s
+            for s in image.sections
+            if s.sh_flags & (_ALLOCATED | _INSTRUCTIONS) == _ALLOCATED and s.sh_type != "SHT_NOBITS"
+        )
+        is_data = any(0 <= address - s.sh_addr < s.sh_size for s in data) or (
+            address in headers and not image.loads[0].p_offset
+        )
+        return self.allows(EXECUTE, address) and not is_data
 
     def read(self, address: int, size: int) -> bytes:
         return self._image.read(self._image.offset_of(address), size) if size else b""

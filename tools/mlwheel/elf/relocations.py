@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from mlwheel.elf import machine, symbols, tags
 from mlwheel.elf.image import Image
-from mlwheel.elf.memory import EXECUTE, PAGE, WRITE, Memory
+from mlwheel.elf.memory import PAGE, WRITE, Memory
 
 ENTRY_SIZE = 24
 _BLOCK_SIZE = ENTRY_SIZE << 15
@@ -75,7 +75,7 @@ def read_relocations(image: Image) -> Relocations:
                 f"the loader would call address {addend:#x}, which is not executable code"
                 for place, kind, addend in zip(places, kinds, addends, strict=True)
                 if kind == types.resolved_by_code or (place in wanted and kind == types.relative)
-                if not memory.allows(EXECUTE, addend)
+                if not memory.is_code(addend)
             )
 
     is_relocatable = image.header.e_type == "ET_DYN" and tags.RELR not in image.values

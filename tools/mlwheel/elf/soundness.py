@@ -12,10 +12,13 @@ _SYSV, _GNU = 0, 3
 _GNU_ABI_VERSIONS = 4
 _ADDRESS_SPACE = 1 << 47
 _LONGEST_PATH = 4096
+_THREAD_LOCAL = 0x400
 # The address of each table that the loader reads, and where its size is.
 _TABLES = {
     "DT_STRTAB": (tags.STRTAB, tags.STRSZ),
     "DT_SYMTAB": (tags.SYMTAB, None),
+    "DT_HASH": (tags.HASH, None),
+    "DT_GNU_HASH": (tags.GNU_HASH, None),
     "DT_VERSYM": (tags.VERSYM, None),
     "DT_RELA": (tags.RELA, tags.RELASZ),
     "DT_REL": (tags.REL, tags.RELSZ),
@@ -29,8 +32,8 @@ _TABLES = {
 def faults(image: Image) -> Iterator[str]:
     """Stop at the first: each check relies on those before it."""
     memory = Memory(image)
-    yield from _program(image, memory) if machine.is_executable(image) else _library(image)
     yield from _loads(image)
+    yield from _program(image, memory) if machine.is_executable(image) else _library(image)
     if image.is_dynamic:
         yield from _other_segments(image, memory)
         yield from _tables(image, memory)
@@ -56,7 +59,7 @@ def _library(image: Image) -> Iterator[str]:
 
 def _program(image: Image, memory: Memory) -> Iterator[str]:
     # On this CPU the entry is a function's descriptor.
-    if not memory.allows(EXECUTE, image.header.e_entry) and machine.cpu(image) != "ppc64":
+    if not memory.is_code(image.header.e_entry) and machine.cpu(image) != "ppc64":
         yield f"it starts at address {image.header.e_entry:#x}, which is not executable code"
     if path := image.segment("PT_INTERP"):
         if path.p_filesz > _LONGEST_PATH or image.read(path.p_offset, path.p_filesz)[-1]:
@@ -87,6 +90,9 @@ def _loads(image: Image) -> Iterator[str]:
 
 
 def _other_segments(image: Image, memory: Memory) -> Iterator[str]:
+    has_tls = any(s.sh_flags & _THREAD_LOCAL and s.sh_size for s in image.sections)
+    if has_tls and not any(segment.p_type == "PT_TLS" for segment in image.segments):
+        yield "it has thread-local variables, and no PT_TLS"
     for segment in image.segments:
         kind, address = segment.p_type, segment.p_vaddr
         is_read = kind in ("PT_DYNAMIC", "PT_PHDR", "PT_TLS")
@@ -118,11 +124,7 @@ def _tables(image: Image, memory: Memory) -> Iterator[str]:
         ):
             yield f"its {name} lies outside the memory that it loads"
     for name, tag in {"DT_INIT": tags.INIT, "DT_FINI": tags.FINI}.items():
-        if (
-            tag in values
-            and not memory.allows(EXECUTE, values[tag])
-            and machine.cpu(image) != "ppc64"
-        ):
+        if tag in values and not memory.is_code(values[tag]) and machine.cpu(image) != "ppc64":
             yield f"its {name} is address {values[tag]:#x}, which is not executable code"
     for table, size, words in (
         (tags.RELA, tags.RELAENT, 3),
@@ -147,15 +149,13 @@ def _versions(image: Image) -> Iterator[str]:
     values, needs = image.values, image.version_needs
     if (needs or tags.VERDEF in values) and tags.VERSYM not in values:
         yield "it has symbol versions, and no DT_VERSYM"
-    for tag in (tags.VERNEED, tags.VERDEF):
-        if tag in values and image.read(image.offset_of(values[tag]), 2) != struct.pack(
-            image.order + "H", 1
-        ):
-            yield "its symbol versions are in a format that the loader does not know"
-    for need in needs:
-        for version in need.versions:
-            if version.hash != hashes.sysv_hash(name := image.string(version.name)):
-                yield f"the version {name} that it needs is stored with a wrong hash"
+    defined = image.defined_versions
+    formats = {need.format for need in needs} | {form for form, _ in defined}
+    if formats - {1}:
+        yield "its symbol versions are in a format that the loader does not know"
+    for version in [*(v for need in needs for v in need.versions), *(v for _, v in defined[1:])]:
+        if version.hash != hashes.sysv_hash(name := image.string(version.name)):
+            yield f"its version {name} is stored with a wrong hash"
     if symbols.has_unknown_version(image):
         yield "a symbol has a version that the file does not list"
     names = {image.string(version.name) for need in needs for version in need.versions}

@@ -52,7 +52,8 @@ def has_unknown_version(image: Image) -> bool:
     if tags.VERSYM not in image.values:
         return False
     numbers = [version.number for need in image.version_needs for version in need.versions]
-    highest = max([1, image.values.get(tags.VERDEFNUM, 0), *(n & _VERSION_INDEX for n in numbers)])
+    numbers += [version.number for _, version in image.defined_versions]
+    highest = max([1, *(n & _VERSION_INDEX for n in numbers)])
     table = array(
         "H", image.read(image.offset_of(image.values[tags.VERSYM]), 2 * image.symbol_count)
     )

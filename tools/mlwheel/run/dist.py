@@ -12,6 +12,7 @@ from mlwheel.archive import replacing
 from mlwheel.errors import InputError, exit_on_fault
 from mlwheel.run.arguments import wheels_and_folder
 from mlwheel.run.index import Entry, pages
+from mlwheel.run.overlap import overlaps
 from mlwheel.text import show
 from mlwheel.tree import locked
 from mlwheel.wheel import open_wheel
@@ -24,6 +25,8 @@ def main() -> None:
     wheels, folder = wheels_and_folder(__doc__, default="dist")
     with exit_on_fault(), locked(folder):
         added = publish(wheels, folder)
+        for warning in overlaps(wheels):
+            show(f"warning: {warning}")
     for wheel in wheels:
         show(f"{'added' if wheel in added else 'kept '} {wheel.name}")
     show(f"install with: pip install --extra-index-url {(folder / 'simple').as_uri()} NAME")

@@ -14,11 +14,13 @@ from packaging.version import InvalidVersion, Version
 
 from mlwheel.audit.checks import install_paths, requirements, scripts
 from mlwheel.audit.subject import Finding, Subject
+from mlwheel.native import policy
 from mlwheel.wheel import Wheel
 
 FIX = "Build or download the wheel again"
 
 _RETAG = "`mlwheel retag` makes them agree"
+_ALIASES = ("manylinux1", "manylinux2010", "manylinux2014")
 _WHEEL_VERSION = re.compile(r"1(\.\d+)+")
 
 
@@ -29,6 +31,7 @@ def check(subject: Subject, archive: zipfile.ZipFile) -> Iterator[Finding]:
     yield from install_paths.check(subject, [n for n in archive.namelist() if n.endswith("/")])
     yield from scripts.check(wheel)
     yield from requirements.check(wheel)
+    yield from _tags(wheel)
     for file, message in [*_wheel_info(wheel), *_tolerated(subject)]:
         yield Finding("archive", file, message, severity="warning")
 
@@ -82,17 +85,42 @@ def _unreadable(wheel: Wheel) -> Iterator[tuple[str, str]]:
         yield f"{wheel.dist_info}/WHEEL", f"pip refuses the Wheel-Version {version!r}. Write 1.0"
 
 
+def _tags(wheel: Wheel) -> Iterator[Finding]:
+    # The spec wants one tag on each line. Several builders leave a.b, and no installer minds.
+    lines = wheel.wheel_info.values("Tag")
+    sets = ((part.split(".") for part in text.split("-")) for text in lines)
+    stated = sorted({"-".join(tag) for parts in sets for tag in itertools.product(*parts)})
+    named = wheel.identity.tags
+    if stated != sorted(set(named)):
+        # `pip check` fails unless WHEEL has a tag that the machine supports.
+        is_supported = any(tag in stated for name in named for tag in _admitted_with(name))
+        cause = (
+            f"its tags are {', '.join(stated) or 'missing'}, and the name has {', '.join(named)}"
+        )
+        file = f"{wheel.dist_info}/WHEEL"
+        yield Finding(
+            "archive", file, f"{cause}. {_RETAG}", severity="warning" if is_supported else "error"
+        )
+
+
+def _admitted_with(tag: str) -> Iterator[str]:
+    """Tags that every machine which supports this one supports too."""
+    python, abi, platform = tag.split("-")
+    platforms = [platform, "any"]
+    if promised := policy.policy_for(platform):
+        older = policy.policies(promised.family, promised.cpu)
+        platforms += [f"linux_{promised.cpu}", *(p.tag for p in older if p.level <= promised.level)]
+        platforms += [
+            f"{alias}_{promised.cpu}"
+            for alias in _ALIASES
+            if policy.modern_tag(f"{alias}_{promised.cpu}") in platforms
+        ]
+    pairs = [f"{python}-{abi}", f"{python}-none", f"{python}-abi3", "py3-none"]
+    return (f"{pair}-{each}" for pair in pairs for each in platforms)
+
+
 def _wheel_info(wheel: Wheel) -> Iterator[tuple[str, str]]:
     file, info, identity = f"{wheel.dist_info}/WHEEL", wheel.wheel_info, wheel.identity
-    # The spec wants one tag on each line. Several builders leave a.b, and no installer minds.
-    sets = ((part.split(".") for part in text.split("-")) for text in info.values("Tag"))
-    stated = sorted({"-".join(tag) for parts in sets for tag in itertools.product(*parts)})
-    if stated != sorted(set(identity.tags)):
-        named = ", ".join(identity.tags)
-        yield (
-            file,
-            f"its tags are {', '.join(stated) or 'missing'}, and the name has {named}. {_RETAG}",
-        )
     if (build := "".join(info.values("Build"))) != identity.build:
         yield file, f"its build tag is {build!r}, and the name has {identity.build!r}. {_RETAG}"
     if [value.lower() for value in info.values("Root-Is-Purelib")] not in (["true"], ["false"]):

@@ -42,6 +42,25 @@ def check(subject: Subject, loading: Loading) -> Iterator[Finding]:
             if found := _siblings(subject, name):
                 used[found[0][1]] = member, name, "error"
     yield from _requirements(subject, used)
+    yield from _namesakes(subject, loading)
+
+
+def _namesakes(subject: Subject, loading: Loading) -> Iterator[Finding]:
+    """The loader knows a library by its name alone. The two users may never meet in one process."""
+    first: dict[str, str] = {}
+    for start, members in loading.processes.items():
+        for member in members if subject.natives[start].facts.entry_points else ():
+            for name, library in loading.files[member].bundled.items():
+                other = first.setdefault(name, library)
+                if (
+                    subject.natives[other].facts.export_hashes
+                    != subject.natives[library].facts.export_hashes
+                ):
+                    message = (
+                        f"it needs {library}, and gets {other} instead if that is loaded first. "
+                        "Give each its own SONAME"
+                    )
+                    yield Finding("needed", member, message, name, "warning")
 
 
 def system_policy(subject: Subject, member: str) -> policy.Policy | None:

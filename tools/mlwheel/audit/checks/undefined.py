@@ -44,7 +44,9 @@ def _in_processes(subject: Subject, loading: Loading) -> Iterator[Finding]:
                 if owners.get(name, set()).isdisjoint(members) and not system.defines(
                     outside, name
                 ):
-                    severity = _severity(subject, facts[first], is_in_wheel=name in owners)
+                    severity = _severity(
+                        subject, facts[first], facts[member], is_in_wheel=name in owners
+                    )
                     if severity and missing.setdefault(member, {}).get(name) != "error":
                         missing[member][name] = severity
     for member, found in missing.items():
@@ -77,15 +79,17 @@ def _owners(facts: Mapping[str, Facts], names: set[str]) -> dict[str, set[str]]:
     return owners
 
 
-def _severity(subject: Subject, first: Facts, *, is_in_wheel: bool) -> Severity | None:
-    if is_in_wheel:
-        # A plug-in takes such symbols from its host, and code may open a library as RTLD_GLOBAL.
-        if not (first.entry_points or first.is_executable):
-            return None
-        return "warning" if subject.opens_globally or first.is_executable else "error"
-    # A program binds a function when it calls it, and musl has symbols that glibc lacks.
-    is_unsure = first.is_executable or "musllinux" in subject.wheel.identity.platform
-    return "warning" if is_unsure or subject.opens_globally else "error"
+def _severity(subject: Subject, first: Facts, user: Facts, *, is_in_wheel: bool) -> Severity | None:
+    if first.is_executable:
+        is_certain = user.binds_now
+    elif is_in_wheel and not first.entry_points:
+        # A plug-in takes such symbols from the file that opens it.
+        return None
+    else:
+        is_certain = not subject.opens_globally
+    # musl has a few symbols that glibc lacks.
+    is_for_musl = "musllinux" in subject.wheel.identity.platform
+    return "error" if is_certain and not is_for_musl else "warning"
 
 
 def _findings(
