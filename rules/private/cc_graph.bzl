@@ -9,6 +9,7 @@ CcGraphInfo = provider(
     doc = "A configured target and its dependencies. Targets share nodes, so it costs one per target.",
     fields = {
         "children": "list of CcGraphInfo",
+        "exports_all": "bool: whether `shared_library` hides none of its symbols",
         "headers": "list of its own header Files",
         "label": "Label",
         "linker_inputs": "depset of the LinkerInputs that went into `shared_library`",
@@ -33,6 +34,7 @@ def _cc_graph_impl(target, ctx):
     shared = [file for file in outputs if is_library_name(file.basename)]
     return [CcGraphInfo(
         children = [dep[CcGraphInfo] for dep in deps if CcGraphInfo in dep],
+        exports_all = ctx.rule.kind != "_ml_shared_library" or "*" in ctx.rule.attr.exports,
         headers = _own_headers(target[CcInfo].compilation_context) if ctx.rule.kind in ("cc_import", "cc_library") else [],
         label = target.label,
         linker_inputs = depset(transitive = [dep[CcInfo].linking_context.linker_inputs for dep in deps if shared and CcInfo in dep]),

@@ -84,6 +84,9 @@ def link(ctx, *, library, file_name, soname, exports, hidden_library = None, ent
     held = archives_in([item for step in holders for item in step.node.linker_inputs.to_list()])
     direct = direct_owners(static[CcGraphInfo], inputs)
     if not entry_point:
+        # It must offer its direct dependencies itself, unless another library is sure to.
+        offered = archives_in([item for step in holders if step.node.exports_all for item in step.node.linker_inputs.to_list()])
+        held = {owner: None for owner in held if owner in offered or owner not in direct}
         inputs = [_whole(ctx, cc, item) if item.owner in direct else item for item in inputs]
     elif is_hidden and not cc_common.is_enabled(feature_configuration = cc.features, feature_name = "thin_lto"):
         near = direct | {static.label: None}

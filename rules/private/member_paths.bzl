@@ -2,20 +2,22 @@
 
 load("@bazel_skylib//lib:paths.bzl", "paths")
 load("@rules_python//python:defs.bzl", "PyInfo")
-load(":names.bzl", "matches", "normalize_name")
+load(":names.bzl", "matches", "normalize_name", "repository_path")
 
 visibility("private")
 
 # A package's folders, or a module's files. `.*` would take in an sdist's .egg-info folder.
 _PACKAGE_ENDINGS = ["/*", ".libs/*", ".py", ".pyi", ".so", ".abi3.so", ".cpython-*.so"]
+_SOURCE_FOLDERS = ["lib", "py", "python", "src"]
 _VIRTUAL = "/_virtual_imports/"
 
-def path_rules(ctx, items):
+def path_rules(ctx, items, natives):
     """Gathers what decides a path.
 
     Args:
       ctx: The context of a rule with `PLACEMENT_ATTRS`.
-      items: A struct for each file in the runfiles, with its `repository` and its `path` in that.
+      items: A struct for each file in the runfiles, with the `file`, its `repository` and its `path` in that.
+      natives: Maps Files to their `native_file` structs.
 
     Returns:
       A struct for the other functions of this file.
@@ -27,7 +29,7 @@ def path_rules(ctx, items):
         include = [package + end for package in packages for end in _PACKAGE_ENDINGS] or ["*"],
         packages = packages,
         repositories = {dep.label.workspace_name: None for dep in ctx.attr.deps + ctx.attr.data_files.keys()},
-        roots = _import_roots(ctx, items),
+        roots = _import_roots(ctx, items, natives),
         strip = [prefix.strip("/") for prefix in ctx.attr.strip_path_prefixes],
     )
 
@@ -38,34 +40,43 @@ def path_rules(ctx, items):
                 return struct(**(rules | {"add": normalize_name(ctx.attr.distribution) + "/"}))
     return struct(**rules)
 
-def _import_roots(ctx, items):
+def _import_roots(ctx, items, natives):
     """Maps each repository to the folders that `imports` puts on sys.path, and those to what they are."""
-    folders = {}
+    contents = {}
     for entry in depset(transitive = [dep[PyInfo].imports for dep in ctx.attr.deps if PyInfo in dep]).to_list():
         repository, _, folder = entry.partition("/")
         if folder:
-            folders.setdefault("" if repository == ctx.workspace_name else repository, {})[folder] = []
-    packages = {}
-    for item in items:
-        if item.repository in folders and item.path.endswith("/__init__.py"):
-            package = paths.dirname(item.path)
-            packages[(item.repository, package)] = None
-            folders[item.repository].get(paths.dirname(package), []).append(paths.basename(package))
+            contents[("" if repository == ctx.workspace_name else repository, folder)] = struct(modules = [], packages = [])
+    packages, preloading = {}, []
+    for item in items if contents else []:
+        folder = paths.dirname(item.path)
+        if item.path.endswith("/__init__.py"):
+            packages[(item.repository, folder)] = None
+            if (item.repository, paths.dirname(folder)) in contents:
+                contents[(item.repository, paths.dirname(folder))].packages.append(paths.basename(folder))
+        elif (item.repository, folder) in contents and item.path.endswith((".py", ".so")):
+            contents[(item.repository, folder)].modules.append(item)
+        if item.file in natives:
+            preloading += [(item.path, repository_path(library)) for library in natives[item.file].preloads]
 
     name = normalize_name(ctx.attr.distribution)
     written = ctx.attr.executables + ctx.attr.only + ctx.attr.runpaths + ctx.attr.stamp_files + [key.partition(":")[2] for key in ctx.attr.waivers]
+    roots = {}
+    for (repository, folder), inner in contents.items():
+        start, last = folder + "/", normalize_name(paths.basename(folder))
+        has_namesake = name in inner.packages + [paths.basename(item.path).partition(".")[0] for item in inner.modules]
+        may_be_namespace = not has_namesake and last not in _SOURCE_FOLDERS
+        is_package = any([(repository, above) in packages for above in _folders_of(start)]) or may_be_namespace and (name + "_").startswith(last + "_")
 
-    def described(repository, folder, inner):
-        parts = normalize_name(folder).split("/")
-        is_in_package = any([(repository, above) in packages for above in _folders_of(folder + "/")])
-        is_namespace = name not in inner and any([(name + "_").startswith(part + "_") for part in (parts[0], parts[-1])])
-        return struct(
-            has_packages = bool(inner),
-            is_package = is_in_package or is_namespace,
-            is_written = any([glob.startswith(folder + "/") for glob in written]),
+        # `imports = ["."]` beside loose modules does not say which of their two names is meant.
+        is_ambiguous = may_be_namespace and any([item.file.owner.package == folder for item in inner.modules])
+        is_written = any([glob.startswith(start) for glob in written])
+        is_tied = any([path.startswith(start) and not library.startswith(start) for path, library in preloading])
+        roots.setdefault(repository, {})[folder] = struct(
+            is_for_imports = bool(inner.packages or inner.modules) and not is_package,
+            stays = is_package or is_ambiguous or is_written or is_tied,
         )
-
-    return {repository: {folder: described(repository, folder, inner) for folder, inner in found.items()} for repository, found in folders.items()}
+    return roots
 
 def _folders_of(path):
     """The deepest first."""
@@ -107,7 +118,7 @@ def member_path(rules, repository, path, is_folder = False):
         if _VIRTUAL in "/" + folder and _VIRTUAL in "/" + plain:
             return path[len(folder) + 1:]
         is_chosen = rules.packages and matches(plain + "/" if is_folder else plain, rules.include)
-        if not (rules.add or _stripped(rules, path) != None or is_chosen or root.is_package or root.is_written):
+        if not (rules.add or _stripped(rules, path) != None or is_chosen or root.stays):
             return path[len(folder) + 1:]
     return plain
 
@@ -131,7 +142,7 @@ def other_names(rules, shipped):
         for folder in roots_of(rules, item.repository, item.path):
             root, inner = rules.roots[item.repository][folder], item.path[len(folder) + 1:]
             if member.endswith("/" + inner):
-                nested[member.removesuffix("/" + inner)] = root.has_packages and not (root.is_package or rules.add or rules.packages)
+                nested[member.removesuffix("/" + inner)] = root.is_for_imports and not (rules.add or rules.packages)
             elif member == inner and member != prefixed(rules, item.path):
                 moved[prefixed(rules, folder)] = None
     return {"moved": moved.keys(), "nested": nested}

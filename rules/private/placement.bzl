@@ -53,7 +53,7 @@ def place(ctx):
         links += [file for file in target[DefaultInfo].default_runfiles.files.to_list() if _is_link(file)]
 
     items = [_item(file, repository_path(file)) for file in files if not (_is_link(file) or file in by_products)] + _symlinks(ctx)
-    rules = path_rules(ctx, items)
+    rules = path_rules(ctx, items, natives)
     entries, shipped, unshipped = [], [], []
     for item in items:
         members = _members(rules, item) if rules.packages or item.repository in rules.repositories else []

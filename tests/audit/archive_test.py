@@ -98,3 +98,10 @@ def test_pypi_s_own_limit(make):
     wheel = make({"p/large": random.Random(0).randbytes(1 << 20) * 101})
     assert "PyPI's limit is 100 MiB" in only(report(wheel, "--pypi"), "size")
     assert passes(report(wheel, "--pypi", "--size-budget-mib=200"))
+
+
+@pytest.mark.parametrize(("name", "severity"), [("p/a.h", "warning"), ("p/a.py", "error")])
+def test_a_file_that_only_record_has(tmp_path, name, severity):
+    wheel = wheels.change(wheels.make_wheel(tmp_path, "p", "1", {name: ""}), name, lambda _: None)
+    wheels.Environment(tmp_path / "venv").install(wheel)
+    assert f"it lists {name}, which is not in" in only(report(wheel), "archive", severity)

@@ -70,8 +70,60 @@ def test_an_extension_that_is_not_linked_to_the_library_beside_it(tree):
 
 def test_a_plugin_takes_symbols_from_its_host(tree):
     tree.library("p/libhost.so", CALLEE)
-    tree.library("p/libplugin.so", CALLER)
+    assert not loads(tree.library("p/libplugin.so", CALLER))
+    only(tree.audit(), "undefined-symbols", "warning")
+    (tree.root / "p/__init__.py").write_text("ctypes.CDLL(here / 'libplugin.so')")
+    only(tree.audit(), "undefined-symbols")
+    tree.library("p/host.so", "void PyInit_host(void) {}", tree.root / "p/libhost.so", ORIGIN)
     assert passes(tree.audit())
+
+
+@pytest.mark.parametrize(
+    ("symbol", "library"),
+    [
+        ("_ZNSt12experimental10filesystem2v16existsEv", "libstdc++.so.6"),
+        ("compress_block", "libz.so.1"),
+        ("strlcpy", "libm.so.6"),
+    ],
+)
+def test_a_name_that_only_looks_like_the_system_s(tree, symbol, library):
+    # Linked to an empty C library, as to an old one.
+    flags = ["-nostdlib", "-fno-builtin", tree.outside(library, "", "-nostdlib")]
+    tree.library("p/liba.so", f"int {symbol}(); int answer() {{ return {symbol}(); }}", *flags)
+    only(tree.audit(tag="py3-none-manylinux_2_28_x86_64"), "undefined-symbols")
+
+
+def test_beside_torch_a_missing_kernel_is_a_warning(tree):
+    source = "void launch(int); namespace at { void add(); } void f() { at::add(); %s }"
+    torch = tree.outside("libtorch_cpu.so")
+    tree.library("p/liba.so", source % "", torch, **CXX)
+    assert passes(tree.audit(requires=["torch"]))
+    tree.library("p/liba.so", source % "launch(1);", torch, **CXX)
+    assert "launch(int)" in only(tree.audit(requires=["torch"]), "undefined-symbols", "warning")
+
+
+def test_a_library_that_native_code_opens_may_serve_others(tree):
+    opener = '#include <dlfcn.h>\nvoid PyInit_a() { dlopen("libk.so", RTLD_NOW | RTLD_GLOBAL); }'
+    tree.library("p/libk.so", CALLEE)
+    tree.library("p/a.so", opener, ORIGIN)
+    tree.library("p/m.so", CALLER + "void PyInit_m() {}")
+    only(tree.audit(), "undefined-symbols", "warning")
+
+
+@pytest.mark.parametrize(
+    ("flags", "check"),
+    [(["-Wl,-F,libgone.so"], "needed"), (["-Wl,-z,nodefaultlib", "-lstdc++"], "loading")],
+)
+def test_other_ways_not_to_find_a_library(tree, flags, check):
+    assert not loads(tree.library("p/liba.so", "int answer() { return 42; }", *flags))
+    only(tree.audit(), check)
+
+
+def test_extensions_whose_tls_fits_only_one_at_a_time(tree):
+    for name in "ab":
+        source = f"static __thread volatile char t[1000]; int PyInit_{name}() {{ return t[1]; }}"
+        tree.library(f"p/{name}.so", STATIC_TLS % source)
+    assert "p/a.so, p/b.so have 2,000 bytes" in only(tree.audit(), "loading", "warning")
 
 
 def test_only_glibc_needs_no_link(tree):
@@ -88,7 +140,7 @@ def test_the_system_s_symbols_are_known(name):
     path = run("gcc", f"-print-file-name={name}").stdout.strip()
     public = (text for text in binaries.exports(path) if "@" in text and "PRIVATE" not in text)
     names = {text.partition("@")[0] for text in public}
-    unknown = {text for text in names if not system.defines([name], text)}
+    unknown = {text for text in names if not system.defines(text, [name], [])}
     assert len(names) > 20
     assert len(unknown) <= len(names) // 100, sorted(unknown)
 
@@ -225,8 +277,9 @@ def test_a_library_that_is_only_named_as_an_extension(tree, suffix):
     tree.library(f"p/_C{suffix}", "", tree.outside("libtorch_cpu.so"))
     assert passes(tree.audit(tag=tag, requires=["torch"]))
     tree.library(f"p/_C{suffix}")
-    (tree.root / "p/__init__.py").write_text("ctypes.CDLL(path)")
-    assert passes(tree.audit(tag=tag))
+    for code in ("ctypes.CDLL(path)", f"inject(here / '_C{suffix}')"):
+        (tree.root / "p/__init__.py").write_text(code)
+        assert passes(tree.audit(tag=tag))
     tree.library(f"p/_C{suffix}", "void PyModule_Create2(); void f() { PyModule_Create2(); }")
     assert "exports" in [finding["check"] for finding in tree.audit(tag=tag)["findings"]]
 
@@ -240,11 +293,11 @@ def test_libtorch_python_in_a_wheel_for_several_pythons(tree):
 
 def test_two_libraries_of_one_name(tree):
     for folder in ("a", "b"):
-        library = tree.library(f"p/{folder}/libk.so", f"int {folder}(void) {{ return 42; }}")
-        source = f"int {folder}(void); int PyInit_m(void) {{ return {folder}(); }}"
+        library = tree.library(f"p/{folder}/libk.so", f"int {folder * 2}() {{ return 42; }}")
+        source = f"int {folder * 2}(); int PyInit_m() {{ return {folder * 2}(); }}"
         tree.library(f"p/{folder}/m.so", source, library, ORIGIN)
     assert "gets p/a/libk.so instead" in only(tree.audit(), "needed", "warning")
     code = "import ctypes; ctypes.CDLL('p/a/m.so'); ctypes.CDLL('p/b/m.so')"
     assert (
-        "undefined symbol: b" in run(sys.executable, "-c", code, cwd=tree.root, check=False).stderr
+        "undefined symbol: bb" in run(sys.executable, "-c", code, cwd=tree.root, check=False).stderr
     )

@@ -145,6 +145,13 @@ UNEXPORTED = """
     [
         ({}, "counter::count", ":api does not export it"),
         (
+            {
+                "counter.cc": "static int* const n = new int(); namespace counter { int Next() { return ++*n; } }"
+            },
+            "n",
+            ":api does not export it",
+        ),
+        (
             {"counter.cc": "namespace counter { int Next() { thread_local int n; return ++n; } }"},
             "counter::Next()::n",
             ":api does not export it",
@@ -186,6 +193,18 @@ def test_a_listed_library_that_the_linker_dropped_is_not_taken_for_shared(packag
     assert ":m -> :counter\n  :m -> :api -> :counter\n:api does not export it" in packages.error()
 
 
+def test_a_shared_library_offers_what_its_own_library_hides(packages):
+    build = """
+        cc_library(name = "counter", srcs = ["counter.cc"])
+        ml_shared_library(name = "api", srcs = ["api.cc"], exports = ["api::*"], deps = [":counter"])
+        ml_shared_library(name = "both", deps = [":api", ":counter"])
+        ml_extension(name = "m", srcs = ["m.cc"], deps = [":both"])
+    """
+    stateless = "namespace counter { int Next() { return 7; } }"
+    packages.write(build, SOURCES | {"counter.cc": stateless, "m.cc": module(DECLARED, BOTH)})
+    assert packages.value() == 77
+
+
 def test_two_shared_libraries_with_one_variable(packages):
     build = """
         cc_library(name = "counter", srcs = ["counter.cc"])
@@ -203,10 +222,13 @@ def test_a_second_copy_of_code_and_constants_does_no_harm(packages):
     constants = """#include <iostream>
         #include <map>
         #include <string>
+        #include <functional>
         const std::string name = "four";
+        const char* kVersion = "1.0";
+        static const std::function<int(int)> same = [](int x) { return x + *kVersion - '1'; };
         namespace counter { int Next() {
           static const auto* table = new std::map<int, int>{{4, 4}};
-          return table->at(name.size());
+          return same(table->at(name.size()));
         } }
     """
     files = SOURCES | {"counter.cc": constants, "m.cc": module(DECLARED, BOTH)}

@@ -110,6 +110,14 @@ def test_data_that_is_appended_to_a_program_stays_at_its_end(tmp_path, kind):
     assert run(program, check=False).returncode == ord("*")
 
 
+def test_a_program_with_an_added_section_does_not_grow(tmp_path):
+    program = binaries.compile_c(tmp_path / "a", "int main() {}")
+    (tmp_path / "payload").write_text("payload")
+    run("objcopy", "--add-section", f"pydata={tmp_path}/payload", program)
+    with pytest.raises(InputError, match=r"appended data \(7 bytes\)"):
+        edit(program, runpath=(LONG,))
+
+
 def test_every_truncation_is_an_input_error(user):
     content = user.read_bytes()
     for size in [*range(4, 200, 7), *range(200, len(content), 997), len(content) - 1]:

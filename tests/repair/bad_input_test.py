@@ -140,7 +140,10 @@ def test_a_file_that_a_stamp_would_damage(make, glob, pattern, cause):
     ("options", "cause"),
     [
         ([], "required: WHEEL"),
-        (["a.whl", "--layout=cuda11"], "choose cuda12, cuda13, rocm, torch or a .json file"),
+        (
+            ["a.whl", "--layout=cuda11"],
+            "choose cuda12, cuda13, oneapi, rocm, torch or a .json file",
+        ),
         (["a.whl", "--layout=cuda12", "--layout=cuda13"], "share SONAMEs"),
         (["a.whl", "--add-runpath=/lib"], "not a folder relative to site-packages"),
         (["a.whl", "--replace-needed=a"], "not OLD=NEW"),

@@ -108,6 +108,9 @@ def test_a_path_that_an_attribute_names_stays(name, members):
         ("long", "tests.wheels.graph.src.long.inner", 8),
         ("stamped", "long.inner", 1),
         ("flat", "flat.sibling", 9),
+        ("loose", "loose", 10),
+        ("loose", "tests.wheels.graph.loose", 10),
+        ("single", "single", 11),
     ],
 )
 def test_a_module_has_each_name_that_the_code_uses(tmp_path, name, module, value):

@@ -22,6 +22,10 @@ _GENERATED = re.compile(
     r"_ZGV|_ZGR|_ZStL8__ioinit|DW\.ref\.|__(gcov|prof|llvm|asan|odr|tls_guard)|\."
 )
 _BRACKETS = re.compile(r"<[^<>]*>|\([^()]*\)|\[[^][]*\]")
+_TEMPLATE_ARGUMENTS = re.compile(r"<[^<>;{}]*>")
+_NOT_CODE = re.compile(
+    r'"(\\.|[^"\\\n])*"|//[^\n]*|/\*.*?\*/|^\s*#[^\n]*', re.DOTALL | re.MULTILINE
+)
 
 
 @dataclass(frozen=True)
@@ -133,22 +137,47 @@ def _from_headers(
 
 def _changing(variables: Iterable[str], texts: list[str]) -> list[str]:
     """A constant with a constructor lies in writable memory too, so only the source tells."""
+    names = [name for name in variables if not _GENERATED.match(name)]
+    source = _without(_TEMPLATE_ARGUMENTS, _NOT_CODE.sub(" ", "\n".join(texts))) if names else ""
+    return [name for name in names if not _is_constant(_words(name)[-1], source)]
 
-    def is_constant(name: str) -> bool:
-        word = _words(name)[-1]
-        declared = (
-            rf"\bconst(expr)?\b([^;(){{}}*=]*\b{word}\s*[=({{\[;]|[^;(){{}}=]*\b{word}\s*=\s*new\b)"
+
+def _is_constant(word: str, source: str) -> bool:
+    """Whether all that is declared under that name is const, and leads to nothing that is not."""
+    declarations = [
+        found
+        for statement in re.split(r"[;{}]", source)
+        if word in statement
+        if (
+            found := re.match(
+                rf"([\w:*&\s]*[\w*&][\s*&]+)(?:\w+::)*{word}\s*([=(\[].*)?$", statement, re.DOTALL
+            )
         )
-        return any(re.search(declared, text) for text in texts)
+        if found[1].split()[0] not in ("return", "else", "case")
+    ]
+    is_assigned = len(re.findall(rf"\b{word}\s*=[^=]", source)) > len(declarations)
+    return (
+        bool(declarations)
+        and not is_assigned
+        and all(
+            re.search(r"\bconst(expr)?\b", found[1].partition("*")[0])
+            and not re.search(r"(unique|shared)(_ptr)?\b", found[0])
+            for found in declarations
+        )
+    )
 
-    return [name for name in variables if not (_GENERATED.match(name) or is_constant(name))]
+
+def _without(pattern: re.Pattern[str], text: str) -> str:
+    """Brackets nest, so they go from the innermost out."""
+    count = 1
+    while count:
+        text, count = pattern.subn("", text)
+    return text
 
 
 def _words(symbol: str) -> list[str]:
     """["geo", "Next", "count"] for geo::Next(int)::count."""
-    name, count = demangled(symbol.partition(".")[0]), 1
-    while count:
-        name, count = _BRACKETS.subn("", name)
+    name = _without(_BRACKETS, demangled(symbol.partition(".")[0]))
     return re.findall(r"\w+", name) or [re.escape(symbol)]
 
 

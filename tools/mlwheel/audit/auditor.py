@@ -38,7 +38,7 @@ def audit_wheel(
         check_waiver(key, reason)
     with ExitStack() as stack:
         try:
-            wheel = stack.enter_context(open_wheel(path))
+            wheel = stack.enter_context(open_wheel(path, may_lack_files=True))
         except InputError as error:
             cause = str(error).removeprefix(f"{path}: ")
             message = cause if isinstance(error, MisnamedError) else f"{cause}. {archive.FIX}"

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from mlwheel import elf
-from mlwheel.elf import hashes, machine, soundness, symbols
+from mlwheel.elf import hashes, machine, soundness, symbols, tags
 from mlwheel.elf.gpu import gpu_architectures
 from mlwheel.elf.relocations import Relocations, read_relocations
 from mlwheel.errors import InputError
@@ -30,6 +30,7 @@ class Facts:
     is_executable: bool
     interpreter: str
     refuses_dlopen: bool
+    skips_system_folders: bool
     binds_now: bool
     page_size: int
     fault: str
@@ -74,6 +75,8 @@ class Facts:
                 if not symbol.is_weak:
                     versioned.setdefault(symbol.library, []).append(symbol.name)
         needs = [version for need in image.version_needs for version in need.versions]
+        # The loader must find the library behind a filter as it must a needed one.
+        filtered = [image.string(value) for tag, value in image.entries if tag == tags.FILTER]
         fault, relocations, export_hashes = _as_loaded(image)
         tls = next((segment for segment in image.segments if segment.p_type == "PT_TLS"), None)
         notable = list(symbols.exports(image, "Py", "DsoHandle"))
@@ -88,10 +91,11 @@ class Facts:
             is_executable=machine.is_executable(image),
             interpreter=machine.interpreter(image),
             refuses_dlopen=machine.refuses_dlopen(image),
+            skips_system_folders=machine.skips_system_folders(image),
             binds_now=machine.binds_now(image),
             page_size=machine.page_size(image),
             fault=fault,
-            linkage=image.linkage,
+            linkage=replace(image.linkage, needed=(*image.linkage.needed, *filtered)),
             versions=versions,
             weak_versions=[image.string(v.name) for v in needs if v.flags & _WEAK_VERSION],
             defined_versions=sorted(map(image.string, image.version_definitions)),

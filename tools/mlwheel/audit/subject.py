@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from mlwheel.audit.facts import Facts
+from mlwheel.audit.python_code import PythonCode
 from mlwheel.audit.siblings import Siblings
 from mlwheel.audit.variants import Unresolved
 from mlwheel.globs import matches
@@ -14,8 +15,6 @@ from mlwheel.text import without_credentials
 from mlwheel.wheel import Wheel
 
 Severity = Literal["error", "warning"]
-
-_OPENING_CALLS = (b"CDLL(", b"LoadLibrary(", b"dlopen(", b"load_library(", b"setdlopenflags(")
 
 
 @dataclass(frozen=True)
@@ -66,20 +65,9 @@ class Subject:
     def is_provided(self, library: str) -> bool:
         return matches(library, self.options.provided) or matches(library, self.siblings.provided)
 
-    def opens_by_hand(self, library: str = "") -> bool:
-        """Whether a Python file opens libraries itself, and names this one, as in "cublas"."""
-        name = library.removeprefix("lib").partition(".so")[0].encode()
-        return any(name in text for text in self._opening_code)
-
-    @property
-    def opens_globally(self) -> bool:
-        """Whether a Python file makes a library's symbols available to those that come later."""
-        return any(b"RTLD_GLOBAL" in text for text in self._opening_code)
-
     @cached_property
-    def _opening_code(self) -> list[bytes]:
-        texts = (file.read() for name, file in self.wheel.files.items() if name.endswith(".py"))
-        return [text for text in texts if any(call in text for call in _OPENING_CALLS)]
+    def code(self) -> PythonCode:
+        return PythonCode(self.wheel)
 
 
 @dataclass(frozen=True)

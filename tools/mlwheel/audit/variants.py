@@ -65,5 +65,5 @@ def resolve(
         n for n in dict.fromkeys(direct) if not (n in at_hand or policy.is_fully_versioned(n))
     ]
     return Unresolved(
-        release, sorted(n for n in missing if not system.defines(queue, n)), read, absent
+        release, sorted(n for n in missing if not system.defines(n, queue, direct)), read, absent
     )

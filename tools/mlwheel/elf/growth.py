@@ -60,7 +60,9 @@ class Growth:
             and not self._last.p_flags & EXECUTE
         )
         evicted = [] if self._extends_last else self._in_the_way()
-        self._spare = _spare_header(image) if evicted is None else None
+        self._spare = None
+        if evicted is None:
+            self._spare, evicted = self._earlier_growth() or (_spare_header(image), None)
         self._moves_headers = evicted is None and self._spare is None
         self._start, self._bias = self._place_segment()
 
@@ -142,6 +144,20 @@ class Growth:
                 fits &= bool(holders or (section.sh_addr and section.sh_type in _MOVABLE_SECTIONS))
                 evicted.add(max(holders, key=len, default=extent))
         return list(evicted) if fits and image.sections else None
+
+    def _earlier_growth(self) -> tuple[int, list[range]] | None:
+        """The header and the tables of a last segment that holds nothing else, and so can go."""
+        image, extent = self._image, _extent(self._last)
+        inside = [
+            s
+            for s in image.sections
+            if s.sh_addr and s.sh_type != "SHT_NOBITS" and s.sh_offset in extent
+        ]
+        is_movable = inside and all(s.sh_type in ("SHT_STRTAB", "SHT_DYNAMIC") for s in inside)
+        if not is_movable or image.header.e_phoff in extent or self._last.p_memsz > len(extent):
+            return None
+        number = next(n for n, segment in enumerate(image.segments) if segment is self._last)
+        return number, [range(s.sh_offset, s.sh_offset + s.sh_size) for s in inside]
 
     def _place_segment(self) -> tuple[int, int]:
         """The offset of the new contents, and their address less their offset."""

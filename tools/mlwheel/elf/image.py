@@ -170,10 +170,21 @@ class Image:
         start = self.offset_of(self.values[tags.SYMTAB]) + index * self._symbol.size
         return self._symbol.unpack(self.read(start, self._symbol.size))
 
+    def _added_sections(self) -> Iterator[Header]:
+        """Those that are not loaded, and whose names no toolchain gives."""
+        if 0 < self.header.e_shstrndx < len(self.sections):
+            names = self.sections[self.header.e_shstrndx].sh_offset
+            for section in self.sections:
+                is_unloaded = section.sh_type == "SHT_PROGBITS" and not section.sh_addr
+                if is_unloaded and self.read(names + section.sh_name, 1, "section name") != b".":
+                    yield section
+
     @cached_property
     def payload(self) -> range:
-        """What was appended to the file, and no header describes. Zeros are mere padding."""
+        """What was appended to the file, bare or as a program's section. Zeros are mere padding."""
         header = self.header
+        for section in self._added_sections() if self.segment("PT_INTERP") else ():
+            return range(section.sh_offset, section.sh_offset + section.sh_size)
         if not (self.sections or self.segment("PT_INTERP")):
             # What follows the segments of such a library is the sections that it once listed.
             return range(0)

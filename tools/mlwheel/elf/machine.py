@@ -18,7 +18,7 @@ _CPUS = {
     ("EM_RISCV", 8, "<"): "riscv64",
     ("EM_LOONGARCH", 8, "<"): "loongarch64",
 }
-_BIND_NOW, _NOW, _NO_DLOPEN = 0x8, 0x1, 0x40
+_BIND_NOW, _NOW, _NO_DLOPEN, _NO_DEFAULT_FOLDERS = 0x8, 0x1, 0x40, 0x800
 _TEXT_RELOCATIONS = 0x4
 _X86_ISA_NEEDED = struct.pack("<2I", 0xC0008002, 4)
 _LONGEST_PROPERTIES = 4096
@@ -38,6 +38,10 @@ def is_executable(image: Image) -> bool:
 
 def refuses_dlopen(image: Image) -> bool:
     return bool(image.values.get(tags.FLAGS_1, 0) & _NO_DLOPEN)
+
+
+def skips_system_folders(image: Image) -> bool:
+    return bool(image.values.get(tags.FLAGS_1, 0) & _NO_DEFAULT_FOLDERS)
 
 
 def binds_now(image: Image) -> bool:

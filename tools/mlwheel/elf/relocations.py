@@ -84,7 +84,8 @@ def read_relocations(image: Image) -> Relocations:
     known = {types.relative, types.resolved_by_code, types.static_tls, *types.others}
     for kind in sorted({info & 0xFFFFFFFF for info in infos} - known):
         found.faults.append(f"it has a relocation of type {kind}, which the loader does not know")
-    if max(infos, default=0) >> 32 >= max(image.symbol_count, 1):
+    # Without section headers, the count may leave out the symbols that no hash table has.
+    if image.sections and max(infos, default=0) >> 32 >= max(image.symbol_count, 1):
         found.faults.append("a relocation names a symbol that it does not have")
         return found
     for index in sorted(info >> 32 for info in infos if info & 0xFFFFFFFF == types.static_tls):

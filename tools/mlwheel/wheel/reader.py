@@ -39,6 +39,8 @@ class Wheel:
     """WHEEL's tags as they are written."""
     top_folders: list[str]
     signatures: list[str]
+    absent: list[str]
+    """What RECORD lists, and the archive lacks."""
 
     def path_under(self, stem: str, member: str) -> str:
         """The member's path in a wheel whose .dist-info and .data folders have another stem."""
@@ -49,11 +51,16 @@ class Wheel:
 
 
 @contextmanager
-def open_wheel(path: Path, version: str | None = None) -> Iterator[Wheel]:
+def open_wheel(
+    path: Path, version: str | None = None, *, may_lack_files: bool = False
+) -> Iterator[Wheel]:
     """A `version` takes the place of the wheel's own, which then need not be valid."""
     with path.open("rb") as file:
         with blame(path):
             wheel = _read(path, archive.read_members(file), version)
+            if wheel.absent and not may_lack_files:
+                cause = f"it lists {wheel.absent[0]}, which is not in the archive"
+                raise InputError(f"{wheel.dist_info}/RECORD: {cause}")
         yield wheel
 
 
@@ -68,7 +75,7 @@ def _read(path: Path, members: list[Member], version: str | None) -> Wheel:
     signatures = [base for base in _SIGNATURES if by_name.pop(f"{dist_info}/{base}", None)]
     with blame(record.name):
         limits.RECORD_SIZE.check(record.size)
-        recorded = join_record(b"".join(archive.inflate(record)), by_name.values())
+        recorded, absent = join_record(b"".join(archive.inflate(record)), by_name.values())
     files = {file.name: file for file in recorded}
 
     metadata, wheel_info = (_headers(files[f"{dist_info}/{n}"]) for n in ("METADATA", "WHEEL"))
@@ -82,7 +89,7 @@ def _read(path: Path, members: list[Member], version: str | None) -> Wheel:
     with _suggesting_a_name(stated, wheel_info):
         identity = _identity(path.name, stated, wheel_info, version)
     return Wheel(
-        path, identity, dist_info, files, metadata, wheel_info, spelt_tags, tops, signatures
+        path, identity, dist_info, files, metadata, wheel_info, spelt_tags, tops, signatures, absent
     )
 
 

@@ -11,8 +11,8 @@ from mlwheel.wheel.files import WheelFile
 _STRONG_HASHES = {"sha256", "sha384", "sha512", "sha3_256", "sha3_384", "sha3_512", "blake2b"}
 
 
-def join_record(content: bytes, members: Iterable[Member]) -> list[WheelFile]:
-    """Gives each member its hash, and refuses a RECORD that does not match the archive."""
+def join_record(content: bytes, members: Iterable[Member]) -> tuple[list[WheelFile], list[str]]:
+    """Gives each member its hash, and lists the names that have no member."""
     rows = _parse(content)
     files = []
     for member in members:
@@ -24,10 +24,8 @@ def join_record(content: bytes, members: Iterable[Member]) -> list[WheelFile]:
         if size and size != str(member.size):
             raise InputError(f"it states {size} bytes for {member.name}, which has {member.size}")
         files.append(WheelFile(member, digest))
-    for name in rows:
-        if not name.endswith(("/", "/RECORD", "/RECORD.jws", "/RECORD.p7s")):
-            raise InputError(f"it lists {name}, which is not in the archive")
-    return files
+    unhashed = ("/", "/RECORD", "/RECORD.jws", "/RECORD.p7s")
+    return files, [name for name in rows if not name.endswith(unhashed)]
 
 
 def dump_record(name: str, files: Iterable[WheelFile]) -> bytes:

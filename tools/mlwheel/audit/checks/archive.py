@@ -32,6 +32,13 @@ def check(subject: Subject, archive: zipfile.ZipFile) -> Iterator[Finding]:
     yield from scripts.check(wheel)
     yield from requirements.check(wheel)
     yield from _tags(wheel)
+    for name in wheel.absent:
+        # Installers pass over such a row, so only the loss of code is sure to hurt.
+        is_code = re.search(r"\.(py|so(\.\d+)*)$", name)
+        message = f"it lists {name}, which is not in the archive. {FIX}"
+        yield Finding(
+            "archive", f"{wheel.dist_info}/RECORD", message, name, "error" if is_code else "warning"
+        )
     for file, message in [*_wheel_info(wheel), *_tolerated(subject)]:
         yield Finding("archive", file, message, severity="warning")
 

@@ -58,7 +58,7 @@ def unreached(layout: Layout, package: Package, name: str) -> str:
 
 def severity_of_unreached(subject: Subject, name: str) -> Severity:
     """A library that is open already needs no search path."""
-    return "warning" if subject.siblings.has_finder or subject.opens_by_hand(name) else "error"
+    return "warning" if subject.siblings.has_finder or subject.code.opens(name) else "error"
 
 
 def _openable(subject: Subject, loaded: Mapping[str, Loaded], member: str) -> Iterator[str]:

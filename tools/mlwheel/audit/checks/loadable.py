@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from mlwheel.audit.facts import Facts
 from mlwheel.audit.loading import Loading
+from mlwheel.audit.names import listed
 from mlwheel.audit.subject import Finding, Severity, Subject
 from mlwheel.native import policy
 
@@ -28,14 +29,19 @@ def check(subject: Subject, loading: Loading) -> Iterator[Finding]:
         yield from _opened(member, facts, is_needed=member in needed)
         yield from _started(subject, member, facts)
         yield from _versions(subject, loading, member)
+        system = set(loading.files[member].outside) - {*_IN_EVERY_PYTHON}
+        if facts.skips_system_folders and (
+            names := sorted(filter(policy.is_on_every_system, system))
+        ):
+            message = f"it cannot find {listed(names)}. Link it without -z nodefaultlib"
+            yield Finding(_CHECK, member, message, "nodefaultlib")
         if facts.cpu in ("aarch64", "ppc64le") and facts.page_size < _LARGE_PAGE:
             message = (
                 "it does not load on a kernel with 64 KiB pages, such as NVIDIA's for Grace. "
                 "Link it with -Wl,-z,max-page-size=65536"
             )
             yield Finding(_CHECK, member, message, "page-size", "warning")
-    for first in loading.processes:
-        yield from _static_tls(subject, loading, first)
+    yield from _static_tls(subject, loading)
     yield from _scripts(subject)
 
 
@@ -83,31 +89,40 @@ def _versions(subject: Subject, loading: Loading, member: str) -> Iterator[Findi
             yield Finding(_CHECK, member, message, name, severity)
 
 
-def _static_tls(subject: Subject, loading: Loading, first: str) -> Iterator[Finding]:
+def _static_tls(subject: Subject, loading: Loading) -> Iterator[Finding]:
     """A program gets room for all of its libraries. What dlopen adds must fit what is spare."""
-    facts = {member: subject.natives[member].facts for member in loading.processes[first]}
-    if facts[first].is_executable:
-        return
-    imported = [name for own in facts.values() for name in own.static_tls_imports]
-    sizes = {
-        m: own.tls_size
-        for m, own in facts.items()
-        if own.has_static_tls or own.offers_any(imported)
-    }
-    if not sizes:
-        return
-    largest = max(sizes, key=sizes.__getitem__)
-    if (total := sum(sizes.values())) > _SPARE_TLS:
-        cause = f"{total:,} bytes of initial-exec TLS, and dlopen has room for {_SPARE_TLS:,}"
-    elif (alignment := max(facts[member].tls_alignment for member in sizes)) > _TLS_ALIGNMENT:
-        cause = f"initial-exec TLS aligned to {alignment} bytes, and dlopen offers {_TLS_ALIGNMENT}"
-    else:
-        return
-    holder = "" if largest == first else f", with {largest},"
-    message = f"it{holder} has {cause}. Compile with -ftls-model=global-dynamic"
-    # An allocator is meant for LD_PRELOAD.
-    is_preloaded = facts[first].offers_any(["malloc"]) and not facts[first].entry_points
-    yield Finding(_CHECK, first, message, "static-tls", "warning" if is_preloaded else "error")
+    facts = {member: native.facts for member, native in subject.natives.items()}
+    of_extensions: dict[str, int] = {}
+    fix = "Compile with -ftls-model=global-dynamic"
+    for first, members in loading.processes.items():
+        imported = [name for member in members for name in facts[member].static_tls_imports]
+        users = [m for m in members if facts[m].has_static_tls or facts[m].offers_any(imported)]
+        if facts[first].is_executable or not users:
+            continue
+        total = sum(facts[member].tls_size for member in users)
+        alignment = max(facts[member].tls_alignment for member in users)
+        if total <= _SPARE_TLS and alignment <= _TLS_ALIGNMENT:
+            if facts[first].entry_points:
+                of_extensions |= {member: facts[member].tls_size for member in users}
+            continue
+        holder = "" if users == [first] else f", with {listed([m for m in users if m != first])},"
+        message = (
+            f"it{holder} has {total:,} bytes of initial-exec TLS, aligned to {alignment}, and "
+            f"dlopen has room for {_SPARE_TLS:,}, aligned to {_TLS_ALIGNMENT}. {fix}"
+        )
+        # Rounding may leave a little more. A library that is preloaded counts as the program's.
+        may_fit = total < _SPARE_TLS + _TLS_ALIGNMENT and alignment <= _TLS_ALIGNMENT
+        is_preloaded = not facts[first].entry_points and (
+            facts[first].offers_any(["malloc"]) or subject.code.opens_with("LD_PRELOAD")
+        )
+        severity: Severity = "warning" if may_fit or is_preloaded else "error"
+        yield Finding(_CHECK, first, message, "static-tls", severity)
+    if (total := sum(of_extensions.values())) > _SPARE_TLS:
+        message = (
+            f"{listed(sorted(of_extensions))} have {total:,} bytes of initial-exec TLS, and one "
+            f"process has room for {_SPARE_TLS:,}. {fix}"
+        )
+        yield Finding(_CHECK, subject.wheel.path.name, message, "static-tls", "warning")
 
 
 def _scripts(subject: Subject) -> Iterator[Finding]:

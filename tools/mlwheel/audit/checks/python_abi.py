@@ -61,7 +61,8 @@ def is_for_import(subject: Subject, member: str) -> bool:
     if any(name.startswith("PyModule") for name in facts.python_imports):
         return True
     has_operators = any("torch" in name for name in facts.linkage.needed)
-    return not (has_operators or subject.opens_by_hand())
+    code = subject.code
+    return not (has_operators or code.opens() or code.mentions(posixpath.basename(member)))
 
 
 def _by_platform(subject: Subject, member: str, cpu: str) -> Iterator[Finding]:

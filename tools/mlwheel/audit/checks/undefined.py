@@ -1,5 +1,6 @@
 """`undefined-symbols`: something in the process defines each symbol that a file uses."""
 
+import posixpath
 import re
 from array import array
 from collections.abc import Iterator, Mapping
@@ -11,11 +12,23 @@ from mlwheel.audit.subject import Finding, Severity, Subject
 from mlwheel.audit.waivers import is_waived
 from mlwheel.elf.hashes import gnu_hash
 from mlwheel.globs import matches
-from mlwheel.native import system
+from mlwheel.native import policy, system
 
 _CHECK = "undefined-symbols"
 # The length of the outermost namespace, in the name of a function, a variable or a class's tables.
 _NESTED_NAME = re.compile(r"_Z(?:T[VIST]|GV)?N[rVK]*[RO]?(\d+)")
+_PLAIN_FUNCTION = re.compile(r"_Z\d+(?!\d|TH|cuda|hip|nccl)")
+_FRAMEWORK_NAMESPACES = (
+    "at",
+    "c10",
+    "c10d",
+    "caffe2",
+    "fmt",
+    "google",
+    "pybind11",
+    "sycl",
+    "torch",
+)
 
 
 def check(subject: Subject, loading: Loading) -> Iterator[Finding]:
@@ -25,35 +38,87 @@ def check(subject: Subject, loading: Loading) -> Iterator[Finding]:
 
 def _in_processes(subject: Subject, loading: Loading) -> Iterator[Finding]:
     """Python and ctypes bind every symbol at once, so one that is missing fails the import."""
-    facts = {member: native.facts for member, native in subject.natives.items()}
-    imports = {member: _imports(facts[member], loading.files[member]) for member in facts}
-    owners = _owners(facts, {name for names in imports.values() for name in names})
+    scopes = _Scopes(subject, loading)
     missing: dict[str, dict[str, Severity]] = {}
-    for first, members in loading.processes.items():
-        outside = {name for member in members for name in loading.files[member].outside}
-        # What a library that is not here defines, or a damaged one, cannot be told.
-        is_known = all(map(system.is_known, outside)) and not any(facts[m].fault for m in members)
-        resolved = subject.natives[first].unresolved
-        if resolved and resolved.release:
-            continue
-        for member in members:
-            names = imports[member] if is_known else []
-            if member == first and resolved and not (is_known or resolved.absent):
-                names = resolved.symbols
-            for name in names:
-                if owners.get(name, set()).isdisjoint(members) and not system.defines(
-                    outside, name
-                ):
-                    severity = _severity(
-                        subject, facts[first], facts[member], is_in_wheel=name in owners
-                    )
-                    if severity and missing.setdefault(member, {}).get(name) != "error":
-                        missing[member][name] = severity
+    for first in loading.processes:
+        for member, name, severity in scopes.missing(first):
+            if missing.setdefault(member, {}).get(name) != "error":
+                missing[member][name] = severity
     for member, found in missing.items():
         for severity in sorted(set(found.values())):
-            yield from _findings(
-                subject, member, [n for n in found if found[n] == severity], severity, owners
+            names = [name for name in found if found[name] == severity]
+            yield from _findings(subject, member, names, severity, scopes.owners)
+
+
+class _Scopes:
+    """Looks symbols up among the files that are loaded together."""
+
+    def __init__(self, subject: Subject, loading: Loading) -> None:
+        self._subject, self._loading = subject, loading
+        self._facts = facts = {member: native.facts for member, native in subject.natives.items()}
+        self._imports = {m: _imports(facts[m], loading.files[m]) for m in facts}
+        self.owners = _owners(facts, {name for names in self._imports.values() for name in names})
+        self._hosts = {
+            member
+            for first, members in loading.processes.items()
+            if facts[first].entry_points or facts[first].is_executable or facts[first].opens
+            for member in members
+        }
+        self._opened = {name for own in facts.values() for name in own.opens}
+        policies = filter(None, map(policy.policy_for, subject.wheel.identity.platform.split(".")))
+        self._glibc = min((p.level for p in policies if p.family == "manylinux"), default=None)
+
+    def missing(self, first: str) -> Iterator[tuple[str, str, Severity]]:
+        members = set(self._loading.processes[first])
+        resolved = self._subject.natives[first].unresolved
+        if (resolved and resolved.release) or any(self._facts[m].fault for m in members):
+            return
+        outside = {name for member in members for name in self._loading.files[member].outside}
+        unknown = {name for name in outside if not system.is_known(name)}
+        if unknown and resolved and not resolved.absent:
+            # The rules have read the libraries that it was linked to.
+            members, unknown = {first}, set()
+            imports = {first: resolved.symbols}
+        elif all(map(self._subject.siblings.holding, unknown)):
+            imports = self._imports
+        else:
+            return
+        for member in sorted(members):
+            linked = self._facts[member].linkage.needed
+            for name in imports[member]:
+                if not self.owners.get(name, set()).isdisjoint(members):
+                    continue
+                if system.defines(name, outside, linked, self._glibc):
+                    continue
+                if not unknown:
+                    if severity := self._severity(first, member, name):
+                        yield member, name, severity
+                elif _looks_like_its_own(name) and name not in self.owners:
+                    yield member, name, "warning"
+
+    def _severity(self, first: str, member: str, name: str) -> Severity | None:
+        start, code, owners = self._facts[first], self._subject.code, self.owners.get(name, set())
+        if start.is_executable:
+            may_work = not self._facts[member].binds_now
+        elif not start.entry_points and not self._hosts.isdisjoint(owners):
+            # A plug-in takes such symbols from the file that opens it.
+            return None
+        else:
+            # Code that opens a file chooses the flags. musl has a few symbols that glibc lacks.
+            may_work = (
+                any(posixpath.basename(file) in self._opened for file in [first, *owners])
+                or code.opens_with("RTLD_GLOBAL")
+                or code.opens_with("RTLD_LAZY")
+                or "musllinux" in self._subject.wheel.identity.platform
+                or bool(owners and not (start.entry_points or code.opens(first)))
             )
+        return "warning" if may_work else "error"
+
+
+def _looks_like_its_own(symbol: str) -> bool:
+    """A C++ name that neither torch nor a GPU library is likely to define."""
+    is_plain_function = _PLAIN_FUNCTION.match(symbol)
+    return bool(is_plain_function) or _namespace(symbol) not in (None, *_FRAMEWORK_NAMESPACES)
 
 
 def _imports(facts: Facts, loaded: Loaded) -> list[str]:
@@ -77,19 +142,6 @@ def _owners(facts: Mapping[str, Facts], names: set[str]) -> dict[str, set[str]]:
             for name in by_hash[value]:
                 owners.setdefault(name, set()).add(member)
     return owners
-
-
-def _severity(subject: Subject, first: Facts, user: Facts, *, is_in_wheel: bool) -> Severity | None:
-    if first.is_executable:
-        is_certain = user.binds_now
-    elif is_in_wheel and not first.entry_points:
-        # A plug-in takes such symbols from the file that opens it.
-        return None
-    else:
-        is_certain = not subject.opens_globally
-    # musl has a few symbols that glibc lacks.
-    is_for_musl = "musllinux" in subject.wheel.identity.platform
-    return "error" if is_certain and not is_for_musl else "warning"
 
 
 def _findings(
