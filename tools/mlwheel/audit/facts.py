@@ -154,7 +154,7 @@ def _as_loaded(image: elf.Image) -> tuple[str, Relocations, bytes]:
         if not image.is_dynamic:
             return "", Relocations(), b""
         relocations = read_relocations(image)
-        return "".join(relocations.faults[:1]), relocations, hashes.offered(image)
+        return relocations.fault, relocations, hashes.offered(image)
     except InputError as error:
         return str(error), Relocations(), b""
 

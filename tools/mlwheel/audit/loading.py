@@ -4,6 +4,7 @@ import posixpath
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache, partial
 
 from mlwheel.audit.facts import Facts
 from mlwheel.native import search_path
@@ -59,6 +60,14 @@ class _Loader:
             while folder not in self._folders:
                 self._folders.add(folder)
                 folder = posixpath.dirname(folder)
+        # A large library is loaded through many files, and may have hundreds of entries.
+        self._search_paths = {
+            member: list(
+                self._expanded(dict.fromkeys(facts.linkage.runpath or facts.linkage.rpath), member)
+            )
+            for member, facts in natives.items()
+        }
+        self._relative = cache(partial(posixpath.relpath, start=self._site))
         self.result = Loading()
 
     def load(self, first: str) -> None:
@@ -71,11 +80,11 @@ class _Loader:
                 self._natives[member].linkage,
                 self.result.files.setdefault(member, Loaded()),
             )
-            own = list(self._expanded(linkage.runpath or linkage.rpath, member))
+            own = self._search_paths[member]
             # A RUNPATH hides every RPATH from its own file, and is not handed on.
             handed_on = inherited if linkage.runpath else own + inherited
             searched = own if linkage.runpath else handed_on
-            relative = {posixpath.relpath(folder, self._site) for folder in searched}
+            relative = set(map(self._relative, searched))
             result.folders |= relative
             for name in linkage.needed:
                 if name not in names and (found := self._find(name, member, searched)):

@@ -1,5 +1,7 @@
 """The pages that a file's segments become."""
 
+from functools import cached_property
+
 from mlwheel.elf.image import Image
 
 EXECUTE, WRITE, READ = 1, 2, 4
@@ -39,22 +41,21 @@ class Memory:
 
     def is_code(self, address: int) -> bool:
         """Some linkers put headers and tables into the executable segment."""
-        image = self._image
-        headers = range(
-            image.loads[0].p_vaddr,
-            image.loads[0].p_vaddr
-            + image.header.e_ehsize
-            + len(image.segments) * image.header.e_phentsize,
-        )
-        data = (
-            s
+        is_data = any(address in extent for extent in self._data_among_code)
+        return self.allows(EXECUTE, address) and not is_data
+
+    @cached_property
+    def _data_among_code(self) -> list[range]:
+        image, header, first = self._image, self._image.header, self._image.loads[0]
+        extents = [
+            range(s.sh_addr, s.sh_addr + s.sh_size)
             for s in image.sections
             if s.sh_flags & (_ALLOCATED | _INSTRUCTIONS) == _ALLOCATED and s.sh_type != "SHT_NOBITS"
-        )
-        is_data = any(0 <= address - s.sh_addr < s.sh_size for s in data) or (
-            address in headers and not image.loads[0].p_offset
-        )
-        return self.allows(EXECUTE, address) and not is_data
+        ]
+        if not first.p_offset and header.e_phoff == header.e_ehsize:
+            size = header.e_ehsize + header.e_phnum * header.e_phentsize
+            extents.append(range(first.p_vaddr, first.p_vaddr + size))
+        return [extent for extent in extents if self.allows(EXECUTE, extent.start)]
 
     def read(self, address: int, size: int) -> bytes:
         return self._image.read(self._image.offset_of(address), size) if size else b""

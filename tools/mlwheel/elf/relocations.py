@@ -4,9 +4,10 @@ A library can have millions of relocations, so they are taken in columns, a bloc
 """
 
 import bisect
+import itertools
 import sys
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from mlwheel.elf import machine, symbols, tags
@@ -14,7 +15,7 @@ from mlwheel.elf.image import Image
 from mlwheel.elf.memory import PAGE, WRITE, Memory
 
 ENTRY_SIZE = 24
-_BLOCK_SIZE = ENTRY_SIZE << 15
+_BLOCK_SIZE = ENTRY_SIZE << 13
 
 
 @dataclass(frozen=True)
@@ -33,83 +34,99 @@ _TYPES = {
 }
 
 
-@dataclass
+@dataclass(frozen=True)
 class Relocations:
-    faults: list[str] = field(default_factory=list)
+    fault: str = ""
     has_static_tls: bool = False
     """Whether its own thread-local variables must lie in the block that each thread starts with."""
     static_tls_imports: list[str] = field(default_factory=list)
     """The variables of other files that must."""
 
 
+@dataclass(frozen=True)
+class _Block:
+    promised_relative: int
+    """How many of its first entries the loader takes for relative ones, without looking."""
+    places: Sequence[int]
+    kinds: Sequence[int]
+    symbols: Sequence[int]
+    addends: Sequence[int]
+
+
 def read_relocations(image: Image) -> Relocations:
-    found, types = Relocations(), _TYPES.get(machine.cpu(image))
+    types = _TYPES.get(machine.cpu(image))
     if not types or sys.byteorder != "little":
-        return found
-    memory = Memory(image)
-    slots = _function_slots(image)
-    filled: set[int] = set()
-    infos: set[int] = set()
-    for leading, places, kinds, addends in _blocks(image, memory):
-        if set(kinds[:leading]) - {types.relative}:
-            found.faults.append("DT_RELACOUNT counts relocations that are not relative ones")
-        distinct = set(kinds)
-        infos |= distinct
-        ordered = (
-            sorted(p for p, kind in zip(places, kinds, strict=True) if kind)
-            if 0 in distinct
-            else sorted(places)
-        )
-        if not machine.has_text_relocations(image):
-            found.faults += _unwritable(memory, ordered)
-        wanted = {
-            p
-            for extent in slots
-            for p in ordered[
-                bisect.bisect_left(ordered, extent.start) : bisect.bisect_left(ordered, extent.stop)
-            ]
-        }
-        if wanted or types.resolved_by_code in distinct:
-            filled |= wanted
-            found.faults += (
-                f"the loader would call address {addend:#x}, which is not executable code"
-                for place, kind, addend in zip(places, kinds, addends, strict=True)
-                if kind == types.resolved_by_code or (place in wanted and kind == types.relative)
-                if not memory.is_code(addend)
+        return Relocations()
+    memory, slots = Memory(image), _function_slots(image)
+    unfilled = sum(map(len, slots))
+    thread_locals: set[int] = set()
+    for block in _blocks(image, memory):
+        kinds = set(block.kinds)
+        # An entry of type 0 does nothing.
+        places = sorted(itertools.compress(block.places, block.kinds))
+        filled = {place for extent in slots for place in _within(places, extent)}
+        unfilled -= len(filled)
+        if fault := next(_faults(image, memory, types, block, kinds, places, filled), ""):
+            return Relocations(fault)
+        if types.static_tls in kinds:
+            is_tls = map(types.static_tls.__eq__, block.kinds)
+            thread_locals.update(itertools.compress(block.symbols, is_tls))
+    if unfilled > 0 and image.header.e_type == "ET_DYN" and tags.RELR not in image.values:
+        return Relocations("no relocation fills in one of its constructors or destructors")
+
+    rows = [image.symbol(index) for index in sorted(thread_locals - {0})]
+    imported = [image.string(name) for name, *_, section in rows if section == symbols.UNDEFINED]
+    return Relocations("", len(imported) < len(thread_locals), imported)
+
+
+def _faults(
+    image: Image,
+    memory: Memory,
+    types: _Types,
+    block: _Block,
+    kinds: set[int],
+    places: list[int],
+    slots: set[int],
+) -> Iterator[str]:
+    for kind in sorted(
+        kinds - {types.relative, types.resolved_by_code, types.static_tls, *types.others}
+    ):
+        yield f"it has a relocation of type {kind}, which the loader does not know"
+    if kinds != {types.relative}:
+        if set(block.kinds[: block.promised_relative]) - {types.relative}:
+            yield "DT_RELACOUNT counts relocations that are not relative ones"
+        # Without section headers, the count may leave out the symbols that no hash table has.
+        if image.sections and max(block.symbols) >= max(image.symbol_count, 1):
+            yield "a relocation names a symbol that it does not have"
+    if not machine.has_text_relocations(image):
+        yield from _unwritable(memory, places)
+    if slots or types.resolved_by_code in kinds:
+        for place, kind, addend in zip(block.places, block.kinds, block.addends, strict=True):
+            is_called = kind == types.resolved_by_code or (
+                place in slots and kind == types.relative
             )
-
-    is_relocatable = image.header.e_type == "ET_DYN" and tags.RELR not in image.values
-    if is_relocatable and len(filled) < sum(map(len, slots)):
-        found.faults.append("no relocation fills in one of its constructors or destructors")
-    known = {types.relative, types.resolved_by_code, types.static_tls, *types.others}
-    for kind in sorted({info & 0xFFFFFFFF for info in infos} - known):
-        found.faults.append(f"it has a relocation of type {kind}, which the loader does not know")
-    # Without section headers, the count may leave out the symbols that no hash table has.
-    if image.sections and max(infos, default=0) >> 32 >= max(image.symbol_count, 1):
-        found.faults.append("a relocation names a symbol that it does not have")
-        return found
-    for index in sorted(info >> 32 for info in infos if info & 0xFFFFFFFF == types.static_tls):
-        name, *_, section = image.symbol(index)
-        if index and section == symbols.UNDEFINED:
-            found.static_tls_imports.append(image.string(name))
-        else:
-            found.has_static_tls = True
-    return found
+            if is_called and not memory.is_code(addend):
+                yield f"the loader would call address {addend:#x}, which is not executable code"
 
 
-def _blocks(
-    image: Image, memory: Memory
-) -> Iterator[tuple[int, "array[int]", "array[int]", "array[int]"]]:
-    """How many of the first are promised to be relative, and the three columns."""
+def _blocks(image: Image, memory: Memory) -> Iterator[_Block]:
     values = image.values
-    tables = [(values.get(tags.RELA), values.get(tags.RELASZ, 0), values.get(tags.RELACOUNT, 0))]
+    tables = [(values.get(tags.RELA, 0), values.get(tags.RELASZ, 0), values.get(tags.RELACOUNT, 0))]
     if tags.PLTREL in values:
-        tables.append((values.get(tags.JMPREL), values.get(tags.PLTRELSZ, 0), 0))
-    for address, size, leading in tables:
+        tables.append((values.get(tags.JMPREL, 0), values.get(tags.PLTRELSZ, 0), 0))
+    for address, size, relative in tables:
         size -= size % ENTRY_SIZE
         for at in range(0, size, _BLOCK_SIZE) if address else ():
-            words = array("Q", memory.read((address or 0) + at, min(_BLOCK_SIZE, size - at)))
-            yield max(leading - at // ENTRY_SIZE, 0), words[0::3], words[1::3], words[2::3]
+            content = memory.read(address + at, min(_BLOCK_SIZE, size - at))
+            words, halves = array("Q", content), array("I", content)
+            promised = max(relative - at // ENTRY_SIZE, 0)
+            yield _Block(promised, words[0::3], halves[2::6], halves[3::6], words[2::3])
+
+
+def _within(places: list[int], extent: range) -> list[int]:
+    return places[
+        bisect.bisect_left(places, extent.start) : bisect.bisect_left(places, extent.stop)
+    ]
 
 
 def _function_slots(image: Image) -> list[range]:

@@ -1,5 +1,6 @@
 """`undefined-symbols`: something in the process defines each symbol that a file uses."""
 
+import itertools
 import posixpath
 import re
 from array import array
@@ -56,8 +57,9 @@ class _Scopes:
     def __init__(self, subject: Subject, loading: Loading) -> None:
         self._subject, self._loading = subject, loading
         self._facts = facts = {member: native.facts for member, native in subject.natives.items()}
-        self._imports = {m: _imports(facts[m], loading.files[m]) for m in facts}
-        self.owners = _owners(facts, {name for names in self._imports.values() for name in names})
+        imports = {member: _imports(facts[member], loading.files[member]) for member in facts}
+        self.owners = _owners(facts, {name for names in imports.values() for name in names})
+        self._imports = {member: self._by_owners(names) for member, names in imports.items()}
         self._hosts = {
             member
             for first, members in loading.processes.items()
@@ -78,16 +80,17 @@ class _Scopes:
         if unknown and resolved and not resolved.absent:
             # The rules have read the libraries that it was linked to.
             members, unknown = {first}, set()
-            imports = {first: resolved.symbols}
+            imports = {first: self._by_owners(resolved.symbols)}
         elif all(map(self._subject.siblings.holding, unknown)):
             imports = self._imports
         else:
             return
         for member in sorted(members):
             linked = self._facts[member].linkage.needed
-            for name in imports[member]:
-                if not self.owners.get(name, set()).isdisjoint(members):
-                    continue
+            unmet = (
+                names for owners, names in imports[member].items() if owners.isdisjoint(members)
+            )
+            for name in itertools.chain.from_iterable(unmet):
                 if system.defines(name, outside, linked, self._glibc):
                     continue
                 if not unknown:
@@ -95,6 +98,13 @@ class _Scopes:
                         yield member, name, severity
                 elif _looks_like_its_own(name) and name not in self.owners:
                     yield member, name, "warning"
+
+    def _by_owners(self, names: list[str]) -> dict[frozenset[str], list[str]]:
+        """Thousands of names have the same few owners, and are looked up in each process."""
+        groups: dict[frozenset[str], list[str]] = {}
+        for name in names:
+            groups.setdefault(frozenset(self.owners.get(name, ())), []).append(name)
+        return groups
 
     def _severity(self, first: str, member: str, name: str) -> Severity | None:
         start, code, owners = self._facts[first], self._subject.code, self.owners.get(name, set())
