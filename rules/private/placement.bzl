@@ -173,6 +173,9 @@ def _linked(ctx, rules, entries, links, collected):
     top_folders = {entry.member.partition("/")[0]: None for entry in entries if "/" in entry.member}
     packages = tuple([paths.dirname(entry.member) + "/" for entry in entries if entry.member.endswith("/__init__.py")])
 
+    # It may be another name of a library that is listed, and the index makes those one file.
+    library_folders = [paths.dirname(entry.member) for entry in natives if paths.basename(entry.member).startswith("lib") and "/" in entry.member]
+
     linked, aliases, optional = {}, {}, []
     for link in links:
         file = originals.get(link, link)
@@ -187,7 +190,7 @@ def _linked(ctx, rules, entries, links, collected):
 
         # Elsewhere it would be a stray folder in site-packages, or one that other wheels share, whose
         # removal would take this wheel's library with it.
-        member = own if own.startswith(packages) else "%s.libs/%s" % (normalize_name(ctx.attr.distribution), link.basename)
+        member = own if own.startswith(packages) or paths.dirname(own) in library_folders else "%s.libs/%s" % (normalize_name(ctx.attr.distribution), link.basename)
         if not (matches(member, rules.exclude) or own.partition("/")[0] in top_folders and matches(own, rules.exclude)):
             linked[file] = struct(file = file, member = member, native = native_file(file, kind = "library"), source = repository_path(file))
             if is_spelt_out:
