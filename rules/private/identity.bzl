@@ -36,7 +36,7 @@ def expand_variables(ctx, text):
     return text
 
 def checked_identity(*, name, version, build, python, abi, platform):
-    """Checks the parts of a wheel's file name, and normalises the version.
+    """Checks the parts of a wheel's file name, and normalises the version and the tags.
 
     Args:
       name: The value of `distribution`.
@@ -58,7 +58,7 @@ def checked_identity(*, name, version, build, python, abi, platform):
     for attribute, tags in {"abi": abi, "platform": platform, "python_tag": python}.items():
         if not all([is_made_of(tag, "_") for tag in tags.split(".")]):
             fail("`%s` is %r. Use letters, digits and _, with . between several tags." % (attribute, tags))
-    return struct(abi = abi, build = build, name = name, platform = platform, python = python, version = normalize_version(version))
+    return struct(abi = abi.lower(), build = build, name = name, platform = platform.lower(), python = python.lower(), version = normalize_version(version))
 
 def declare_wheel(ctx, identity):
     """The output: the wheel under its real name, in a folder named after the target."""

@@ -33,7 +33,8 @@ def contents(wheel):
 
 def test_tpu_sync_is_reproducible_and_fetches_one_jaxlib_and_no_torch(workspace):
     assert filecmp.cmp(workspace.build(RAIDEN), runfiles.file("raiden"), shallow=False)
-    assert [name.split("-")[:2] for name in workspace.downloaded("[jt]*")] == [["jaxlib", "0.10.2"]]
+    downloaded = workspace.downloaded("jax*") + workspace.downloaded("torch*")
+    assert [name.split("-")[:2] for name in downloaded] == [["jaxlib", "0.10.2"]]
 
 
 @pytest.mark.parametrize("wheel", runfiles.files("family"), ids=lambda wheel: wheel.parent.name)
