@@ -18,7 +18,7 @@ from tests.support import binaries, runfiles, wheels
 from tests.support.process import run
 
 LINES = runfiles.file("list").read_text().splitlines()
-LOADER, LIBC = "/lib64/ld-linux-x86-64.so.2", "libc.so.6"
+LOADER = "/lib64/ld-linux-x86-64.so.2"
 OLD_GLIBC = Path(runfiles.file("sysroot").read_text(), "x86_64-conda-linux-gnu/sysroot/lib64")
 
 
@@ -55,14 +55,12 @@ def takes_a_library_that_is_put_there(site, finding):
     """The entry leads out of the wheel, into the current directory or another's folder."""
     path, start = site / finding["file"], site.with_name("start")
     start.mkdir(exist_ok=True)
-    libc = resolved(path, cwd=start)[0][LIBC]
-    planted = start / finding["about"].replace("$ORIGIN", str(path.parent)) / LIBC
-    planted.parent.mkdir(parents=True, exist_ok=True)
-    planted.symlink_to(libc)
-    try:
-        return resolved(path, cwd=start)[0].get(LIBC) != libc
-    finally:
-        planted.unlink()
+    entry = start / finding["about"].replace("$ORIGIN", str(path.parent))
+    planted = binaries.library(entry / "libplanted.so")
+    # It is searched for as one that the file needs or opens would be.
+    printed = resolved(path, [LOADER, "--preload", planted.name], cwd=start)[1]
+    planted.unlink()
+    return f"\t{planted.name} " in printed
 
 
 def fails_on_a_glibc_that_the_tag_admits(site, finding):
