@@ -110,6 +110,15 @@ def test_data_that_is_appended_to_a_program_stays_at_its_end(tmp_path, kind):
     assert run(program, check=False).returncode == ord("*")
 
 
+def test_a_library_grows_before_its_appended_data(tmp_path):
+    library = binaries.library(tmp_path / "liba.so")
+    library.write_bytes(library.read_bytes() + b"payload")
+    for length in (1, 2):
+        edit(library, runpath=(LONG * length,))
+        assert library.read_bytes().endswith(b"payload")
+        assert binaries.load(library) == "42"
+
+
 def test_a_program_with_an_added_section_does_not_grow(tmp_path):
     program = binaries.compile_c(tmp_path / "a", "int main() {}")
     (tmp_path / "payload").write_text("payload")

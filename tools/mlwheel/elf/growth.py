@@ -45,17 +45,20 @@ class Growth:
         if image.header.e_machine not in _MACHINES:
             raise InputError(f"the edit does not fit, and {image.header.e_machine} cannot be grown")
         _check_sound(image)
-        if image.payload:
+        # A program may also find the start of such data from its headers, which growing changes.
+        if image.payload and image.segment("PT_INTERP"):
             raise InputError(
                 "the edit does not fit, and the file cannot grow: it ends in appended data "
                 f"({len(image.payload):,} bytes), which it may look for there. Link it with a "
                 "longer search path to leave room, or leave it out with `only` (--only)"
             )
         self._image = image
+        # A library keeps appended data at its end, after the new segment.
+        self._size = image.payload.start if image.payload else image.size
         self._last = max(image.loads, key=lambda load: load.p_vaddr)
         self._alignment = max(PAGE, *(load.p_align for load in image.loads))
         self._extends_last = (
-            self._last.p_offset + self._last.p_filesz == image.size
+            self._last.p_offset + self._last.p_filesz == self._size
             and self._last.p_filesz == self._last.p_memsz
             and not self._last.p_flags & EXECUTE
         )
@@ -66,7 +69,7 @@ class Growth:
         self._moves_headers = evicted is None and self._spare is None
         self._start, self._bias = self._place_segment()
 
-        if self._start - image.size > _MOST_PADDING:
+        if self._start - self._size > _MOST_PADDING:
             raise InputError(
                 "the edit does not fit, and the file's layout leaves no way to grow it"
             )
@@ -98,7 +101,7 @@ class Growth:
         header.e_phnum = len(segments)
 
         tail: list[Piece] = []
-        position = image.size
+        position = self._size
         if self._moves_headers:
             header.e_phoff = self._start
             tail += [bytes(self._start - position), table]
@@ -120,7 +123,7 @@ class Growth:
         if image.sections:
             sections = map(self._moved_section, image.sections)
             headers[header.e_shoff] = b"".join(map(image.structs.Elf_Shdr.build, sections))
-        return overlay(range(image.size), overwrites | headers) + tail
+        return [*overlay(range(self._size), overwrites | headers), *tail, image.payload]
 
     def _new_header(self) -> range:
         header = self._image.header
@@ -163,13 +166,13 @@ class Growth:
         """The offset of the new contents, and their address less their offset."""
         image, alignment = self._image, self._alignment
         if self._extends_last:
-            return image.size, self._last.p_vaddr - self._last.p_offset
+            return self._size, self._last.p_vaddr - self._last.p_offset
         free = _round_up(max(load.p_vaddr + load.p_memsz for load in image.loads), alignment)
         if not self._moves_headers:
-            start = _round_up(image.size, _TABLE_ALIGNMENT)
+            start = _round_up(self._size, _TABLE_ALIGNMENT)
             return start, free + start % alignment - start
         # Headers that share a page with the data segment would be found in its zeroed end.
-        start = _round_up(image.size, alignment)
+        start = _round_up(self._size, alignment)
         if not image.segment("PT_INTERP"):
             return start, free - start
         # Before 5.18, Linux finds a program's headers by adding e_phoff to its base address.
