@@ -76,7 +76,7 @@ def test_what_ships_and_where():
     assert "tidy/libarchive.a" in wheels.names(TIDY)
 
 
-def test_a_cc_library_in_data_alone_is_one_file(tmp_path):
+def test_in_data_a_cc_library_is_one_file_and_a_cc_import_none(tmp_path):
     package = wheels.unpack(runfiles.file("opened"), tmp_path)
     assert wheels.package_files(runfiles.file("opened")) == ["python/tidy/libopened.so"]
     assert binaries.load(package / "python/tidy/libopened.so", "Count") == "1"
