@@ -1,8 +1,7 @@
 """Module extensions: pinned pip packages, framework releases and versions. See docs/packages.md."""
 
-load("//rules/private/repo:jax_extension.bzl", _jax = "jax")
+load("//rules/private/repo:frameworks.bzl", _jax = "jax", _torch = "torch")
 load("//rules/private/repo:pip_extension.bzl", _pip = "pip")
-load("//rules/private/repo:torch_extension.bzl", _torch = "torch")
 load("//rules/private/repo:version_extension.bzl", _version = "version")
 
 jax = _jax

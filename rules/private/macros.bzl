@@ -1,9 +1,8 @@
 """What the macros share in wiring their helper targets."""
 
 load("@bazel_skylib//lib:paths.bzl", "paths")
-load("@rules_python//python:defs.bzl", "py_binary")
 
-visibility("private")
+visibility("//rules/...")
 
 _FORWARDED = ["compatible_with", "exec_compatible_with", "restricted_to", "target_compatible_with", "testonly"]
 
@@ -21,20 +20,6 @@ def helper_kwargs(kwargs):
         "tags": tags if "manual" in tags else tags + ["manual"],
         "visibility": ["//visibility:private"],
     }
-
-def declare_program(name, program, wheels, kwargs):
-    """Declares a program of //tools/mlwheel/run, which works on the files of the target `wheels`."""
-    main = Label("//tools/mlwheel:run/%s.py" % program)
-    py_binary(
-        name = name,
-        srcs = [main],
-        data = [wheels],
-        env = {"ML_WHEEL_FILES": "$(rootpaths %s)" % wheels},
-        legacy_create_init = 0,
-        main = main,
-        deps = [Label("//tools/mlwheel")],
-        **kwargs
-    )
 
 def pick(kwargs, names):
     return {name: value for name, value in kwargs.items() if name in names}

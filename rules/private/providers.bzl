@@ -12,6 +12,7 @@ MlWheelInfo = provider(
     fields = {
         "audit_passed": "File that can be built only if the audit finds no error.",
         "identity": "struct of the strings `name`, `version`, `build`, `python`, `abi` and `platform`.",
+        "origin": "Optional: a value that is equal for one wheel, whether it is built alone or by a matrix.",
         "wheel": "File: the wheel, under its real name.",
     },
 )

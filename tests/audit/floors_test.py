@@ -31,7 +31,7 @@ def environment(tmp_path_factory):
 
 
 def mlwheel(environment, *arguments):
-    variables = {"PYTHONPATH": str(runfiles.ROOT / "tools")}
+    variables = {"PYTHONPATH": str(runfiles.CHECKOUT / "tools")}
     return run(environment.python, "-B", "-m", "mlwheel", *arguments, env=variables).stdout
 
 
@@ -41,7 +41,7 @@ def audit(environment, wheel):
 
 
 def test_the_pins_are_the_floors():
-    project = tomllib.loads((runfiles.ROOT / "pyproject.toml").read_text())["project"]
+    project = tomllib.loads((runfiles.CHECKOUT / "pyproject.toml").read_text())["project"]
     pinned = dict(parse_wheel_filename(wheel.name)[:2] for wheel in FLOORS)
     for requirement in map(Requirement, project["dependencies"]):
         (floor,) = requirement.specifier

@@ -30,7 +30,7 @@ def workspace(tmp_path_factory):
 
 
 def test_three_lines_make_a_wheel(workspace, tmp_path):
-    shutil.copytree(runfiles.ROOT / "examples/demo", workspace.folder / "demo")
+    shutil.copytree(runfiles.CHECKOUT / "examples/demo", workspace.folder / "demo")
     workspace.write({"demo/BUILD.bazel": LOADS + THREE_LINES})
     wheel = workspace.build("//demo:wheel")
     assert wheel.name.startswith("demo-1.0-7-cp3")

@@ -13,9 +13,9 @@ from tests.support.process import run
 
 def copy_checkout(folder):
     """Like a clone, the copy takes its modes from the current umask."""
-    for source in runfiles.ROOT.rglob("*"):
-        path = source.relative_to(runfiles.ROOT)
-        if source.is_file() and path.parts[0] not in ("tests", "external"):
+    for source in runfiles.CHECKOUT.rglob("*"):
+        path = source.relative_to(runfiles.CHECKOUT)
+        if source.is_file():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, folder / path)
     (folder / "bazelw").chmod((folder / "bazelw").stat().st_mode | 0o100)

@@ -31,7 +31,7 @@ def bazel_test(name, tags = [], files = {}, **kwargs):
     """A `pytest_test` that starts Bazel in a copy of this repository."""
     pytest_test(
         name = name,
-        data = ["//:sources"],
+        data = ["@checkout"],
         # What bazelw needs to choose the Bazel that runs this test.
         env_inherit = ["BAZEL", "BAZELW_CACHE", "HOME", "PATH"],
         files = files | {"tool_wheels": "//tests/support:tool_wheels"},

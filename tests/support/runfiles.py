@@ -5,6 +5,8 @@ import shlex
 from pathlib import Path
 
 ROOT = Path(os.environ["TEST_SRCDIR"], os.environ["TEST_WORKSPACE"])
+# With "@checkout" in `data`: this repository, without its tests and docs.
+CHECKOUT = ROOT.with_name("checkout")
 
 
 def files(name):

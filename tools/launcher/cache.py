@@ -19,7 +19,7 @@ _PROBE_BYTES = 1 << 20
 
 
 class LaunchError(Exception):
-    """Something that the user must mend before Bazel can start."""
+    """Something that the user must fix before Bazel can start."""
 
 
 def say(message: str) -> None:
@@ -48,17 +48,18 @@ class Step:
         *,
         cwd: Path | None = None,
         env: Mapping[str, str] | None = None,
+        output: Path | None = None,
     ) -> None:
-        """Runs a command into the log, with a sign of life every few seconds."""
+        """Runs a command into the log, or into `output`, with a sign of life every few seconds."""
         started = time.monotonic()
-        with self.log.open("ab") as log:
+        with self.log.open("ab") as log, (output or self.log).open("ab") as stdout:
             # The child shares the lock: if we are killed, no later run writes beside it.
             process = subprocess.Popen(
                 command,
                 cwd=cwd,
                 env={**os.environ, **(env or {})},
                 stdin=subprocess.DEVNULL,
-                stdout=log,
+                stdout=stdout,
                 stderr=log,
                 pass_fds=[self.lock],
             )
@@ -71,14 +72,15 @@ class Step:
         finally:
             process.terminate()
         if process.returncode:
-            lines = self.log.read_text(errors="replace").splitlines()[-_LOG_LINES_SHOWN:]
+            texts = (path.read_text(errors="replace") for path in (self.log, output) if path)
+            lines = "".join(texts).splitlines()[-_LOG_LINES_SHOWN:]
             free = shutil.disk_usage(self.folder).free >> 20
             raise LaunchError(
                 f"{self.title} failed: `{shlex.join(map(str, command))}` "
                 f"exited with status {process.returncode}.\n"
                 + "".join(f"    {line}\n" for line in lines)
                 + f"The whole log is {self.log}, on a disk with {free} MiB free. "
-                "Mend the cause and run again, or set BAZEL to a Bazel binary of your own."
+                "Fix the cause and run again, or set BAZEL to a Bazel binary of your own."
             )
 
 

@@ -5,7 +5,7 @@ import shutil
 import signal
 from pathlib import Path
 
-from launcher import conda, debian, offline, release
+from launcher import conda, debian, offline, release, workspace
 from launcher.cache import LaunchError, cache_root, say
 
 
@@ -27,13 +27,14 @@ def _choose(arguments: list[str]) -> tuple[list[str], dict[str, str]]:
     if named := os.environ.get("BAZEL"):
         binary = shutil.which(named)
         if binary is None:
-            raise LaunchError(f"BAZEL is {named!r}, which is not an executable. Mend or unset it.")
+            raise LaunchError(f"BAZEL is {named!r}, which is not an executable. Fix or unset it.")
         # With a symlink named bazel on PATH, BAZEL=bazel names this script.
         if Path(binary).resolve().name != "bazelw":
             return [binary], {}
     if bazelisk := shutil.which("bazelisk"):
         return [bazelisk], {}
 
+    wanted = workspace.current()
     # Tests that start Bazel have no HOME, and find the cache by this variable.
     variables = {"BAZELW_CACHE": str(cache_root())}
     if (client := conda.find_client()) and (mirror := debian.find_mirror()):
@@ -42,7 +43,9 @@ def _choose(arguments: list[str]) -> tuple[list[str], dict[str, str]]:
                 "--ignore_all_rc_files would drop the options that supply Bazel's modules. "
                 "Use --noworkspace_rc --nohome_rc --nosystem_rc."
             )
-        command, needed = offline.command(conda.prefix(client), debian.modules(mirror))
+        command, needed = offline.command(
+            wanted, conda.prefix(client, wanted), debian.modules(mirror)
+        )
         # Bazel refuses --version after a startup option.
         return command[:1] if arguments == ["--version"] else command, variables | needed
-    return [str(release.binary())], variables
+    return [str(release.binary(wanted.version))], variables

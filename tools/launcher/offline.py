@@ -1,21 +1,26 @@
 """Joins conda's Bazel, Debian's modules and this Python into a Bazel that needs no registry."""
 
 import hashlib
+import itertools
 import os
 import shlex
 import shutil
 import sys
 import venv
+from collections.abc import Iterator
 from pathlib import Path
 
 from launcher.cache import LaunchError, Step, cache_root, provision
-from launcher.pins import ASSETS, EMPTY_MODULES
+from launcher.pins import ASSETS, EMPTY_MODULES, MAJORS
+from launcher.workspace import Workspace
 
 # Linux cuts a longer "#!" line short.
 _LONGEST_SHEBANG = 127
 
 
-def command(prefix: Path, modules: dict[str, Path]) -> tuple[list[str], dict[str, str]]:
+def command(
+    workspace: Workspace, prefix: Path, modules: dict[str, Path]
+) -> tuple[list[str], dict[str, str]]:
     """The start of Bazel's command line, and the variables that it needs."""
     # Through a virtual environment, or pyenv's shim, this is still the one real interpreter.
     python = os.path.realpath(sys.executable)
@@ -31,7 +36,7 @@ def command(prefix: Path, modules: dict[str, Path]) -> tuple[list[str], dict[str
         str(prefix / "bin" / "bazel-real"),
         f"--output_user_root={share}",
         f"--install_base={install_base}",
-        f"--bazelrc={setup / 'bazelrc'}",
+        f"--bazelrc={setup / _rc_name(workspace.major, workspace.has_modules)}",
     ]
     return arguments, {"JAVA_HOME": str(prefix / "lib" / "jvm"), "ML_WHEEL_PYTHON": python}
 
@@ -69,18 +74,41 @@ def _configure(step: Step, debian_modules: dict[str, Path], python: str) -> None
             target = folder / template.relative_to(ASSETS / "modules")
             _write(target.with_name(target.name.removesuffix(".tpl")), text)
 
+    # Registered by a module, it gives way to any toolchain that the root module registers.
+    with (modules["rules_python"] / "MODULE.bazel").open("a", encoding="utf-8") as module:
+        module.write('register_toolchains("//bazelw:toolchain")\n')
+
     (folder / "registry").mkdir()
     _write(folder / "downloader.cfg", "block *\n")
-    options = [
-        *(f"--override_module={name}={path}" for name, path in modules.items()),
-        f"--registry={(folder / 'registry').as_uri()}",
-        f"--experimental_downloader_config={folder / 'downloader.cfg'}",
-        "--lockfile_mode=off",
-        "--noenable_workspace",
-        "--extra_toolchains=@@rules_python~//bazelw:toolchain",
-        f"--repo_env=ML_WHEEL_PYTHON={python}",
-    ]
-    _write(folder / "bazelrc", "".join(f"common {shlex.quote(option)}\n" for option in options))
+    for major, has_modules in itertools.product(MAJORS, (True, False)):
+        options = [
+            *_options(folder, modules, major, has_modules),
+            f"--repo_env=ML_WHEEL_PYTHON={python}",
+        ]
+        lines = "".join(f"common {shlex.quote(option)}\n" for option in options)
+        _write(folder / _rc_name(major, has_modules), lines)
+
+
+def _rc_name(major: int, has_modules: bool) -> str:
+    return f"{major}-{'modules' if has_modules else 'workspace'}.bazelrc"
+
+
+def _options(
+    folder: Path, modules: dict[str, Path], major: int, has_modules: bool
+) -> Iterator[str]:
+    yield f"--registry={(folder / 'registry').as_uri()}"
+    downloader = "experimental_downloader_config" if major == 7 else "downloader_config"
+    yield f"--{downloader}={folder / 'downloader.cfg'}"
+    if major == 8:
+        # Debian's rules_cc and rules_python wrap the rules that are built into Bazel.
+        yield "--incompatible_autoload_externally="
+    if has_modules:
+        yield from (f"--override_module={name}={path}" for name, path in modules.items())
+        yield from ("--lockfile_mode=off", "--noenable_workspace")
+    else:
+        yield from (f"--override_repository={name}={path}" for name, path in modules.items())
+        yield from ("--noenable_bzlmod", "--enable_workspace")
+        yield "--extra_toolchains=@rules_python//bazelw:toolchain"
 
 
 def _write(path: Path, text: str) -> None:

@@ -1,14 +1,14 @@
-"""What the launcher provisions, read from .bazelversion and third_party/bazelw."""
+"""What the launcher provisions, read from third_party/bazelw."""
 
 import tomllib
 from pathlib import Path
 
-_CHECKOUT = Path(__file__).resolve().parents[2]
-ASSETS = _CHECKOUT / "third_party" / "bazelw"
+CHECKOUT = Path(__file__).resolve().parents[2]
+ASSETS = CHECKOUT / "third_party" / "bazelw"
 
 _PINS = tomllib.loads((ASSETS / "pins.toml").read_text(encoding="utf-8"))
 
-BAZEL_VERSION = (_CHECKOUT / ".bazelversion").read_text(encoding="utf-8-sig").strip()
+MAJORS: list[int] = _PINS["majors"]
 RELEASE_SHA256: dict[str, str] = _PINS["release_sha256"]
 DEBIAN_SUITE: str = _PINS["debian"]["suite"]
 DEBIAN_MODULES: dict[str, dict[str, str]] = _PINS["debian"]["modules"]

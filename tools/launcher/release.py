@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import unquote_to_bytes, urlsplit
 
 from launcher.cache import LaunchError, Step, provision, say
-from launcher.pins import BAZEL_VERSION, RELEASE_SHA256
+from launcher.pins import RELEASE_SHA256
 
 _RELEASES = "https://github.com/bazelbuild/bazel/releases/download"
 _BLOCK = 1 << 20
@@ -18,22 +18,25 @@ _BLOCKS_PER_REPORT = 10
 _TIMEOUT_SECONDS = 60
 
 
-def binary() -> Path:
+def binary(version: str) -> Path:
     cpu = {"aarch64": "arm64"}.get(platform.machine(), platform.machine())
-    name = f"bazel-{BAZEL_VERSION}-{platform.system().lower()}-{cpu}"
+    name = f"bazel-{version}-{platform.system().lower()}-{cpu}"
     if name not in RELEASE_SHA256:
         raise LaunchError(
             f"third_party/bazelw/pins.toml has no hash for {name}. "
             "Add one, install Bazelisk, or set BAZEL to a Bazel binary."
         )
-    return provision(name, f"downloading {name}", lambda step: _download(step, name)) / "bazel"
+    return (
+        provision(name, f"downloading {name}", lambda step: _download(step, version, name))
+        / "bazel"
+    )
 
 
-def _request(name: str) -> urllib.request.Request:
+def _request(version: str, name: str) -> urllib.request.Request:
     """Moves a login from the URL into a header: urllib would take it for part of the host."""
     base = os.environ.get("BAZELISK_BASE_URL") or _RELEASES
     try:
-        url = urlsplit(f"{base.rstrip('/')}/{BAZEL_VERSION}/{name}")
+        url = urlsplit(f"{base.rstrip('/')}/{version}/{name}")
         url.port  # noqa: B018 (reading it checks it)
         login, _, host = url.netloc.rpartition("@")
         request = urllib.request.Request(url._replace(netloc=host).geturl())
@@ -48,8 +51,8 @@ def _request(name: str) -> urllib.request.Request:
     return request
 
 
-def _download(step: Step, name: str) -> None:
-    request = _request(name)
+def _download(step: Step, version: str, name: str) -> None:
+    request = _request(version, name)
     target = step.folder / "bazel"
     digest = hashlib.sha256()
     try:

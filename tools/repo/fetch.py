@@ -1,8 +1,9 @@
 """Fills ./site-packages, from pinned wheels that it downloads into ./wheels or from a folder.
 
-An sdist goes into ./source instead. The argument is a JSON file; rules/private/repo/pip.bzl writes
-it and explains its fields.
+An sdist goes into ./source instead. The argument is a `Request`, as a JSON file.
 """
+
+from __future__ import annotations
 
 import compileall
 import json
@@ -11,8 +12,9 @@ import py_compile
 import sys
 import tarfile
 import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from repo.host import HostError, pin_key, pip, run_main, sdist_options, sha256, target_options
 
@@ -25,28 +27,44 @@ _BUILD_FILES = ("BUILD", "BUILD.bazel")
 _ESCAPED = ".ml_wheel_escaped"
 
 
-def _pinned(requirement: str, files: dict[str, str]) -> list[str | Path]:
+@dataclass(frozen=True)
+class Request:
+    pins: dict[str, dict[str, str]]
+    sdist: bool = False
+    closure_of: Sequence[str] = ()
+    """Requirements to download with their dependencies, instead of all of `pins`."""
+    python: str = ""
+    cpu: str = ""
+    source: str = ""
+    """A folder to take the place of a download."""
+    unpack: Sequence[str] = ()
+    """Files and folders to put in site-packages; "." is everything, with its bytecode."""
+
+
+def _pinned(pins: dict[str, dict[str, str]]) -> list[str | Path]:
     # Given the hashes, pip passes over files that the index has added since the pin was written.
-    hashes = " ".join(f"--hash=sha256:{digest}" for digest in files.values())
-    _SCRATCH.write_text(f"{requirement} {hashes}\n")
-    return ["--no-deps", "--require-hashes", "--requirement", _SCRATCH]
+    with _SCRATCH.open("w") as scratch:
+        for requirement, files in pins.items():
+            print(requirement, *(f"--hash=sha256:{d}" for d in files.values()), file=scratch)
+    # The host's Python only downloads them.
+    return ["--no-deps", "--ignore-requires-python", "--require-hashes", "--requirement", _SCRATCH]
 
 
-def download_one(request: dict[str, Any]) -> None:
-    ((requirement, files),) = request["pins"].items()
-    platforms = {tag for name in files for tag in name[:-4].rpartition("-")[2].split(".")}
-    suitable = sorted(tag for tag in platforms if tag.endswith(request["cpu"]))
-    options = target_options(request["python"], suitable or ["any"]) if request["python"] else []
-    _download([*_pinned(requirement, files), *options])
+def download_all(request: Request) -> None:
+    names = [name for files in request.pins.values() for name in files]
+    platforms = {tag for name in names for tag in name[:-4].rpartition("-")[2].split(".")}
+    suitable = sorted(tag for tag in platforms if tag.endswith(request.cpu))
+    options = target_options(request.python, suitable or ["any"]) if request.python else []
+    _download([*_pinned(request.pins), *options])
 
 
-def download_closure(request: dict[str, Any]) -> None:
+def download_closure(request: Request) -> None:
     # What a release depends on differs between its builds (CPU, CUDA), so pip resolves within
     # the pinned versions. It takes no hashes from constraints, so we check them.
-    _SCRATCH.write_text("".join(f"{requirement}\n" for requirement in request["pins"]))
-    _download(["--constraint", _SCRATCH, *request["closure_of"]])
+    _SCRATCH.write_text("".join(f"{requirement}\n" for requirement in request.pins))
+    _download(["--constraint", _SCRATCH, *request.closure_of])
     for wheel in _WHEELS.iterdir():
-        pinned = request["pins"].get(pin_key(wheel.name), {}).get(wheel.name)
+        pinned = request.pins.get(pin_key(wheel.name), {}).get(wheel.name)
         if (actual := sha256(wheel)) != pinned:
             raise HostError(f"{wheel.name} has sha256 {actual}, and its pin is {pinned}")
 
@@ -57,7 +75,7 @@ def _download(arguments: list[str | Path]) -> None:
     _SCRATCH.unlink()
 
 
-def unpack(wheel: Path, paths: list[str]) -> None:
+def unpack(wheel: Path, paths: Sequence[str]) -> None:
     with zipfile.ZipFile(wheel) as archive:
         for member in archive.infolist():
             name = member.filename
@@ -66,9 +84,8 @@ def unpack(wheel: Path, paths: list[str]) -> None:
                 _settle(Path(archive.extract(member, _SITE)), member.external_attr >> 16)
 
 
-def fetch_sdist(request: dict[str, Any]) -> None:
-    ((requirement, files),) = request["pins"].items()
-    _download([*_pinned(requirement, files), *sdist_options([requirement])])
+def fetch_sdist(request: Request) -> None:
+    _download([*_pinned(request.pins), *sdist_options(list(request.pins))])
     (sdist,) = _WHEELS.iterdir()
     with tarfile.open(sdist) as archive:
         for member in archive:
@@ -90,7 +107,7 @@ def _settle(path: Path, mode: int) -> None:
         path.rename(f"{path}{_ESCAPED}")
 
 
-def link(source: Path, paths: list[str]) -> None:
+def link(source: Path, paths: Sequence[str]) -> None:
     """Mirrors parts of an installed package or a checkout, file by file."""
     for top in (source / path for path in paths):
         walk = os.walk(top, followlinks=True)
@@ -103,17 +120,17 @@ def link(source: Path, paths: list[str]) -> None:
 
 
 def main() -> None:
-    request = json.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))
-    if request.get("sdist"):
+    request = Request(**json.loads(Path(sys.argv[1]).read_bytes()))
+    if request.sdist:
         fetch_sdist(request)
         return
-    if request["source"]:
-        link(Path(request["source"]), request["unpack"])
+    if request.source:
+        link(Path(request.source), request.unpack)
         return
-    (download_closure if request["closure_of"] else download_one)(request)
+    (download_closure if request.closure_of else download_all)(request)
     for wheel in sorted(_WHEELS.iterdir()):
-        unpack(wheel, request["unpack"])
-    if "." in request["unpack"]:
+        unpack(wheel, request.unpack)
+    if "." in request.unpack:
         # A sandbox throws away the bytecode that an action writes, so each would compile again.
         mode = py_compile.PycInvalidationMode.UNCHECKED_HASH
         compileall.compile_dir(_SITE, quiet=2, invalidation_mode=mode)

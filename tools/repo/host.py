@@ -1,5 +1,7 @@
 """What the programs share: their error type, their exit convention and the way they call pip."""
 
+from __future__ import annotations
+
 import hashlib
 import os
 import re
@@ -12,7 +14,7 @@ _CREDENTIALS = re.compile(r"(?<=://)[^/\s]+@")
 
 
 class HostError(Exception):
-    """Something that the user must mend."""
+    """Something that the user must fix."""
 
 
 def run_main(main: Callable[[], None]) -> None:
@@ -44,7 +46,7 @@ def pip(arguments: Sequence[str | Path], index_url: str = "") -> None:
 
 
 def target_options(python: str, platforms: Sequence[str]) -> list[str]:
-    """pip's options for wheels that suit an ABI such as cp313t on any of some platforms."""
+    """pip's options for wheels that suit a Python ABI such as cp313t on any of some platforms."""
     return [
         *("--implementation=cp", f"--python-version={python[2:].rstrip('t')}", f"--abi={python}"),
         *(f"--platform={platform}" for platform in platforms),
@@ -57,14 +59,17 @@ def sdist_options(requirements: Sequence[str]) -> list[str]:
 
 
 def sha256(path: Path) -> str:
+    digest = hashlib.sha256()
     with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+        while block := stream.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def pin_key(file_name: str) -> str:
     """`torch==2.13.0` for torch-2.13.0+cpu-...whl: every build of a release shares one pin."""
     if file_name.endswith(".tar.gz"):
-        name, _, version = file_name.removesuffix(".tar.gz").rpartition("-")
+        name, _, version = file_name[: -len(".tar.gz")].rpartition("-")
     else:
         name, version = file_name.split("-")[:2]
     return f"{re.sub(r'[-_.]+', '-', name).lower()}=={version.partition('+')[0]}"

@@ -1,5 +1,7 @@
 """Adds releases to a pin file: downloads their wheels with pip and records each file's sha256."""
 
+from __future__ import annotations
+
 import argparse
 import fcntl
 import itertools
@@ -14,10 +16,8 @@ from repo.host import HostError, pin_key, pip, run_main, sdist_options, sha256, 
 _FORMAT = 1
 _GLIBC_MINORS = range(5, 40)
 
-Pins = dict[str, dict[str, str]]
 
-
-def read_pins(path: Path) -> Pins:
+def read_pins(path: Path) -> dict[str, dict[str, str]]:
     text = path.read_bytes() if path.exists() else b""
     if not text.strip():
         return {}

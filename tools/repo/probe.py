@@ -1,12 +1,14 @@
 """Prints, as JSON, facts that Starlark cannot read for itself."""
 
+from __future__ import annotations
+
 import json
 import mmap
 import os
 import re
+import subprocess
 import sys
 import sysconfig
-import tomllib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -21,13 +23,29 @@ def python() -> dict[str, object]:
     has_glibc = "CS_GNU_LIBC_VERSION" in os.confstr_names
     return {
         "abi": f"cp{sys.version_info.major}{sys.version_info.minor}{threading}",
-        "executable": sys.executable,
+        "executable": os.path.realpath(sys.executable),
         "glibc": (os.confstr("CS_GNU_LIBC_VERSION") or "").partition(" ")[2] if has_glibc else "",
         "include": sysconfig.get_path("include"),
     }
 
 
+def first_python(*abis: str) -> dict[str, object]:
+    """This interpreter if it has one of the ABI tags, or else the first on PATH that has."""
+    names = ["python3", *(f"python3.{abi[3:]}" for abi in abis)]
+    others = (Path(folder, name) for folder in os.get_exec_path() for name in names)
+    for path in [Path(sys.executable), *filter(Path.is_file, others)]:
+        # A version manager's shim is on PATH even if it can start nothing.
+        result = subprocess.run([path, "-SBm", "repo.probe", "python"], capture_output=True)
+        if not result.returncode and (facts := json.loads(result.stdout))["abi"] in abis:
+            return {"abi": facts["abi"], "path": facts["executable"]}
+    return {}
+
+
 def project(pyproject: str) -> dict[str, object]:
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        from pip._vendor import tomli as tomllib
     try:
         table = tomllib.loads(Path(pyproject).read_text(encoding="utf-8-sig")).get("project", {})
     except ValueError as error:
@@ -51,8 +69,8 @@ def cxx11_abi(library: str) -> dict[str, object]:
 
 
 def main() -> None:
-    probes: dict[str, Callable[..., object]] = {p.__name__: p for p in (python, project, cxx11_abi)}
-    print(json.dumps(probes[sys.argv[1]](*sys.argv[2:])))
+    probes: list[Callable[..., object]] = [python, first_python, project, cxx11_abi]
+    print(json.dumps({p.__name__: p for p in probes}[sys.argv[1]](*sys.argv[2:])))
 
 
 if __name__ == "__main__":

@@ -4,14 +4,16 @@ load("//rules/private:names.bzl", "is_made_of", "split_list")
 
 visibility("//rules/...")
 
-JAX_RELEASE = "RAIDEN_JAX_VERSION"
-TORCH_SOURCE = "TORCH_SOURCE"
-TORCH_RELEASES = "RAIDEN_TORCH_ABIS"
+# The variable that may name the site-packages folder of an installed framework.
+INSTALLED_BY = {"torch": "TORCH_SOURCE"}
 
-def requested_torch_releases(rctx):
-    """The releases that the environment asks for, or None if it is silent."""
-    text = rctx.getenv(TORCH_RELEASES)
-    return None if text == None else split_list([text])
+def requested_releases(rctx, framework):
+    """The releases that the environment asks for, or None if it is silent, and the variable's name."""
+    if framework == "torch":
+        text = rctx.getenv("RAIDEN_TORCH_ABIS")
+        return {"requested": None if text == None else split_list([text]), "requested_by": "RAIDEN_TORCH_ABIS"}
+    text = rctx.getenv("RAIDEN_JAX_VERSION", "").strip()
+    return {"requested": [text] if text else None, "requested_by": "RAIDEN_JAX_VERSION"}
 
 def git_hash(rctx):
     text = rctx.getenv("ML_WHEEL_GIT_HASH", "").strip()

@@ -1,6 +1,6 @@
 """Runs the programs of //tools/repo on the host's Python, and reads users' text files."""
 
-visibility("private")
+visibility("//rules/...")
 
 # Long enough for a CUDA build of torch on a slow line.
 _TIMEOUT_SECONDS = 4 * 3600
@@ -23,9 +23,10 @@ def run_host_program(rctx, program, arguments, what, environment = {}):
     """
     python = rctx.getenv("ML_WHEEL_PYTHON") or rctx.which("python3")
     if not python:
-        fail("rules_ml_wheel needs Python 3.11 or newer, with pip: put python3 on PATH, or pass --repo_env=ML_WHEEL_PYTHON=PATH.")
+        fail("rules_ml_wheel needs a Python with pip to download packages: put python3 on PATH, or pass --repo_env=ML_WHEEL_PYTHON=PATH.")
     script = rctx.path(Label("//tools/repo:%s.py" % program))
     rctx.watch(script)
+    rctx.watch(script.dirname.get_child("host.py"))
     rctx.report_progress(what)
     result = rctx.execute(
         [python, "-B", "-m", "repo." + program] + arguments,

@@ -1,68 +1,81 @@
-"""Declares one release of a pip package: a repository for each Python and CPU, and their hub."""
+"""A pinned pip package: a repository for each Python and CPU, and the hub that selects among them."""
 
-load("//rules/private/platforms:platforms.bzl", "CPUS", "PYTHONS", "condition")
+load("//rules/private:names.bzl", "normalize_name")
+load("//rules/private:version.bzl", "normalize_version")
+load("//rules/private/python:platforms.bzl", "CPUS", "PYTHONS", "condition")
+load(":host.bzl", "read_text")
 load(":hub.bzl", "aliases")
 load(":pins.bzl", "is_pure", "is_sdist", "pin_command", "pin_key", "read_pins", "suits")
 load(":pip.bzl", "local_source", "pip_repository")
 
-visibility("private")
+visibility("//rules/...")
 
 _ALWAYS = "//conditions:default"
+_TARGETS = {"%s_%s" % (python, cpu): (python, cpu) for python in PYTHONS for cpu in CPUS}
 
-def declare_package(mctx, *, name, distribution, version, pins, path = "", path_env = "", **contents):
-    """Declares the repositories.
-
-    Args:
-      mctx: The module context.
-      name: The hub's name.
-      distribution: The package's name on the index.
-      version: Its release.
-      pins: The pin file's label, or None.
-      path: A local folder to use instead of a download.
-      path_env: A variable that may name such a folder.
-      **contents: Attributes for `pip_repository`.
-    """
-    key = pin_key(distribution, version)
-    files = {file: digest for file, digest in read_pins(mctx, pins).get(key, {}).items() if not is_sdist(file)}
-    downloads = {}
-    if files and all([is_pure(file) for file in files]):
-        downloads[_ALWAYS] = name + "_any"
-        pip_repository(name = downloads[_ALWAYS], pins = json.encode({key: files}), **contents)
-    else:
-        for python, cpu in [(python, cpu) for python in PYTHONS for cpu in CPUS]:
-            # Each repository holds only its own pins, so that pinning more fetches nothing again.
-            if_suited = {file: digest for file, digest in files.items() if suits(file, python, cpu)}
-            if if_suited:
-                repository = "%s_%s_%s" % (name, python, cpu)
-                downloads[str(condition(python, cpu))] = repository
-                pip_repository(name = repository, pins = json.encode({key: if_suited}), python = python, cpu = cpu, **contents)
-
+def pip_package(name, distribution = "", version = "", version_file = None, pins = None, path = "", path_env = "", includes = [], **contents):
+    """Declares one release of a package. The arguments are the attributes of `pip.package`."""
+    if version and version_file or not (version or version_file or path):
+        fail("pip.package %s: set one of `version` and `version_file`." % name)
+    if contents.get("cxx_abi_library") and contents["cxx_abi_library"] not in contents.get("libraries", []):
+        fail("pip.package %s: `cxx_abi_library` is %r, which is not one of `libraries`." % (name, contents["cxx_abi_library"]))
+    contents |= {"import_name": normalize_name(distribution or name), "includes": [folder.rstrip("/") for folder in includes]}
     pip_repository(name = name + "_local", path = path, path_env = path_env, **contents)
-    _package_hub(
-        name = name,
-        downloads = downloads,
-        hub_name = name,
-        no_match = "%s has no pin for the target's Python and CPU. Run: %s [--python 3.X --cpu CPU]" % (key, pin_command(pins, key)),
-        path = path,
-        path_env = path_env,
-        version = version,
-    )
+    _declare_downloads(name, contents)
+    _hub(name = name, distribution = distribution or name, hub_name = name, path = path, path_env = path_env, pins = pins, version = version, version_file = version_file)
 
-def _package_hub_impl(rctx):
-    attr = rctx.attr
-    is_local = local_source(rctx, attr.path, attr.path_env)
-    repositories = {_ALWAYS: attr.hub_name + "_local"} if is_local else attr.downloads
-    rctx.file("BUILD.bazel", aliases(attr.hub_name, repositories, attr.no_match))
-    rctx.file("version.bzl", "VERSION = %r\n" % attr.version)
+def pip_packages(name, pins, **contents):
+    """Declares one repository for all the releases of a pin file. A Python gets those that have a wheel for it."""
+    _declare_downloads(name, contents)
+    _hub(name = name, hub_name = name, pins = pins)
 
-_package_hub = repository_rule(
-    implementation = _package_hub_impl,
+def _declare_downloads(name, contents):
+    pip_repository(name = name + "_any", hub_file = "any", **contents)
+    for target, (python, cpu) in _TARGETS.items():
+        pip_repository(name = "%s_%s" % (name, target), cpu = cpu, hub_file = target, python = python, **contents)
+
+def _version(rctx):
+    name, file = rctx.attr.hub_name, rctx.attr.version_file
+    text = read_text(rctx, file) if file else rctx.attr.version
+    if text == None:
+        fail("pip.package %s: `version_file` is %s, which does not exist." % (name, file))
+    if (text or file) and not normalize_version(text):
+        fail("pip.package %s: %s is %r, and must be one PEP 440 version, such as 1.2.0." % (name, file or "`version`", text))
+    return normalize_version(text) or ""
+
+def _wheels(pins, is_wanted):
+    kept = {key: {file: digest for file, digest in files.items() if not is_sdist(file) and is_wanted(file)} for key, files in pins.items()}
+    return {key: files for key, files in kept.items() if files}
+
+def _hub_impl(rctx):
+    attr, version = rctx.attr, _version(rctx)
+    key = pin_key(attr.distribution, version)
+    pins = {other: files for other, files in read_pins(rctx, attr.pins).items() if other == key or not attr.distribution}
+    is_portable = not _wheels(pins, lambda file: not is_pure(file))
+
+    # Each repository reads only its own pins, from a file here, so that pinning more fetches nothing again.
+    shares = {"any": (_ALWAYS, _wheels(pins, lambda _: is_portable))}
+    for target, (python, cpu) in _TARGETS.items():
+        shares[target] = (str(condition(python, cpu)), _wheels(pins, lambda file: not is_portable and suits(file, python, cpu)))
+    for target, (_, share) in shares.items():
+        rctx.file(target + ".json", json.encode(share), executable = False)
+
+    repositories = {when: "%s_%s" % (attr.hub_name, target) for target, (when, share) in shares.items() if share}
+    if local_source(rctx, attr.path, attr.path_env):
+        repositories = {_ALWAYS: attr.hub_name + "_local"}
+    no_match = "%s has no pin for the target's Python and CPU. Run: %s [--python 3.X --cpu CPU]" % (key, pin_command(attr.pins, key))
+    rctx.file("BUILD.bazel", aliases(attr.hub_name, repositories, no_match if attr.distribution else "Only Linux on %s is supported." % " or ".join(CPUS)))
+    rctx.file("version.bzl", "VERSION = %r\n" % version)
+
+_hub = repository_rule(
+    implementation = _hub_impl,
     attrs = {
-        "downloads": attr.string_dict(),
+        "distribution": attr.string(doc = "Empty stands for all that are pinned."),
         "hub_name": attr.string(),
-        "no_match": attr.string(),
         "path": attr.string(),
         "path_env": attr.string(),
+        "pins": attr.label(),
         "version": attr.string(),
+        "version_file": attr.label(),
     },
 )

@@ -4,26 +4,26 @@ load("//rules/private:names.bzl", "normalize_name")
 load("//rules/private:version.bzl", "normalize_version")
 load(":host.bzl", "read_text")
 
-visibility("private")
+visibility("//rules/...")
 
 _FORMAT = 1
 
-def read_pins(mctx, label):
+def read_pins(rctx, label):
     """Maps `name==version` to a map from wheel file name to sha256. A missing file is empty.
 
     Args:
-      mctx: The module context.
+      rctx: The repository context.
       label: The pin file, or None.
 
     Returns:
       The pins.
     """
-    text = (read_text(mctx, label) or "") if label else ""
+    text = (read_text(rctx, label) or "") if label else ""
     if not text.strip():
         return {}
     document = json.decode(text, default = None)
     if type(document) != "dict" or type(document.get("pins")) != "dict":
-        fail("%s is not a pin file. Mend its JSON, or delete it and pin again." % label)
+        fail("%s is not a pin file. Fix its JSON, or delete it and pin again." % label)
     if document.get("format") != _FORMAT:
         fail("%s has format %r, and this release of rules_ml_wheel reads %d." % (label, document.get("format"), _FORMAT))
     pins = {}
@@ -49,7 +49,7 @@ def is_pure(file):
     return file.endswith("-none-any.whl") and "py3" in file.split("-")[-3].split(".")
 
 def suits(file, python, cpu):
-    """Whether a wheel file may install on an ABI such as cp313t and a CPU. pip has the last word."""
+    """Whether a wheel file may install on a Python ABI such as cp313t and a CPU. pip has the last word."""
     pythons, abi, platform = file.removesuffix(".whl").split("-")[-3:]
     if abi == "abi3":
         right_python = not python.endswith("t") and int(pythons.split(".")[0][3:]) <= int(python[3:])

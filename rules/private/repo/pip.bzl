@@ -1,10 +1,11 @@
 """The repository rule that holds pip packages: downloaded by their pins, or from a local folder."""
 
-load(":host.bzl", "local_path", "probe", "run_host_program")
+load(":host.bzl", "local_path", "probe", "read_text", "run_host_program")
+load(":pins.bzl", "is_sdist", "pin_command", "pin_key", "read_pins")
 
-visibility("private")
+visibility("//rules/...")
 
-TARGETS = ["cc", "cxx_abi", "files", "headers", "py", "wheels"]
+TARGETS = ["cc", "cxx_abi", "files", "headers", "importable", "py", "wheels"]
 
 _FILES = """\
 load("@bazel_skylib//rules:copy_file.bzl", "copy_file")
@@ -40,9 +41,14 @@ filegroup(
     srcs = glob(["wheels/*.whl"], allow_empty = True),
 )
 
+filegroup(
+    name = "importable",
+    srcs = [":files"] + glob(["site-packages/**/__pycache__/*.pyc"], allow_empty = True),
+)
+
 py_library(
     name = "py",
-    data = [":files"] + glob(["site-packages/**/__pycache__/*.pyc"], allow_empty = True),
+    data = [":importable"],
     imports = ["site-packages"],
 )
 
@@ -72,37 +78,56 @@ def _pip_repository_impl(rctx):
     if source:
         paths = [attr.import_name] + attr.includes + attr.libraries if attr.importable else paths
         _watch(rctx, source, paths)
+    pins = _pins(rctx)
+    if not (source or pins):
+        # No hub selects this repository. Only a command such as `bazel vendor` fetches it.
+        rctx.file("BUILD.bazel")
+        return
 
     request = {
-        # Requirements to download with their dependencies; otherwise the one release in `pins`.
         "closure_of": attr.closure_of,
         "cpu": attr.cpu,
-        "pins": json.decode(attr.pins),
+        "pins": pins,
         "python": attr.python,
         "source": str(source or ""),
-        # Files and folders to put in site-packages; "." is everything, with its bytecode.
         "unpack": paths,
     }
-    _fetch(rctx, request, source or " ".join(attr.closure_of or request["pins"].keys()))
+    _fetch(rctx, request, source or " ".join(attr.closure_of or pins.keys()))
 
     for name, values in {"includes": attr.includes, "libraries": attr.libraries}.items():
         for path in values:
             if not rctx.path("site-packages/" + path).exists:
-                fail("`%s` names %s, which %s does not have." % (name, path, source or request["pins"].keys()[0]))
+                fail("`%s` names %s, which %s does not have." % (name, path, source or pins.keys()[0]))
     defines = []
     if attr.cxx_abi_library:
         enabled = probe(rctx, "cxx11_abi", "site-packages/" + attr.cxx_abi_library)["enabled"]
         defines = ["_GLIBCXX_USE_CXX11_ABI=%d" % int(enabled)]
     rctx.file("BUILD.bazel", _BUILD.format(
         defines = defines,
-        deps = attr.deps,
+        deps = [str(dep) for dep in attr.deps],
         includes = ["site-packages/" + path for path in attr.includes],
         libraries = ["site-packages/" + path for path in attr.libraries],
     ))
 
+def _pins(rctx):
+    attr = rctx.attr
+    if attr.hub_file:
+        hub = rctx.name.removesuffix("_" + attr.hub_file)
+
+        # buildifier: disable=canonical-repository
+        return json.decode(read_text(rctx, Label("@@%s//:%s.json" % (hub, attr.hub_file))))
+    pins = read_pins(rctx, attr.pins)
+    if attr.closure_of and not pins:
+        requirements = " ".join(attr.closure_of)
+        fail("The pip.wheelhouse of %s has no pins. Run: %s --with-dependencies" % (requirements, pin_command(attr.pins, requirements)))
+    return pins
+
 def _sdist_repository_impl(rctx):
-    pins = json.decode(rctx.attr.pins)
-    _fetch(rctx, {"pins": pins, "sdist": True}, "the sdist of " + pins.keys()[0])
+    key = pin_key(rctx.attr.distribution, rctx.attr.version)
+    files = {file: digest for file, digest in read_pins(rctx, rctx.attr.pins).get(key, {}).items() if is_sdist(file)}
+    if not files:
+        fail("The sdist of %s has no pin. Run: %s --sdist" % (key, pin_command(rctx.attr.pins, key)))
+    _fetch(rctx, {"pins": {key: files}, "sdist": True}, "the sdist of " + key)
     rctx.file("BUILD.bazel", _SDIST)
 
 def _fetch(rctx, request, what):
@@ -139,10 +164,13 @@ def _watch(rctx, source, paths):
 _DOWNLOAD_ATTRS = {
     "index_url": attr.string(),
     "index_url_env": attr.string(),
-    "pins": attr.string(default = "{}", doc = "The part of the pin file that applies, as JSON."),
+    "pins": attr.label(),
 }
 
-sdist_repository = repository_rule(implementation = _sdist_repository_impl, attrs = _DOWNLOAD_ATTRS)
+sdist_repository = repository_rule(
+    implementation = _sdist_repository_impl,
+    attrs = _DOWNLOAD_ATTRS | {"distribution": attr.string(mandatory = True), "version": attr.string(mandatory = True)},
+)
 
 pip_repository = repository_rule(
     implementation = _pip_repository_impl,
@@ -151,7 +179,8 @@ pip_repository = repository_rule(
         "closure_of": attr.string_list(),
         "cpu": attr.string(),
         "cxx_abi_library": attr.string(),
-        "deps": attr.string_list(),
+        "deps": attr.label_list(),
+        "hub_file": attr.string(doc = "Instead of `pins`: the file of the hub that has them. It is also what this name adds to the hub's."),
         "import_name": attr.string(),
         "importable": attr.bool(),
         "includes": attr.string_list(),

@@ -1,10 +1,11 @@
 """The `version` module extension."""
 
 load("//rules/private:version.bzl", "normalize_version", "with_suffix")
+load(":claims.bzl", "claims")
 load(":environment.bzl", "git_hash", "version_suffix", "wheel_name")
 load(":host.bzl", "probe")
 
-visibility("//rules")
+visibility("//rules/...")
 
 def _version_repository_impl(rctx):
     suffix = version_suffix(rctx)
@@ -40,14 +41,36 @@ With `pyproject` it also has `PROJECT_NAME`, `PROJECT_VERSION`, and `VERSION`, w
     },
 )
 
+def _lost_versions_impl(rctx):
+    lines, rows = ['load("@bazel_skylib//rules:common_settings.bzl", "string_setting")'], []
+    for index, (own, (plain, repository)) in enumerate(rctx.attr.lost.items()):
+        lines += ['load("@%s//:version.bzl", %s%d = "VERSION")' % (name, role, index) for role, name in [("own", own), ("got", plain)]]
+        rows.append("[%r, own%d, got%d, %r]" % (repository, index, index, "use_repo(version, %s = %r)" % (plain, own)))
+    lines.append('string_setting(name = "lost", build_setting_default = json.encode([%s]), visibility = ["//visibility:public"])' % ", ".join(rows))
+    rctx.file("BUILD.bazel", "\n".join(lines))
+
+lost_versions = repository_rule(
+    implementation = _lost_versions_impl,
+    doc = "A `load` cannot tell who calls it. So this lists the modules that get another's version, and their wheels refuse it.",
+    attrs = {"lost": attr.string_list_dict(doc = "Maps a module's own name for the declaration to the plain name, and the module's repository.")},
+)
+
+def version_declare(name, pyproject = None):
+    """Declares version constants. The arguments are the attributes of `version.declare`."""
+    _version_repository(name = name, pyproject = pyproject)
+
 def _version_impl(mctx):
-    for module in mctx.modules:
-        for tag in module.tags.declare:
-            _version_repository(name = tag.name, pyproject = tag.pyproject)
+    lost = {}
+    for claim in claims(mctx, "version", ["declare"]):
+        version_declare(**claim.attributes)
+        pyproject = claim.attributes["pyproject"]
+        if pyproject and claim.lost_to and claim.lost_to.attributes["pyproject"]:
+            lost[claim.attributes["name"]] = [claim.lost_to.attributes["name"], pyproject.workspace_name]
+    lost_versions(name = "ml_wheel_lost_versions", lost = lost)
     return mctx.extension_metadata(reproducible = True)
 
 version = module_extension(
     implementation = _version_impl,
-    doc = "Version constants for BUILD files, under the schemes of tpu_sync, TensorFlow and JAX.",
+    doc = "Version constants for BUILD files, under the schemes of tpu_sync, TensorFlow and JAX. Names that several modules declare are settled as for `pip`.",
     tag_classes = {"declare": _declare},
 )

@@ -1,0 +1,154 @@
+"""`ml_abi_extension`, and the parts of it that a rule for one framework reuses."""
+
+load("@bazel_skylib//lib:paths.bzl", "paths")
+load("//rules/private:macros.bzl", "COMMON", "helper_kwargs", "helper_name", "omit", "pick")
+load("//rules/private:names.bzl", "is_made_of", "relative_path")
+load("//rules/private:providers.bzl", "MlNativeInfo", "native_file")
+load("//rules/private:version.bzl", "release_numbers")
+load("//rules/private/cc:extension.bzl", "ExtensionInfo", "PYTHON_ATTRS", "ml_extension", "module_name", "python_info")
+load("//rules/private/cc:link.bzl", "data_runfiles")
+load("//rules/private/wheel:relink.bzl", "NEEDED_ATTRS", "check_needed")
+load(":names.bzl", "abi_suffix", "expand_abi", "requirement")
+load(":transitions.bzl", "release_split")
+
+visibility("//rules/...")
+
+def variant_attrs(split):
+    """The attributes of a rule that builds its `variant` under the given split transition."""
+    return PYTHON_ATTRS | NEEDED_ATTRS | {
+        "fallback": attr.bool(
+            doc = """Whether a release with no variant gets the newest older one, instead of an ImportError.
+
+A module built for another release can import and then compute wrong results.""",
+        ),
+        "preload": attr.label_list(
+            doc = "Shared libraries, built for each ABI, that the loader opens before the variant.",
+            allow_files = True,
+            cfg = split,
+        ),
+        "preload_modules": attr.string_list(
+            doc = "Modules that the loader imports first, such as one that opens a library which the variant needs.",
+        ),
+        "variant": attr.label(cfg = split, providers = [ExtensionInfo]),
+        "_loader": attr.label(default = ":loader.py.tpl", allow_single_file = True),
+    }
+
+def declare_variants(split_rule, split_attrs, name, kwargs):
+    """Declares the extension, and the rule that builds it for each ABI."""
+    own = COMMON + split_attrs.keys()
+    variant = helper_name(name, "variant")
+    ml_extension(
+        name = variant,
+        is_variant = True,
+        module_name = kwargs.get("module_name") or paths.basename(name),
+        **(omit(kwargs, own) | helper_kwargs(kwargs))
+    )
+    split_rule(name = name, variant = variant, **pick(kwargs, own))
+
+def variant_providers(ctx, *, framework, distribution, significant, layouts):
+    """Names the variants, and writes their loader.
+
+    Args:
+      ctx: The context of a rule with `variant_attrs`.
+      framework: The module whose `__version__` chooses the variant.
+      distribution: The name under which a wheel requires it, or "".
+      significant: How many leading numbers of a release decide its ABI.
+      layouts: Built-in layouts that the variants need.
+
+    Returns:
+      The rule's providers.
+    """
+    check_needed(ctx.attr)
+    stem = module_name(ctx)
+    folder = paths.dirname(ctx.label.name)
+    loader = ctx.actions.declare_file(paths.join(folder, stem + ".py"))
+    abis = sorted(ctx.split_attr.variant, key = release_numbers)
+
+    natives, table, runfiles = [], [], [data_runfiles(ctx)]
+    for abi in abis:
+        built = ctx.split_attr.variant[abi][ExtensionInfo]
+        file = ctx.actions.declare_file(paths.join(folder, "%s_%s.so" % (stem, abi_suffix(abi))))
+        ctx.actions.symlink(output = file, target_file = built.file)
+        preloaded = [target[DefaultInfo] for target in ctx.split_attr.preload.get(abi, [])]
+        preloads = [_library(info) for info in preloaded]
+        runfiles += [built.runfiles, ctx.runfiles(preloads)] + [info.default_runfiles for info in preloaded]
+        table.append([abi, file.basename, [relative_path(library.short_path, loader.short_path) for library in preloads]])
+        natives.append(native_file(
+            file,
+            kind = "extension",
+            abi = abi,
+            exports = built.exports,
+            providers = built.libraries + preloads,
+            add_needed = [expand_abi(name, abi) for name in ctx.attr.add_needed],
+            layouts = layouts,
+            preloads = preloads,
+            remove_needed = [expand_abi(name, abi) for name in ctx.attr.remove_needed],
+            replace_needed = {expand_abi(old, abi): expand_abi(new, abi) for old, new in ctx.attr.replace_needed.items()},
+            requirement = distribution and requirement(distribution, abis, significant, ctx.attr.fallback),
+        ))
+
+    for module in [framework] + ctx.attr.preload_modules:
+        if not is_made_of(module, "_."):
+            fail("%r, in `framework` or `preload_modules`, is not the name of a Python module." % module)
+    ctx.actions.expand_template(output = loader, template = ctx.file._loader, substitutions = {
+        "%FALLBACK%": repr(ctx.attr.fallback),
+        "%FRAMEWORK%": json.encode(framework),
+        "%PRELOAD_MODULES%": json.encode(ctx.attr.preload_modules),
+        "%SIGNIFICANT%": str(significant),
+        "%VARIANTS%": json.encode_indent(table, indent = "    "),
+    })
+    files = [loader] + [native.file for native in natives]
+    return [
+        DefaultInfo(files = depset(files), runfiles = ctx.runfiles(files).merge_all(runfiles)),
+        MlNativeInfo(files = depset(natives)),
+        python_info(ctx, [loader]),
+    ]
+
+def _library(info):
+    files = info.files.to_list()
+    if len(files) != 1 or ".so" not in files[0].basename:
+        fail("Each target in `preload` must be one shared library, and one has %s. Use `ml_shared_library`." % [f.short_path for f in files])
+    return files[0]
+
+def _is_release(abi, significant):
+    return len(release_numbers(abi) or []) >= max(significant, 1)
+
+def _ml_abi_extension_impl(ctx):
+    if ctx.attr.significant_numbers < 1:
+        fail("`significant_numbers` is %d, and must be at least 1." % ctx.attr.significant_numbers)
+    if not ctx.attr.abis:
+        fail("`abis` is empty. List the releases to build for, such as [\"1.0\", \"1.1\"].")
+    for abi in ctx.attr.abis:
+        if not _is_release(abi, ctx.attr.significant_numbers):
+            fail("`abis` has %r. Use a release of at least %d numbers with dots between." % (abi, ctx.attr.significant_numbers))
+    return variant_providers(
+        ctx,
+        framework = ctx.attr.framework,
+        distribution = ctx.attr.requires_distribution,
+        significant = ctx.attr.significant_numbers,
+        layouts = [],
+    )
+
+_ATTRS = variant_attrs(release_split(lambda _, attr: [abi for abi in attr.abis if _is_release(abi, 1)])) | {
+    "abis": attr.string_list(doc = "The releases to build for. Each is a value of `//rules/settings:abi`.", mandatory = True),
+    "framework": attr.string(doc = "The module whose `__version__` chooses the variant.", mandatory = True),
+    "requires_distribution": attr.string(doc = "If set, a wheel requires this distribution, within the bundled releases."),
+    "significant_numbers": attr.int(doc = "How many leading numbers of a release decide its ABI.", default = 2),
+}
+
+_ml_abi_extension = rule(implementation = _ml_abi_extension_impl, attrs = _ATTRS)
+
+def ml_abi_extension(name, **kwargs):
+    """Builds an extension once for each release of a framework, and a loader that picks one.
+
+    The outputs are `<name>_1_2_0.so` for each release, and `<name>.py`. Sources and dependencies
+    see the release in `//rules/settings:abi`. `{abi}` in a NEEDED edit stands for it, as in `1_2_0`.
+    Those edits are made as the variants go into a wheel.
+
+    Args:
+      name: The target's name.
+      **kwargs: `abis`, `framework`, `requires_distribution`, `significant_numbers`, `fallback`,
+        `preload`, `preload_modules`, `add_needed`, `remove_needed`, `replace_needed`, and the
+        attributes of `ml_extension`.
+    """
+    declare_variants(_ml_abi_extension, _ATTRS, name, kwargs)

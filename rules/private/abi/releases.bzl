@@ -1,0 +1,78 @@
+"""Which releases of a framework a build is for: the flag, else the environment, else those declared."""
+
+load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load("//rules/private:names.bzl", "split_list")
+
+# The generated `@torch` and `@jax` load this.
+visibility("public")
+
+def select_releases(declared, flag):
+    """Applies the settings.
+
+    Args:
+      declared: The value of the `:declared` setting of the framework's repository. A setting is
+        something that a transition can read without a `load`, which would fetch it for every user.
+      flag: The value of the framework's flag, a list or a string.
+
+    Returns:
+      A struct of `releases` and `error`, one of which is empty.
+    """
+    known = struct(**json.decode(declared))
+    if known.problem or not known.available:
+        return _error(known.problem or "No %s release is declared. Add %s.release to MODULE.bazel." % (known.name, known.name))
+    if flag not in ("", ["default"]):
+        origin, releases = known.flag, ([flag.strip()] if type(flag) == "string" else split_list(flag))
+    elif known.requested != None:
+        origin, releases = known.requested_by, known.requested
+    else:
+        return struct(releases = [known.installed] if known.installed else known.available, error = "")
+
+    if not releases:
+        return _error("%s is empty. Name at least one %s release of: %s." % (origin, known.name, ", ".join(known.available)))
+    selection = _checked(known, origin, releases)
+    if not selection.error and known.installed and known.installed not in releases:
+        return _error("%s holds %s %s, which %s (%s) leaves out. Add that release, or unset one of the two." % (
+            known.installed_by,
+            known.name,
+            known.installed,
+            origin,
+            ", ".join(releases),
+        ))
+    return selection
+
+def _error(message):
+    return struct(releases = [], error = message)
+
+def _checked(known, origin, releases):
+    for release in releases:
+        if release not in known.available:
+            return _error("%s names %s %r, which is not declared. Choose from %s, or add %s.release(version = %r) to MODULE.bazel and pin it." % (
+                origin,
+                known.name,
+                release,
+                ", ".join(known.available),
+                known.name,
+                release,
+            ))
+    return struct(releases = releases, error = "")
+
+def _current_release_impl(ctx):
+    declared = ctx.attr.declared[BuildSettingInfo].value
+    known = struct(**json.decode(declared))
+    selection = select_releases(declared, ctx.attr.flag[BuildSettingInfo].value)
+    variant = ctx.attr.variant[BuildSettingInfo].value if ctx.attr.variant else ""
+    if variant and not selection.error:
+        selection = _checked(known, "--@rules_ml_wheel//rules/settings:abi", [variant])
+    if selection.error:
+        fail(selection.error)
+    release, prefix = selection.releases[0], known.name.upper()
+    return [
+        config_common.FeatureFlagInfo(value = release),
+        platform_common.TemplateVariableInfo({prefix + "_BUILD_TAG": release.replace(".", ""), prefix + "_VERSION": release}),
+    ]
+
+current_release = rule(
+    implementation = _current_release_impl,
+    doc = "The release of the variant that is being built, or else the first selected: to select on, and as make variables.",
+    attrs = {"declared": attr.label(), "flag": attr.label(), "variant": attr.label()},
+)

@@ -1,0 +1,112 @@
+"""`ml_extension`."""
+
+load("@bazel_skylib//lib:paths.bzl", "paths")
+load("@rules_cc//cc:find_cc_toolchain.bzl", "use_cc_toolchain")
+load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+load("@rules_python//python:defs.bzl", "PyInfo")
+load("//rules/private:names.bzl", "is_made_of")
+load("//rules/private:providers.bzl", "MlNativeInfo", "native_file")
+load("//rules/private/python:setting.bzl", "PYTHON_SETTING", "chosen_python")
+load("//rules/private/tool:actions.bzl", "TOOL_ATTRS")
+load(":graph.bzl", "cc_graph")
+load(":link.bzl", "LINK_ATTRS", "data_runfiles", "declare_linked", "link")
+load(":transitions.bzl", "default_visibility", "extension_visibility")
+
+visibility("//rules/...")
+
+ExtensionInfo = provider(
+    doc = "An extension's parts, for a rule that ships it under another name.",
+    fields = {
+        "exports": "list of globs for symbols",
+        "file": "File",
+        "graphs": "list of the CcGraphInfos below it",
+        "libraries": "list of the shared library Files that it links to",
+        "runfiles": "runfiles, without `file`",
+    },
+)
+
+PYTHON_ATTRS = {
+    "data": attr.label_list(doc = "Files that the module needs when it runs.", allow_files = True),
+    "imports": attr.string_list(doc = "Folders to add to the import path of dependents, as for `py_library`."),
+    "module_name": attr.string(doc = "The name that Python imports. By default, the target's."),
+}
+
+_ATTRS = LINK_ATTRS | PYTHON_ATTRS | {
+    "exports": attr.string_list(
+        doc = "Symbols to export besides `PyInit_<module>`. Under hidden visibility, the source must mark them visible.",
+    ),
+    "hidden_visibility": attr.bool(
+        doc = "Whether to compile the sources and all static dependencies with hidden visibility.",
+        default = True,
+    ),
+}
+
+def module_name(ctx):
+    name = ctx.attr.module_name or paths.basename(ctx.label.name)
+    if not is_made_of(name, "_") or name[0].isdigit():
+        fail("The module would be named %r, which Python cannot import. Set `module_name`, without .so." % name)
+    return name
+
+def python_info(ctx, sources = []):
+    """Lets a `py_library` or a `py_test` have the target in `deps`, as well as in `data`."""
+    repository = ctx.label.workspace_name or ctx.workspace_name
+    return PyInfo(
+        imports = depset([paths.normalize(paths.join(repository, ctx.label.package, path)) for path in ctx.attr.imports]),
+        transitive_sources = depset(sources),
+        uses_shared_libraries = True,
+    )
+
+def _ml_extension_impl(ctx):
+    name = module_name(ctx)
+    python = chosen_python(ctx)
+    ending = ".abi3.so" if python and python.is_limited else ".so"
+    linked = link(
+        ctx,
+        library = ctx.attr.library[0],
+        hidden_library = ctx.attr.hidden_library[0] if ctx.attr.hidden_visibility else None,
+        file_name = ("%s.so" % paths.basename(ctx.label.name)) if ctx.attr.is_variant else name + ending,
+        soname = name + ".so",
+        entry_point = "PyInit_" + name,
+        exports = ctx.attr.exports,
+    )
+    runfiles = linked.runfiles.merge(data_runfiles(ctx))
+    native = native_file(linked.file, kind = "extension", exports = linked.exports, providers = linked.libraries)
+    return [
+        DefaultInfo(files = depset([linked.file]), runfiles = ctx.runfiles([linked.file]).merge(runfiles)),
+        ExtensionInfo(exports = linked.exports, file = linked.file, graphs = linked.graphs, libraries = linked.libraries, runfiles = runfiles),
+        MlNativeInfo(files = depset([native])),
+        OutputGroupInfo(_validation = depset(linked.validation)),
+        python_info(ctx),
+    ]
+
+_PRIVATE_ATTRS = {"is_variant": attr.bool()}
+
+_ml_extension = rule(
+    implementation = _ml_extension_impl,
+    attrs = PYTHON_SETTING | TOOL_ATTRS | _ATTRS | _PRIVATE_ATTRS | {
+        "hidden_library": attr.label(aspects = [cc_graph], cfg = extension_visibility, providers = [CcInfo]),
+        # A transition reaches every dependency, and a shared cc_binary that was compiled hidden
+        # would export nothing. So shared libraries come from here; nothing else here is built.
+        "library": attr.label(aspects = [cc_graph], cfg = default_visibility, providers = [CcInfo]),
+    },
+    fragments = ["cpp"],
+    toolchains = use_cc_toolchain(mandatory = True),
+)
+
+def ml_extension(name, **kwargs):
+    """Builds C++ into the Python extension `<name>.so`, which exports only its entry point.
+
+    Python's headers are added to `deps`.
+
+    Args:
+      name: The target's name.
+      **kwargs: The attributes below, and those of `cc_library`.
+    """
+    declare_linked(
+        _ml_extension,
+        _ATTRS | _PRIVATE_ATTRS,
+        name,
+        kwargs,
+        edges = ["hidden_library", "library"],
+        more_deps = [Label("//rules/private/python:headers")],
+    )

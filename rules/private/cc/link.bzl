@@ -1,0 +1,218 @@
+"""Links a shared object. `ml_extension` and `ml_shared_library` both come down to this."""
+
+load("@bazel_skylib//lib:paths.bzl", "paths")
+load("@rules_cc//cc:cc_library.bzl", "cc_library")
+load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
+load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+load("@rules_cc//cc/common:cc_shared_library_info.bzl", "CcSharedLibraryInfo")
+load("//rules/private:macros.bzl", "COMMON", "helper_kwargs", "helper_name", "omit", "pick")
+load("//rules/private:names.bzl", "relative_path")
+load("//rules/private/tool:actions.bzl", "run_action")
+load(":exports.bzl", "export_patterns", "has_version_script", "version_script")
+load(":graph.bzl", "CcGraphInfo", "cc_graph", "check_one_configuration", "direct_owners")
+load(":libraries.bzl", "archive_of", "configure", "static_library", "with_libraries")
+load(":sharing.bzl", "SHARING_ATTRS", "archives_in", "check_copies", "find_holders")
+load(":transitions.bzl", "default_visibility")
+
+visibility("//rules/...")
+
+LINK_ATTRS = SHARING_ATTRS | {
+    "dynamic_deps": attr.label_list(
+        doc = "`cc_shared_library` targets to link to, as for `cc_binary`.",
+        aspects = [cc_graph],
+        cfg = default_visibility,
+        providers = [CcSharedLibraryInfo],
+    ),
+}
+
+# `import torch` loads these, so none is linked for its side effects. And libtorch_python.so is built
+# for one Python, which a file that does not use it need not be.
+_ONLY_IF_USED = ["libc10.so", "libtorch.so", "libtorch_cpu.so", "libtorch_python.so"]
+
+def declare_linked(link_rule, link_attrs, name, kwargs, more_deps = [], edges = ["library"]):
+    """Declares a `cc_library` that compiles, and the rule that links it.
+
+    Args:
+      link_rule: The linking rule.
+      link_attrs: Its public attributes. The library gets all others.
+      name: The linking target's name.
+      kwargs: The macro's arguments.
+      more_deps: Dependencies to add to the user's.
+      edges: The attributes through which the linking rule takes the library.
+    """
+    own = COMMON + link_attrs.keys()
+    library = helper_name(name, "objects")
+    cc_library(
+        name = library,
+        alwayslink = True,
+        linkstatic = True,
+        deps = (kwargs.get("deps") or []) + more_deps,
+        **(omit(kwargs, own + ["deps"]) | helper_kwargs(kwargs))
+    )
+    link_rule(name = name, **({edge: library for edge in edges} | pick(kwargs, own + ["features"])))
+
+def link(ctx, *, library, file_name, soname, exports, hidden_library = None, entry_point = ""):
+    """Links the library and its static dependencies.
+
+    Args:
+      ctx: The context of a rule with `LINK_ATTRS` and `TOOL_ATTRS`.
+      library: The helper library.
+      file_name: The output's name, in the target's folder.
+      soname: Its SONAME. Without one, gold records the output's path in bazel-out.
+      exports: The symbols to export, besides the entry point.
+      hidden_library: The helper library again, if static libraries come from another configuration.
+      entry_point: An extension's. Without one, all of the direct dependencies are kept, used or not.
+
+    Returns:
+      A struct of the `file`, the globs for what it `exports`, the `graphs` below it, the
+      `dynamic_inputs` that it links to, their Files as `libraries`, the `runfiles` for those, and the
+      Files for the `validation` output group.
+    """
+    cc = configure(ctx)
+    patterns = export_patterns([entry_point] + exports if entry_point else exports)
+    plain_inputs = _linker_inputs(library)
+    has_own_script = has_version_script(ctx.fragments.cpp.linkopts + [flag for item in plain_inputs for flag in item.user_link_flags])
+
+    # A script cannot export what was compiled hidden.
+    is_hidden = hidden_library and not has_own_script
+    static = hidden_library if is_hidden else library
+    inputs = _with_shared_libraries(_linker_inputs(static), plain_inputs) + _dynamic_dep_inputs(ctx)
+    check_one_configuration(ctx.label, static[CcGraphInfo], inputs)
+
+    dynamic = [(item.owner, [lib for lib in item.libraries if not archive_of(lib)]) for item in inputs]
+    libraries = [lib.dynamic_library for _, libs in dynamic for lib in libs if lib.dynamic_library]
+    graphs = [dep[CcGraphInfo] for dep in [library] + ctx.attr.dynamic_deps]
+    holders = find_holders(graphs, libraries)
+    held = archives_in([item for step in holders for item in step.node.linker_inputs.to_list()])
+    direct = direct_owners(static[CcGraphInfo], inputs)
+    if not entry_point:
+        # It must offer its direct dependencies itself, unless another library is sure to.
+        offered = archives_in([item for step in holders if step.node.exports_all for item in step.node.linker_inputs.to_list()])
+        held = {owner: None for owner in held if owner in offered or owner not in direct}
+        inputs = [_whole(ctx, cc, item) if item.owner in direct else item for item in inputs]
+    elif is_hidden and not cc_common.is_enabled(feature_configuration = cc.features, feature_name = "thin_lto"):
+        near = direct | {static.label: None}
+        inputs = [_unhidden(ctx, cc, item, entry_point) if item.owner in near else item for item in inputs]
+    inputs = _held_last(ctx, cc, inputs, held)
+
+    file = ctx.actions.declare_file(paths.join(paths.dirname(ctx.label.name), file_name))
+    optional = depset([lib for lib in libraries if lib.basename in _ONLY_IF_USED]).to_list()
+    flags, scripts = ["-Wl,-soname," + soname] + _as_needed(ctx, file, optional), []
+    if entry_point:
+        # It may be in a dependency's archive, where nothing else refers to it.
+        flags.append("-Wl,--undefined=" + entry_point)
+    if not has_own_script:
+        scripts.append(ctx.actions.declare_file(ctx.label.name + ".lds"))
+        ctx.actions.write(scripts[0], version_script(patterns))
+        flags += ["-Wl,--version-script=" + scripts[0].path, "-Wl,--no-undefined-version"]
+        if entry_point:
+            # Some linkers let a version script name a missing symbol, and none lets this pass.
+            flags.append("-Wl,--defsym=ml_wheel_entry_point=" + entry_point)
+    required = [with_libraries(item, [lib for lib in item.libraries if lib.dynamic_library not in optional]) for item in inputs]
+    linked = cc_common.link(
+        actions = ctx.actions,
+        name = helper_name(ctx.label.name, "linked"),
+        additional_inputs = scripts + optional,
+        cc_toolchain = cc.toolchain,
+        feature_configuration = cc.features,
+        link_deps_statically = True,
+        linking_contexts = [cc_common.create_linking_context(linker_inputs = depset(required, order = "topological"))],
+        output_type = "dynamic_library",
+        stamp = 0,
+        user_link_flags = flags,
+    ).library_to_link
+
+    # cc_common.link chooses its own file name, always in the same folder, so $ORIGIN still holds.
+    ctx.actions.symlink(output = file, target_file = linked.resolved_symlink_dynamic_library or linked.dynamic_library)
+    return struct(
+        dynamic_inputs = [cc_common.create_linker_input(owner = owner, libraries = depset(libs)) for owner, libs in dynamic if libs],
+        exports = patterns + ["*"] if has_own_script else patterns,
+        file = file,
+        graphs = graphs,
+        libraries = libraries,
+        runfiles = ctx.runfiles(libraries).merge_all([dep[DefaultInfo].default_runfiles for dep in [library] + ctx.attr.dynamic_deps]),
+        validation = check_copies(ctx, file, graphs, inputs, holders),
+    )
+
+def data_runfiles(ctx):
+    return ctx.runfiles(ctx.files.data).merge_all([dep[DefaultInfo].default_runfiles for dep in ctx.attr.data])
+
+def _linker_inputs(target):
+    return target[CcInfo].linking_context.linker_inputs.to_list()
+
+def _dynamic_dep_inputs(ctx):
+    infos = [dep[CcSharedLibraryInfo] for dep in ctx.attr.dynamic_deps]
+    below = [other for info in infos for other in info.dynamic_deps.to_list()]
+    return depset([info.linker_input for info in infos + below]).to_list()
+
+def _with_shared_libraries(inputs, others):
+    """The inputs, with each dynamic library as it is among `others`."""
+
+    def key(item, library):
+        return (item.owner, (library.dynamic_library or library.interface_library).basename)
+
+    shared = {key(item, lib): lib for item in others for lib in item.libraries if not archive_of(lib)}
+    return [with_libraries(item, [lib if archive_of(lib) else shared.get(key(item, lib), lib) for lib in item.libraries]) for item in inputs]
+
+def _whole(ctx, cc, item):
+    return with_libraries(item, [
+        static_library(ctx, cc, archive_of(lib), True) if archive_of(lib) and not lib.alwayslink else lib
+        for lib in item.libraries
+    ])
+
+def _on_demand(ctx, cc, library):
+    if not (archive_of(library) and library.alwayslink):
+        return library
+
+    # Bazel takes a name that ends in .lo only for a whole archive.
+    renamed = ctx.actions.declare_file(_scratch_name(ctx, archive_of(library)) + ".a")
+    ctx.actions.symlink(output = renamed, target_file = archive_of(library))
+    return static_library(ctx, cc, renamed, False)
+
+def _scratch_name(ctx, archive):
+    return "%s/%x/%s" % (helper_name(ctx.label.name, "archives"), hash(archive.short_path) & 0xFFFFFFFF, archive.basename)
+
+def _held_last(ctx, cc, inputs, held):
+    """What a shared library holds goes after it, so the linker takes only what that does not export."""
+    if not any([item.owner in held for item in inputs]):
+        return inputs
+    static, dynamic, last = [], [], []
+    for item in inputs:
+        if item.owner in held:
+            last.append(with_libraries(item, [_on_demand(ctx, cc, lib) for lib in item.libraries]))
+        else:
+            (static if any([archive_of(lib) for lib in item.libraries]) else dynamic).append(item)
+    return static + dynamic + last
+
+def _unhidden(ctx, cc, item, entry_point):
+    """Without PyMODINIT_FUNC the entry point was compiled hidden, which no linker option undoes."""
+    libraries = []
+    for library in item.libraries:
+        archive = archive_of(library)
+        if archive and not archive.is_source:
+            name = _scratch_name(ctx, archive)
+            copy = ctx.actions.declare_file(name)
+            run_action(
+                ctx,
+                "unhide",
+                request_name = name + ".request",
+                request = {"archive": archive.path, "output": copy.path, "symbol": entry_point},
+                inputs = [archive],
+                outputs = [copy],
+                progress_message = "Exposing %s in %s" % (entry_point, archive.short_path),
+            )
+            library = static_library(ctx, cc, copy, library.alwayslink)
+        libraries.append(library)
+    return with_libraries(item, libraries)
+
+def _as_needed(ctx, output, libraries):
+    """Bazel cannot put a flag around some of the libraries, so these are named by flags alone."""
+    if not libraries:
+        return []
+
+    def in_runfiles(file):
+        return paths.normalize(paths.join(ctx.workspace_name, file.short_path))
+
+    ways = [relative_path(place(file), place(output)) for file in libraries for place in (in_runfiles, lambda file: file.path)]
+    folders = ["-L" + file.dirname for file in libraries] + ["-Wl,-rpath,$ORIGIN/" + paths.dirname(way) for way in ways]
+    return depset(folders).to_list() + ["-Wl,--push-state,--as-needed"] + ["-l:" + file.basename for file in libraries] + ["-Wl,--pop-state"]

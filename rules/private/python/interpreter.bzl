@@ -1,0 +1,62 @@
+"""Finds the Python that a configuration is for: the wheel's, or below our tool, the one that runs it."""
+
+load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load(":platforms.bzl", "TOOL_PYTHONS")
+load(":setting.bzl", "PYTHON_SETTING", "TOOLS_PYTHON", "chosen_python")
+
+# The repository that describes the host loads this.
+visibility("public")
+
+InterpreterInfo = provider(
+    doc = "How to start a Python.",
+    fields = {"executable": "a File, or an absolute path", "files": "depset of the Files that it needs"},
+)
+
+_TOOLCHAIN = "@bazel_tools//tools/python:toolchain_type"
+
+def _python(abi, executable = None, files = None):
+    return [config_common.FeatureFlagInfo(value = abi), InterpreterInfo(executable = executable, files = files or depset())]
+
+def _abi_of(runtime):
+    version = getattr(runtime, "interpreter_version_info", None)
+    if not (version and version.major):
+        return ""
+    threading = "t" if "t" in (getattr(runtime, "abi_flags", None) or "") else ""
+    return "cp%d%d%s" % (version.major, version.minor, threading)
+
+def _stated_python_impl(ctx):
+    runtime = getattr(ctx.toolchains[_TOOLCHAIN], "py3_runtime", None)
+    if ctx.attr._python[BuildSettingInfo].value != TOOLS_PYTHON:
+        chosen = chosen_python(ctx)
+        return _python(chosen.abi if chosen else _abi_of(runtime))
+
+    named = ctx.attr.tools_python
+    if named.label != Label(":none"):
+        runtime = getattr(named[platform_common.ToolchainInfo], "py3_runtime", None) if platform_common.ToolchainInfo in named else None
+        if _abi_of(runtime) not in TOOL_PYTHONS:
+            fail("--@rules_ml_wheel//rules/settings:tools_python is %s. Name a `py_runtime_pair` whose `interpreter_version_info` is for one of: %s." % (
+                named.label,
+                ", ".join(TOOL_PYTHONS),
+            ))
+    if _abi_of(runtime) not in TOOL_PYTHONS:
+        return _python("")
+    return _python(_abi_of(runtime), runtime.interpreter or runtime.interpreter_path, runtime.files)
+
+stated_python = rule(
+    implementation = _stated_python_impl,
+    doc = "The Python that a flag or the toolchain names. Its value is empty if the host has to be asked.",
+    attrs = PYTHON_SETTING | {"tools_python": attr.label()},
+    toolchains = [config_common.toolchain_type(_TOOLCHAIN, mandatory = False)],
+)
+
+host_interpreter = rule(
+    implementation = lambda ctx: fail(ctx.attr.error) if ctx.attr.error else _python(ctx.attr.abi, ctx.attr.path),
+    doc = "A Python of the host, or the reason why there is none.",
+    attrs = {"abi": attr.string(), "error": attr.string(), "path": attr.string()},
+)
+
+current_python = rule(
+    implementation = lambda ctx: [ctx.attr.actual[config_common.FeatureFlagInfo], ctx.attr.actual[InterpreterInfo]],
+    doc = "An alias that a `config_setting` can match. Its value is a Python ABI tag, such as cp313t.",
+    attrs = {"actual": attr.label(providers = [InterpreterInfo])},
+)

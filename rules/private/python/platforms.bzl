@@ -1,0 +1,12 @@
+"""The Pythons and CPUs that a pinned package can be selected for."""
+
+visibility(["//rules/...", "//third_party/...", "//tools/..."])
+
+PYTHONS = ["cp310", "cp311", "cp312", "cp313", "cp313t", "cp314", "cp314t", "cp315", "cp315t"]
+
+# Those that our tool runs on: it needs 3.11, and zlib-ng has no wheel for the others.
+TOOL_PYTHONS = ["cp311", "cp312", "cp313", "cp314", "cp314t"]
+CPUS = ["aarch64", "x86_64"]
+
+def condition(python, cpu):
+    return Label(":%s_%s" % (python, cpu))

@@ -1,0 +1,26 @@
+"""The repositories that the rules themselves use."""
+
+load(":dependencies.bzl", "dependencies")
+load(":host_python.bzl", "host_python")
+load(":package.bzl", "pip_packages")
+load(":version_extension.bzl", "lost_versions")
+
+visibility("public")
+
+# buildifier: disable=unnamed-macro
+def rules_ml_wheel_setup():
+    """Declares what the rules need. `bazel_skylib`, `platforms`, `rules_cc` and `rules_python` are yours to declare."""
+    _declare()
+    lost_versions(name = "ml_wheel_lost_versions")
+
+def _declare():
+    dependencies(name = "ml_wheel_dependencies")
+    host_python(name = "ml_wheel_python")
+    pip_packages(name = "ml_wheel_tools", importable = True, pins = Label("//third_party:pins/tools.json"))
+    pip_packages(name = "ml_wheel_installer", pins = Label("//third_party:pins/installer.json"))
+
+def _setup_impl(mctx):
+    _declare()
+    return mctx.extension_metadata(reproducible = True)
+
+setup = module_extension(implementation = _setup_impl)

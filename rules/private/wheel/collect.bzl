@@ -1,0 +1,58 @@
+"""Gathers what the targets below a wheel know about their files."""
+
+load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+load("@rules_cc//cc/common:cc_shared_library_info.bzl", "CcSharedLibraryInfo")
+load("//rules/private:names.bzl", "is_library_name")
+load("//rules/private:providers.bzl", "MlNativeInfo", "native_file")
+load("//rules/private/cc:graph.bzl", "targets_in")
+
+visibility("//rules/...")
+
+CollectedInfo = provider(
+    doc = "Facts about files. Whether a file is shipped is decided elsewhere.",
+    fields = {
+        "by_products": "depset of the Files that serve only within Bazel",
+        "linked": "depset of the Files of the targets in `dynamic_deps`",
+        "linker_inputs": "depset of LinkerInput",
+        "listed": "depset of the Files of the `cc_shared_library` targets in other attributes",
+        "natives": "depset of `native_file` structs",
+    },
+)
+
+_EDGES = ["data", "deps", "dynamic_deps", "implementation_deps", "library", "preload", "src", "srcs", "variant"]
+_COMPILED_BINARIES = ["cc_binary", "go_binary", "rust_binary"]
+
+def _collect_impl(target, ctx):
+    below = [dep[CollectedInfo] for dep in targets_in(ctx.rule.attr, _EDGES) if CollectedInfo in dep]
+    programs = []
+    if ctx.rule.kind in _COMPILED_BINARIES:
+        file = target[DefaultInfo].files_to_run.executable
+        if file and not is_library_name(file.basename):
+            programs.append(native_file(file, kind = "program"))
+    own_input = [target[CcSharedLibraryInfo].linker_input] if CcSharedLibraryInfo in target else []
+    linker_inputs = [target[CcInfo].linking_context.linker_inputs] if CcInfo in target else []
+    natives = [target[MlNativeInfo].files] if MlNativeInfo in target else []
+    return [CollectedInfo(
+        by_products = depset(_by_products(target, ctx.rule.kind), transitive = [info.by_products for info in below]),
+        linked = depset(transitive = shared_library_files(targets_in(ctx.rule.attr, ["dynamic_deps"])) + [info.linked for info in below]),
+        linker_inputs = depset(own_input, transitive = linker_inputs + [info.linker_inputs for info in below]),
+        listed = depset(transitive = shared_library_files(targets_in(ctx.rule.attr, ["data", "srcs"])) + [info.listed for info in below]),
+        natives = depset(programs, transitive = natives + [info.natives for info in below]),
+    )]
+
+def shared_library_files(targets):
+    return [target[DefaultInfo].files for target in targets if CcSharedLibraryInfo in target]
+
+def _by_products(target, kind):
+    if kind == "cc_library":
+        # An archive that is the only output is what the user asked for.
+        files = target[DefaultInfo].files.to_list()
+        others = [file for file in files if not is_library_name(file.basename)]
+        return others if len(others) < len(files) else []
+    if kind in ("py_binary", "py_test"):
+        # The launcher and its helpers look for a runfiles tree.
+        files = target[DefaultInfo].default_runfiles.files.to_list()
+        return [file for file in files if file.owner == target.label and not file.is_source and file.extension != "pyc"]
+    return []
+
+collect = aspect(implementation = _collect_impl, attr_aspects = _EDGES)

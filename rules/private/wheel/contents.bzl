@@ -1,0 +1,162 @@
+"""The stage of `ml_wheel` that depends on neither its version nor its metadata.
+
+It routes each file either to py_wheel or to an action of its own. Native files take the second
+way, so that they compress in parallel and an edit to a .py file leaves them cached.
+"""
+
+load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
+load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolchain")
+load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
+load("//rules/private:names.bzl", "is_made_of", "repository_path")
+load("//rules/private/cc:libraries.bzl", "configure")
+load("//rules/private/tool:actions.bzl", "TOOL_ATTRS", "run_action")
+load(":pack.bzl", "pack")
+load(":placement.bzl", "PLACEMENT_ATTRS", "place")
+load(":relink.bzl", "RELINK_ATTRS", "needed_request", "relink_request")
+load(":transitions.bzl", "wheel_contents")
+
+visibility("//rules/...")
+
+ContentsInfo = provider(
+    doc = "A wheel's files, ready for assembly.",
+    fields = {
+        "audit_request": "dict: this stage's part of the audit's request",
+        "for_py_wheel": "dict from a path in py_wheel's output to the File",
+        "inputs": "list of the Files that the two requests name",
+        "natives": "list of `native_file` structs",
+        "packed": "list of the results of `pack`",
+        "request": "dict: this stage's part of the assembly request",
+    },
+)
+
+CONTENTS_ATTRS = PLACEMENT_ATTRS | RELINK_ATTRS | {
+    "compress": attr.bool(doc = "Whether to compress the members.", default = True),
+    "executables": attr.string_list(
+        doc = "Globs for more members to mark executable. Native files and `#!` scripts other than .py always are.",
+    ),
+    "strip": attr.bool(doc = "Whether to strip the native files that the build made. `-c dbg` keeps their symbols.", default = True),
+}
+
+# These belong to later stages, and name paths in the wheel that placement must then keep.
+PATH_NAMING_ATTRS = {"stamp_files": attr.string_list(), "waivers": attr.string_dict()}
+
+def _contents_impl(ctx):
+    placed = place(ctx)
+    natives = [entry.native for entry in placed.entries if entry.native]
+    relink = relink_request(ctx, [layout for native in natives for layout in native.layouts])
+    index = _index(ctx, placed)
+    strip = _strip_tool(ctx) if natives else None
+
+    for_py_wheel, destinations, packed = {}, {}, []
+    for entry in placed.entries:
+        # py_wheel silently keeps one of two files with one path, and splits its list at semicolons.
+        if entry.native or ";" in entry.source or for_py_wheel.setdefault(entry.source, entry.file) != entry.file:
+            if entry.file.is_directory:
+                fail("py_wheel cannot take the folder %s: another file has its path, or the path has a semicolon." % entry.file.path)
+            packed.append(pack(ctx, _pack_job(ctx, entry, relink, index, strip), _output_name(ctx, entry)))
+        else:
+            destinations.setdefault(entry.source, []).append(entry.member)
+
+    return [
+        DefaultInfo(files = depset(for_py_wheel.values())),
+        ContentsInfo(
+            audit_request = {"index": index.path, "layouts": relink["layouts"], "left_out": placed.left_out},
+            for_py_wheel = for_py_wheel,
+            inputs = [index] + ctx.files.layout_files,
+            natives = natives,
+            packed = packed,
+            request = {
+                "compress": ctx.attr.compress,
+                "destinations": destinations,
+                "exclude": ctx.attr.exclude,
+                "executables": ctx.attr.executables,
+                "include": placed.include + [".data/*"],
+                "index": index.path,
+                "other_names": placed.other_names,
+                "relink": relink,
+            },
+        ),
+    ]
+
+def _index(ctx, placed):
+    entries = [entry for entry in placed.entries if entry.native or entry.file.is_directory]
+    index = ctx.actions.declare_file(ctx.label.name + "/index.json")
+    run_action(
+        ctx,
+        "index",
+        request_name = ctx.label.name + "/index.request",
+        request = {
+            "aliases": placed.aliases,
+            "exclude": ctx.attr.exclude,
+            "files": [(entry.member, entry.file.path + entry.source.removeprefix(repository_path(entry.file))) for entry in entries],
+            "optional": placed.optional,
+            "output": index.path,
+        },
+        inputs = [entry.file for entry in entries],
+        outputs = [index],
+        progress_message = "Indexing the libraries of %{label}",
+    )
+    return index
+
+def _output_name(ctx, entry):
+    """It tells apart files that are to be compared, and stays put as others come and go."""
+    plain = "".join([letter for letter in entry.file.basename.elems() if is_made_of(letter, "_.-")])
+    return "%s/%x_%s" % (ctx.label.name, hash(entry.member + entry.file.path) & 0xFFFFFFFF, plain[:100])
+
+def _resolve_symbols(ctx, entry, relink):
+    output = ctx.actions.declare_file(_output_name(ctx, entry) + ".symbols")
+    run_action(
+        ctx,
+        "symbols",
+        request_name = _output_name(ctx, entry) + ".symbols.request",
+        request = {
+            "member": entry.member,
+            "needed": needed_request(entry.native),
+            "output": output.path,
+            "providers": [file.path for file in entry.native.providers],
+            "release": entry.native.abi,
+            "relink": relink,
+            "source": entry.file.path,
+        },
+        inputs = [entry.file] + list(entry.native.providers) + ctx.files.layout_files,
+        outputs = [output],
+        progress_message = "Resolving the symbols of " + entry.member,
+    )
+    return output
+
+def _pack_job(ctx, entry, relink, index, strip):
+    native = entry.native
+
+    # A prebuilt file is somebody's finished work, and may not survive strip.
+    strip = strip if native and not entry.file.is_source else None
+    return struct(
+        entry = entry,
+        inputs = [entry.file, index] + ctx.files.layout_files,
+        request = {
+            "compress": ctx.attr.compress,
+            "exports": native.exports if native else [],
+            "index": index.path,
+            "member": entry.member,
+            "needed": needed_request(native) if native else None,
+            "relink": relink,
+            "source": entry.file.path,
+            "strip": strip.path if strip else "",
+        },
+        symbols = _resolve_symbols(ctx, entry, relink) if native and (native.abi or native.providers) else None,
+        tools = [strip.files] if strip else [],
+    )
+
+def _strip_tool(ctx):
+    if not ctx.attr.strip or ctx.var["COMPILATION_MODE"] == "dbg" or not find_cc_toolchain(ctx, mandatory = False):
+        return None
+    cc = configure(ctx)
+    path = cc_common.get_tool_for_action(feature_configuration = cc.features, action_name = ACTION_NAMES.strip)
+    return struct(files = cc.toolchain.all_files, path = path)
+
+ml_wheel_contents = rule(
+    implementation = _contents_impl,
+    attrs = CONTENTS_ATTRS | PATH_NAMING_ATTRS | TOOL_ATTRS,
+    cfg = wheel_contents,
+    fragments = ["cpp"],
+    toolchains = use_cc_toolchain(mandatory = False),
+)

@@ -1,0 +1,72 @@
+"""`ml_wheel_matrix`."""
+
+load("@rules_cc//cc:find_cc_toolchain.bzl", "use_cc_toolchain")
+load("//rules/private:macros.bzl", "helper_name")
+load("//rules/private:providers.bzl", "MlWheelInfo", "MlWheelSetInfo")
+load("//rules/private/python:setting.bzl", "parse_python")
+load("//rules/private/tool:actions.bzl", "TOOL_ATTRS")
+load(":assembly.bzl", "RecipeInfo", "assemble")
+load(":audit.bzl", "wheel_outputs")
+load(":pack.bzl", "pack")
+load(":transitions.bzl", "each_combination")
+
+visibility("//rules/...")
+
+def _ml_wheel_matrix_impl(ctx):
+    for text in ctx.attr.pythons:
+        if not parse_python(text):
+            fail("`pythons` has %r. Use one like 3.12, 3.13t or 3.11-abi3." % text)
+    combinations, audited, shared = {}, [], struct(bases = [], packed = {})
+    for combination, target in sorted(ctx.split_attr.wheel.items(), key = lambda item: item[0]):
+        info = target[MlWheelInfo]
+        other = combinations.setdefault(info.wheel.basename, combination)
+        if other != combination:
+            fail("Both (%s) and (%s) give %s. Let the wheel derive its tags, or list only the `pythons` and `platforms` that it depends on." % (
+                other,
+                combination,
+                info.wheel.basename,
+            ))
+        audited.append(_assemble(ctx, target[RecipeInfo], shared) if RecipeInfo in target else _link(ctx, info))
+    return wheel_outputs(ctx, audited) + [MlWheelSetInfo(wheels = [one.info for one in audited])]
+
+def _assemble(ctx, recipe, shared):
+    """Bazel shares no action between configurations, so each wheel takes what earlier ones have compressed."""
+    identity = recipe.identity
+    name = "%s/%s" % (helper_name(ctx.label.name, "parts"), "-".join([identity.name, identity.version, identity.build, identity.python, identity.abi, identity.platform]))
+    packed = []
+    for own in recipe.contents.packed:
+        entry = own.job.entry
+
+        # A library that is built anew for each Python often comes out the same. An extension of ours does not.
+        keys = [entry.file] + ([] if own.job.request["exports"] else [(entry.member, identity.platform)])
+        earlier = [shared.packed[key] for key in keys if key in shared.packed]
+        packed.append(pack(ctx, own.job, name + "/" + own.blob.basename.removesuffix(".packed"), earlier[0]) if earlier else own)
+        for key in keys:
+            shared.packed.setdefault(key, packed[-1])
+    shared.bases.append(recipe)
+    base_of = [other for other in shared.bases if other.base_metadata == recipe.base_metadata][0]
+    return assemble(ctx, name, recipe, base_of = base_of, packed = packed)
+
+def _link(ctx, info):
+    link = ctx.actions.declare_file(ctx.label.name + "/" + info.wheel.basename)
+    ctx.actions.symlink(output = link, target_file = info.wheel)
+    linked = MlWheelInfo(audit_passed = info.audit_passed, identity = info.identity, origin = getattr(info, "origin", info.wheel), wheel = link)
+    return struct(info = linked, reports = [], validation = [])
+
+ml_wheel_matrix = rule(
+    implementation = _ml_wheel_matrix_impl,
+    doc = """Builds a wheel for each combination of Python and platform, into a folder named after the target.
+
+A file that the wheels share is compressed once.""",
+    attrs = TOOL_ATTRS | {
+        "manylinux": attr.string(doc = "The glibc that the platforms' toolchains build for, such as `2_28`. By default the flag of that name."),
+        "platforms": attr.label_list(doc = "Target platforms, each with a C++ toolchain. By default the current one.", providers = [platform_common.PlatformInfo]),
+        "pythons": attr.string_list(
+            doc = "Versions such as `3.12`, `3.13t` for free-threaded, and `3.11-abi3` for one wheel on the limited API. By default the current one.",
+        ),
+        "wheel": attr.label(doc = "An `ml_wheel` or an `ml_wheel_repair`.", cfg = each_combination, mandatory = True, providers = [MlWheelInfo]),
+    },
+    provides = [MlWheelSetInfo],
+    # It may run strip, and so needs an execution platform that a C++ toolchain has.
+    toolchains = use_cc_toolchain(mandatory = False),
+)

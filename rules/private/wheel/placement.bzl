@@ -1,0 +1,233 @@
+"""Decides which files a wheel holds, and at which paths."""
+
+load("@bazel_skylib//lib:paths.bzl", "paths")
+load("@rules_python//python:defs.bzl", "PyInfo")
+load("//rules/private:names.bzl", "is_library_name", "is_relative_path", "matches", "normalize_name", "relative_path", "repository_path")
+load("//rules/private:providers.bzl", "native_file")
+load(":collect.bzl", "CollectedInfo", "collect", "shared_library_files")
+load(":member_paths.bzl", "is_wanted", "member_path", "other_names", "path_rules", "roots_of")
+
+visibility("//rules/...")
+
+_DATA_SCHEMES = ["data", "headers", "platlib", "purelib", "scripts"]
+
+PLACEMENT_ATTRS = {
+    "add_path_prefix": attr.string(doc = "Text to put before each path, after `strip_path_prefixes`."),
+    "data_files": attr.label_keyed_string_dict(
+        doc = "Maps targets to paths in the .data folder, such as `scripts/tool`. A path that ends in / is a folder.",
+        allow_files = True,
+        aspects = [collect],
+    ),
+    "deps": attr.label_list(
+        doc = """What to ship: these targets' files, sources and runfiles, and the libraries that they link to.
+
+Only files from the repositories of these targets are taken, so `@pypi//numpy` is not bundled.""",
+        allow_files = True,
+        aspects = [collect],
+    ),
+    "distribution": attr.string(doc = "The project's name.", mandatory = True),
+    "exclude": attr.string_list(doc = "Globs for paths in the wheel to leave out. `*` also matches `/`."),
+    "packages": attr.string_list(doc = "If set, ship just these Python packages and modules, from whichever repository."),
+    "strip_path_prefixes": attr.string_list(doc = "Folders to remove from the start of paths. The first that matches is used, and `imports` then moves no file."),
+}
+
+def place(ctx):
+    """Lays out the wheel.
+
+    Args:
+      ctx: The context of a rule with `PLACEMENT_ATTRS`.
+
+    Returns:
+      A struct. Each of its `entries` is a struct of the `file`, its `source` path, its `member` path
+      in the wheel, and `native`, a `native_file` or None. `include` has the globs that files within
+      folders must match, and `other_names` is the result of that function. `left_out` maps the top-level
+      modules that are not shipped to where they come from. `aliases` and `optional` are for the index action.
+    """
+    targets = ctx.attr.deps + ctx.attr.data_files.keys()
+    collected = [target[CollectedInfo] for target in targets if CollectedInfo in target]
+    natives = {native.file: native for native in depset(transitive = [info.natives for info in collected]).to_list()}
+    by_products = _by_products(targets, collected)
+    files = depset(transitive = [files for dep in ctx.attr.deps for files in _files_of(dep)]).to_list()
+    links = [file for file in files if _is_link(file)]
+    for target in ctx.attr.data_files:
+        links += [file for file in target[DefaultInfo].default_runfiles.files.to_list() if _is_link(file)]
+
+    items = [_item(file, repository_path(file)) for file in files if not (_is_link(file) or file in by_products)] + _symlinks(ctx)
+    rules = path_rules(ctx, items, natives)
+    entries, shipped, unshipped = [], [], []
+    for item in items:
+        members = _members(rules, item) if rules.packages or item.repository in rules.repositories else []
+        entries += [_entry(item.file, source, member, natives) for source, member in members]
+        if members:
+            shipped.append((item, members[0][1]))
+        else:
+            unshipped.append(item)
+    if ctx.attr.deps and not entries:
+        fail("`deps` gives no file to ship. Check `packages` (%s) and `exclude` (%s), which apply to paths after `strip_path_prefixes`." % (ctx.attr.packages, ctx.attr.exclude))
+    entries += _data_entries(ctx, natives, by_products)
+    linked = _linked(ctx, rules, entries, links, collected)
+    entries += linked.entries
+    _check(entries)
+    return struct(
+        aliases = linked.aliases,
+        entries = entries,
+        include = rules.include,
+        left_out = _left_out(rules, unshipped),
+        optional = linked.optional,
+        other_names = other_names(rules, shipped),
+    )
+
+def _by_products(targets, collected):
+    """Runfiles have a `cc_shared_library` at its own path too, even if it is only linked to."""
+    listed = depset(transitive = shared_library_files(targets) + [info.listed for info in collected]).to_list()
+    files = depset(transitive = [files for info in collected for files in (info.by_products, info.linked)])
+    return {file: None for file in files.to_list() if file not in listed}
+
+def _item(file, path):
+    return struct(file = file, path = path, repository = _repository(file))
+
+def _symlinks(ctx):
+    """The files that a rule has put at another path in the runfiles."""
+    runfiles = ctx.runfiles().merge_all([dep[DefaultInfo].default_runfiles for dep in ctx.attr.deps])
+    links = runfiles.symlinks.to_list() + runfiles.root_symlinks.to_list()
+    return [_item(link.target_file, link.path.removeprefix(ctx.workspace_name + "/")) for link in links if ".venv/" not in link.path]
+
+def _files_of(dep):
+    files = [dep[DefaultInfo].files, dep[DefaultInfo].default_runfiles.files]
+    if PyInfo in dep:
+        files += [dep[PyInfo].transitive_sources, getattr(dep[PyInfo], "transitive_pyi_files", depset())]
+    return files
+
+def _repository(file):
+    return file.owner.workspace_name
+
+def _is_link(file):
+    """Whether it is one of the symlinks through which Bazel's binaries find shared libraries."""
+    return repository_path(file).startswith("_solib_")
+
+def _members(rules, item):
+    """The source and member paths of a file, or of each part of a folder that is placed apart."""
+    source = repository_path(item.file)
+    if item.file.is_directory:
+        inner = [folder for folder in rules.strip + rules.roots.get(item.repository, {}).keys() if folder.startswith(item.path + "/")]
+        return [
+            (source + folder.removeprefix(item.path), member_path(rules, item.repository, folder, is_folder = True))
+            for folder in depset([item.path] + inner).to_list()
+        ]
+    member = member_path(rules, item.repository, item.path)
+    return [(source, member)] if is_wanted(rules, item.path, member) else []
+
+def _left_out(rules, items):
+    modules, distributions = {}, {}
+    for item in items:
+        if item.path.endswith(".dist-info/METADATA"):
+            distributions.setdefault(item.repository, []).append(item.path.split("/")[-2].partition("-")[0])
+        elif item.path.endswith((".py", ".so")):
+            for root in roots_of(rules, item.repository, item.path) + [""]:
+                modules.setdefault(item.path[len(root):].lstrip("/").partition("/")[0].partition(".")[0], item)
+    return {
+        name: {"distributions": distributions.get(item.repository, []), "label": str(item.file.owner)}
+        for name, item in modules.items()
+    }
+
+def _entry(file, source, member, natives):
+    native = natives.get(file)
+    if not native and ".so" in file.basename and not file.is_directory and is_library_name(file.basename):
+        # Python imports only a name that ends in .so. When in doubt, the narrower tag is the safe one.
+        native = native_file(file, kind = "extension" if file.extension == "so" else "library")
+    return struct(file = file, member = member, native = native, source = source)
+
+def _data_entries(ctx, natives, by_products):
+    entries = []
+    for target, path in ctx.attr.data_files.items():
+        files = [file for file in target[DefaultInfo].files.to_list() if file not in by_products]
+        if path.partition("/")[0] not in _DATA_SCHEMES or "/" not in path:
+            fail("`data_files` maps %s to %r. Start the path with one of: %s/." % (target.label, path, "/, ".join(_DATA_SCHEMES)))
+        if len(files) != 1 and not path.endswith("/"):
+            fail("`data_files` maps the %d files of %s to %r. End it in / to name a folder." % (len(files), target.label, path))
+        for file in files:
+            member = ".data/" + path + (file.basename if path.endswith("/") else "")
+            entries.append(_entry(file, repository_path(file), member, natives))
+    return entries
+
+def _linked(ctx, rules, entries, links, collected):
+    """The libraries that shipped files link to, under the names that they were linked by.
+
+    Bazel links to the .so of a cc_library by a name that spells out its package. Such a library is
+    `optional`: runfiles have it whether or not anything links to it. If it is shipped under its own
+    name too, that serves both, by `aliases`.
+    """
+    originals = {
+        library.dynamic_library: library.resolved_symlink_dynamic_library
+        for item in (depset(transitive = [info.linker_inputs for info in collected]).to_list() if links else [])
+        for library in item.libraries
+        if library.resolved_symlink_dynamic_library
+    }
+    natives = [entry for entry in entries if entry.native]
+    by_name = {}
+    for entry in natives:
+        by_name.setdefault(paths.basename(entry.member), []).append(entry.file)
+    not_needed = dict(by_name)
+    for edits in [ctx.attr] + [entry.native for entry in natives]:
+        not_needed.update(dict(edits.replace_needed), **{name: None for name in edits.remove_needed})
+    top_folders = {entry.member.partition("/")[0]: None for entry in entries if "/" in entry.member}
+    packages = tuple([paths.dirname(entry.member) + "/" for entry in entries if entry.member.endswith("/__init__.py")])
+
+    # It may be another name of a library that is listed, and the index makes those one file.
+    library_folders = [paths.dirname(entry.member) for entry in natives if paths.basename(entry.member).startswith("lib") and "/" in entry.member]
+
+    linked, aliases, optional = {}, {}, []
+    for link in links:
+        file = originals.get(link, link)
+        if link.basename in not_needed or _repository(file) not in rules.repositories:
+            continue
+        is_spelt_out = link.basename != file.basename and link.dirname.rpartition("/")[2].startswith("_solib_")
+        if is_spelt_out and by_name.get(file.basename) == [file]:
+            aliases[link.basename] = file.basename
+            continue
+        folder = file.owner.package if _is_link(file) else paths.dirname(repository_path(file))
+        own = member_path(rules, _repository(file), paths.join(folder, link.basename))
+
+        # Elsewhere it would be a stray folder in site-packages, or one that other wheels share, whose
+        # removal would take this wheel's library with it.
+        member = own if own.startswith(packages) or paths.dirname(own) in library_folders else "%s.libs/%s" % (normalize_name(ctx.attr.distribution), link.basename)
+        if not (matches(member, rules.exclude) or own.partition("/")[0] in top_folders and matches(own, rules.exclude)):
+            linked[file] = struct(file = file, member = member, native = native_file(file, kind = "library"), source = repository_path(file))
+            if is_spelt_out:
+                optional.append(member)
+    return struct(aliases = aliases, entries = linked.values(), optional = optional)
+
+def _check(entries):
+    by_member = {}
+    for entry in entries:
+        if entry.file.is_directory:
+            continue
+        if not is_relative_path(entry.member):
+            fail("%s would be stored as %r. Check `strip_path_prefixes`, `add_path_prefix` and `data_files`." % (entry.file.short_path, entry.member))
+        other = by_member.setdefault(entry.member, entry).file
+        if other == entry.file:
+            continue
+        if other.short_path != entry.file.short_path:
+            fail("Two files for %s: %s (of %s) and %s (of %s). Change `strip_path_prefixes`, or leave one out of `deps`." % (
+                entry.member,
+                other.short_path,
+                other.owner,
+                entry.file.short_path,
+                entry.file.owner,
+            ))
+
+        # Generated data is usually the same in every configuration, and assembly compares it.
+        if entry.native:
+            fail("Two files for %s: %s is built for several ABIs. Put {abi} in its `soname`, or depend on it through `ml_abi_independent`." % (entry.member, other.owner))
+
+    members = {entry.file: entry.member for entry in entries if entry.native}
+    for entry in entries:
+        for library in entry.native.preloads if entry.native else []:
+            expected = paths.normalize(paths.join(paths.dirname(entry.member), relative_path(library.short_path, entry.file.short_path)))
+            if members.get(library) != expected:
+                fail("The loader of %s looks for its `preload` library %s at %s, and the wheel has it %s. Keep the two under one prefix, and in `packages`." % (
+                    entry.file.owner,
+                    library.owner,
+                    expected,
+                    "at " + members[library] if library in members else "nowhere",
+                ))

@@ -1,0 +1,89 @@
+"""`ml_wheel_test`."""
+
+load("@rules_python//python:defs.bzl", "py_test")
+load("//rules/private:macros.bzl", "helper_kwargs", "helper_name", "omit", "pick")
+load("//rules/private:names.bzl", "is_made_of")
+
+visibility("//rules/...")
+
+INSTALL_ATTRS = {
+    "data": attr.label_list(doc = "Files that the tests read, at their `$(rootpath)`.", allow_files = True),
+    "extras": attr.string_list(doc = "Extras to install, of whichever of `wheels` has them."),
+    "imports": attr.string_list(doc = "Modules to import, each in a new interpreter."),
+    "requirements": attr.label_list(
+        doc = "Wheels that pip may choose from for the requirements, such as a `pip.wheelhouse`'s `:wheels`.",
+        allow_files = [".whl"],
+    ),
+    "srcs": attr.label_list(
+        doc = "Files for pytest. It runs those named `test_*.py` or `*_test.py`, and they can import the rest.",
+        allow_files = [".py"],
+    ),
+    "wheels": attr.label_list(doc = "The wheels to install.", allow_empty = False, allow_files = [".whl"], mandatory = True),
+}
+
+def _install_request_impl(ctx):
+    tests = [file for file in ctx.files.srcs if file.basename.startswith("test_") or file.basename.endswith("_test.py")]
+    if ctx.files.srcs and not tests:
+        fail("`srcs` has no file named test_*.py or *_test.py, so pytest would run nothing.")
+    if not (tests or ctx.attr.imports):
+        fail("Set `imports` or `srcs`, or the test checks nothing.")
+    for module in ctx.attr.imports:
+        if not is_made_of(module, "_."):
+            fail("`imports` has %r. Use the name of a module, such as demo.core." % module)
+
+    files = {
+        "beside": ctx.files.srcs + ctx.files.data,
+        "requirements": ctx.files.requirements,
+        "tests": tests,
+        "tools": ctx.files._tools,
+        "wheels": ctx.files.wheels,
+    }
+    request = ctx.actions.declare_file(ctx.label.name + ".json")
+    paths = {key: [file.short_path for file in group] for key, group in files.items()}
+    ctx.actions.write(request, json.encode(paths | {"extras": ctx.attr.extras, "imports": ctx.attr.imports}))
+    return [DefaultInfo(files = depset([request]), runfiles = ctx.runfiles([file for group in files.values() for file in group]))]
+
+_install_request = rule(
+    implementation = _install_request_impl,
+    attrs = INSTALL_ATTRS | {"_tools": attr.label(default = "@ml_wheel_installer//:wheels")},
+)
+
+def ml_wheel_test(name, abis = {}, **kwargs):
+    """Installs wheels into a clean environment, and runs imports or pytest files there.
+
+    pip has no network and sees only `requirements`. The tests have no runfiles on their import
+    path, and no `LD_LIBRARY_PATH`.
+
+    Args:
+      name: The target's name.
+      abis: Maps releases to more `requirements`. If it is set, each release gets a test of its own,
+        such as `<name>_2_13_0`, which finds the release in `ML_WHEEL_ABI`; `name` is their suite.
+      **kwargs: The attributes below, and those of every test, such as `env`, `size` and `args`,
+        which go to pytest.
+    """
+    if not abis:
+        _declare(name, kwargs)
+        return
+    tests = {"%s_%s" % (name, abi.replace(".", "_")): abi for abi in abis}
+    for test, abi in tests.items():
+        _declare(test, kwargs | {
+            "env": kwargs.get("env", {}) | {"ML_WHEEL_ABI": abi},
+            "requirements": kwargs.get("requirements", []) + abis[abi],
+        })
+
+    # A suite's other tags would filter its tests.
+    native.test_suite(name = name, tags = [tag for tag in kwargs.get("tags", []) if tag == "manual"], tests = tests.keys(), **pick(kwargs, ["visibility"]))
+
+def _declare(name, kwargs):
+    request, main = helper_name(name, "request"), Label("//tools/mlwheel:run/install_and_test.py")
+    _install_request(name = request, **(pick(kwargs, INSTALL_ATTRS) | helper_kwargs(kwargs) | {"testonly": True}))
+    py_test(
+        name = name,
+        srcs = [main],
+        data = [request] + kwargs.get("data", []),
+        env = kwargs.get("env", {}) | {"ML_WHEEL_TEST_REQUEST": "$(rootpath %s)" % request},
+        legacy_create_init = 0,
+        main = main,
+        tags = kwargs.get("tags", []) + ["block-network"],
+        **omit(kwargs, INSTALL_ATTRS.keys() + ["env", "tags"])
+    )

@@ -1,0 +1,44 @@
+"""The configurations of a wheel's stages. Each transition is idempotent."""
+
+load("//rules/private/python:setting.bzl", "PYTHON_FLAGS", "parse_python", "python_flags")
+
+visibility("private")
+
+_BASE_WHEEL = str(Label(":base_wheel"))
+_IN_MATRIX = str(Label(":in_matrix"))
+_MANYLINUX = str(Label("//rules/settings:manylinux"))
+_MODE = "//command_line_option:compilation_mode"
+_PLATFORMS = "//command_line_option:platforms"
+
+def _each_combination_impl(settings, attr):
+    current = {flag: settings[flag] for flag in PYTHON_FLAGS}
+    pythons = {text: python_flags(text) for text in attr.pythons if parse_python(text)} or {"": current}
+    platforms = {str(label): [label] for label in attr.platforms} or {"": settings[_PLATFORMS]}
+    shared = {_IN_MATRIX: str(attr.wheel), _MANYLINUX: attr.manylinux or settings[_MANYLINUX]}
+    return {
+        ("%s %s" % (text, name)).strip() or "current": python | shared | {_PLATFORMS: platform}
+        for text, python in pythons.items()
+        for name, platform in platforms.items()
+    }
+
+each_combination = transition(
+    implementation = _each_combination_impl,
+    inputs = PYTHON_FLAGS + [_MANYLINUX, _PLATFORMS],
+    outputs = PYTHON_FLAGS + [_IN_MATRIX, _MANYLINUX, _PLATFORMS],
+)
+
+out_of_matrix = transition(implementation = lambda _settings, _attr: {_IN_MATRIX: ""}, inputs = [], outputs = [_IN_MATRIX])
+
+# py_wheel writes next to its BUILD file. A configuration of its own keeps that unfinished wheel
+# out of bazel-bin, where a release script's `*.whl` would find it.
+into_base_wheel = transition(
+    implementation = lambda _settings, _attr: {_BASE_WHEEL: True, _IN_MATRIX: ""},
+    inputs = [],
+    outputs = [_BASE_WHEEL, _IN_MATRIX],
+)
+
+def _wheel_contents_impl(settings, _attr):
+    # fastbuild is what one gets by saying nothing. dbg has to be asked for, so it stays.
+    return {_BASE_WHEEL: False, _IN_MATRIX: "", _MODE: "dbg" if str(settings[_MODE]) == "dbg" else "opt"}
+
+wheel_contents = transition(implementation = _wheel_contents_impl, inputs = [_MODE], outputs = [_BASE_WHEEL, _IN_MATRIX, _MODE])

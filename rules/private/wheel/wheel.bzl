@@ -1,0 +1,87 @@
+"""`ml_wheel`: the contents stage, py_wheel, and the assembly of the two."""
+
+load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load("@rules_python//python:packaging.bzl", "py_wheel_rule")
+load("//rules/private:macros.bzl", "helper_kwargs", "helper_name", "omit", "pick")
+load("//rules/private:providers.bzl", "MlWheelInfo")
+load("//rules/private/tool:actions.bzl", "TOOL_ATTRS")
+load("//rules/private/tool:program.bzl", "program")
+load(":assembly.bzl", "RecipeInfo", "assemble")
+load(":audit.bzl", "AUDIT_ATTRS", "audit_settings", "wheel_outputs")
+load(":contents.bzl", "CONTENTS_ATTRS", "ContentsInfo", "PATH_NAMING_ATTRS", "ml_wheel_contents")
+load(":identity.bzl", "IDENTITY_ATTRS", "checked_identity", "expand")
+load(":metadata.bzl", "METADATA_ATTRS", "PY_WHEEL_ATTRS", "metadata_request")
+load(":stamp.bzl", "STAMP_ATTRS", "stamp_request")
+load(":tags.bzl", "TAG_ATTRS", "derive_tags")
+load(":transitions.bzl", "into_base_wheel")
+
+visibility("//rules/...")
+
+def _ml_wheel_impl(ctx):
+    contents = ctx.attr.contents[ContentsInfo]
+    identity = checked_identity(
+        ctx,
+        name = expand(ctx, "distribution"),
+        version = expand(ctx, "version"),
+        build = expand(ctx, "build_tag"),
+        **derive_tags(ctx, contents.natives)
+    )
+    metadata = metadata_request(ctx, [native.requirement for native in contents.natives if native.requirement])
+    base_metadata = {key: getattr(ctx.attr, key) for key in PY_WHEEL_ATTRS}
+    base_metadata["extra_distinfo_files"] = (ctx.files.extra_distinfo_files, ctx.attr.extra_distinfo_files.values())
+    recipe = RecipeInfo(
+        audit_settings = audit_settings(ctx),
+        base = ctx.file.base,
+        base_metadata = base_metadata,
+        contents = contents,
+        identity = identity,
+        inputs = metadata.inputs,
+        label = ctx.label,
+        request = stamp_request(ctx) | {"metadata": metadata.fields},
+    )
+    audited = assemble(ctx, ctx.label.name, recipe, base_of = recipe, packed = contents.packed)
+
+    # A matrix assembles and audits a wheel of its own from the recipe. A validation here would have this one built too.
+    is_in_matrix = ctx.attr._in_matrix[BuildSettingInfo].value == str(ctx.label)
+    return wheel_outputs(ctx, [audited], validates = not is_in_matrix) + [audited.info, recipe]
+
+_ml_wheel = rule(
+    implementation = _ml_wheel_impl,
+    attrs = AUDIT_ATTRS | IDENTITY_ATTRS | METADATA_ATTRS | STAMP_ATTRS | TAG_ATTRS | TOOL_ATTRS | {
+        "base": attr.label(allow_single_file = [".whl"], cfg = into_base_wheel),
+        "build_tag": attr.string(doc = "A build tag, such as `0102`. Make variables work, and it is otherwise kept as typed."),
+        "contents": attr.label(providers = [ContentsInfo]),
+        "distribution": CONTENTS_ATTRS["distribution"],
+        "stamp": attr.int(doc = "Accepted as py_wheel does. It has no effect, because placeholders are refused.", values = [-1, 0, 1]),
+        "version": attr.string(doc = "The exact version. It is normalised, and may use make variables.", mandatory = True),
+        "_in_matrix": attr.label(default = ":in_matrix"),
+    },
+    provides = [MlWheelInfo],
+)
+
+def ml_wheel(name, distribution, version, **kwargs):
+    """Builds a wheel whose native files are optimised, stripped, and ready to load once installed.
+
+    `bazel run <name>.editable -- DIR` writes its files as a tree for `pip install -e`.
+
+    Args:
+      name: The target's name. The wheel is written into a folder of that name.
+      distribution: The project's name.
+      version: The exact version.
+      **kwargs: py_wheel's attributes, and more; all are below.
+    """
+    contents, base = helper_name(name, "contents"), helper_name(name, "base")
+    ml_wheel_contents(name = contents, distribution = distribution, **(pick(kwargs, CONTENTS_ATTRS | PATH_NAMING_ATTRS) | helper_kwargs(kwargs)))
+
+    # py_wheel names its output after the distribution, so each target needs its own. Its version
+    # is fixed, so that a new release does not compress the Python files again.
+    py_wheel_rule(
+        name = base,
+        deps = [contents],
+        distribution = "base_%x" % (hash(name) & 0xFFFFFFFF),
+        stamp = 0,
+        version = "0",
+        **(pick(kwargs, PY_WHEEL_ATTRS) | helper_kwargs(kwargs))
+    )
+    _ml_wheel(name = name, base = base, contents = contents, distribution = distribution, version = version, **omit(kwargs, CONTENTS_ATTRS))
+    program(name = name + ".editable", inputs = name, module = "editable", **(helper_kwargs(kwargs) | pick(kwargs, ["visibility"])))

@@ -1,0 +1,15 @@
+"""What the module extensions do, as macros for a WORKSPACE file. See docs/setup.md."""
+
+load("//rules/private/repo:frameworks.bzl", _jax_releases = "jax_releases", _torch_releases = "torch_releases")
+load("//rules/private/repo:package.bzl", _pip_package = "pip_package")
+load("//rules/private/repo:pip_extension.bzl", _pip_sdist = "pip_sdist", _pip_wheelhouse = "pip_wheelhouse")
+load("//rules/private/repo:setup.bzl", _rules_ml_wheel_setup = "rules_ml_wheel_setup")
+load("//rules/private/repo:version_extension.bzl", _version_declare = "version_declare")
+
+jax_releases = _jax_releases
+pip_package = _pip_package
+pip_sdist = _pip_sdist
+pip_wheelhouse = _pip_wheelhouse
+rules_ml_wheel_setup = _rules_ml_wheel_setup
+torch_releases = _torch_releases
+version_declare = _version_declare

@@ -1,0 +1,47 @@
+"""What the workspace that bazelw runs in asks for."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from launcher.cache import LaunchError
+from launcher.pins import CHECKOUT, MAJORS
+
+_LEGACY_FILES = ("WORKSPACE", "WORKSPACE.bazel")
+
+
+@dataclass(frozen=True)
+class Workspace:
+    version: str
+    """A Bazel release such as 8.7.0, or 8.x for any of a major version."""
+    has_modules: bool
+    """False if a WORKSPACE file, and no MODULE.bazel, declares its repositories."""
+
+    @property
+    def major(self) -> int:
+        return int(self.version.partition(".")[0])
+
+
+def current() -> Workspace:
+    folders = [Path.cwd(), *Path.cwd().parents]
+    markers = ("MODULE.bazel", "REPO.bazel", *_LEGACY_FILES)
+    root = next((f for f in folders if any((f / name).is_file() for name in markers)), CHECKOUT)
+    is_legacy = any((root / name).is_file() for name in _LEGACY_FILES)
+    return Workspace(_version(root), (root / "MODULE.bazel").is_file() or not is_legacy)
+
+
+def _version(root: Path) -> str:
+    """As in Bazelisk, the variable comes first, and only the file's first line counts."""
+    origin, text = "USE_BAZEL_VERSION", os.environ.get("USE_BAZEL_VERSION", "").strip()
+    for file in (root / ".bazelversion", CHECKOUT / ".bazelversion"):
+        if not text and file.is_file():
+            content = file.read_text(encoding="utf-8-sig", errors="replace")
+            origin, text = str(file), content.strip().partition("\n")[0].strip()
+    match = re.fullmatch(r"(\d+)\.(\d+\.\d+|x|\*)", text, re.ASCII)
+    if not match or int(match[1]) not in MAJORS:
+        raise LaunchError(
+            f"{origin} asks for Bazel {text!r}. Name a release of Bazel {MAJORS[0]} to "
+            f"{MAJORS[-1]}, such as 8.7.0 or 8.x; or install Bazelisk, or set BAZEL to a binary."
+        )
+    return text.replace("*", "x")
