@@ -46,7 +46,8 @@ def repaired(tree, *options):
 def test_a_system_library_that_the_wheel_holds_as_data(tree, name, flags, is_taken):
     copy = binaries.library(tree / "p/sysroot" / name, "", "-nostdlib")
     binaries.library(tree / "p/liba.so", "", copy, *flags)
-    assert binaries.dynamic(repaired(tree) / "p/liba.so").runpath == ["$ORIGIN/sysroot"] * is_taken
+    expected = ["$ORIGIN/sysroot"] if is_taken else []
+    assert binaries.dynamic(repaired(tree) / "p/liba.so").runpath == expected
 
 
 def test_old_entries_stay_and_new_ones_follow(tree):

@@ -24,8 +24,9 @@ _MORE_REQUIREMENTS = re.compile(r"-[re]|--(requirement|editable)\b")
 def build_metadata(identity: Identity, project: Headers, base: Headers, fields: Request) -> Headers:
     """`base` is what py_wheel wrote."""
     _check_python_requires(base)
-    has_licence = fields["license"] or fields["license_expression"]
-    replaced = ["Dynamic", "License-File", *(["License", "License-Expression"] * bool(has_licence))]
+    replaced = ["Dynamic", "License-File"]
+    if fields["license"] or fields["license_expression"]:
+        replaced += ["License", "License-Expression"]
     for name in replaced:
         project = project.with_values(name, [])
 

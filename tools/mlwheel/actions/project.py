@@ -72,9 +72,10 @@ def _from_table(table: dict[str, Any], fields: Request) -> Project:
             )
             metadata = Headers.parse(bytes(parsed.as_rfc822()))
         except ConfigurationError as error:
-            is_about_files = error.key in ("project.license-files", "project.license.file")
-            hint = ". List its licence files in `license_files`" * is_about_files
-            raise InputError(f"{' '.join(str(error).split())}{hint}") from None
+            cause = " ".join(str(error).split())
+            if error.key in ("project.license-files", "project.license.file"):
+                cause += ". List its licence files in `license_files`"
+            raise InputError(cause) from None
     scripts = {"console_scripts": parsed.scripts, "gui_scripts": parsed.gui_scripts}
     groups = parsed.entrypoints | scripts
     for text in (f"{k} = {v}" for entries in groups.values() for k, v in entries.items()):

@@ -51,7 +51,9 @@ def check_name(name: str) -> None:
         or name[1:3] == ":/"
         or _UNSAFE_LETTER.search(name)
     ):
-        hint = ": it has a backslash, as some Windows tools write. Zip it with /" * ("\\" in name)
-        raise InputError(f"member name {name!r} is not a plain relative path{hint}")
+        cause = f"member name {name!r} is not a plain relative path"
+        if "\\" in name:
+            cause += ": it has a backslash, as some Windows tools write. Zip it with /"
+        raise InputError(cause)
     if len(name.encode()) > _LONGEST_NAME:
         raise InputError(f"member name {name[:60]!r}... is too long")

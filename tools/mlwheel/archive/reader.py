@@ -69,12 +69,15 @@ def _check_directory(file: BinaryIO) -> None:
     limits.MEMBERS.check(count)
 
 
+def stored_name(entry: zipfile.ZipInfo) -> bytes:
+    is_utf8 = entry.orig_filename.isascii() or entry.flag_bits & records.UTF8_NAME
+    return entry.orig_filename.encode("utf-8" if is_utf8 else "cp437")
+
+
 def _member(descriptor: int, entry: zipfile.ZipInfo, limit: int) -> Member:
     """`limit` is where the next record starts. Members that overlap are a known zip bomb."""
     name = entry.orig_filename
-    encoded = name.encode(
-        "utf-8" if name.isascii() or entry.flag_bits & records.UTF8_NAME else "cp437"
-    )
+    encoded = stored_name(entry)
     if not name.isascii():
         # Info-ZIP stores a name's UTF-8 without saying so.
         with suppress(UnicodeError):

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from enum import StrEnum
 
 from mlwheel.archive import records
+from mlwheel.archive.reader import stored_name
 
 _DATA_DESCRIPTOR = 0x8
 _PATCHED_OR_ENCRYPTED = 0x60
@@ -70,7 +71,7 @@ def _of_members(archive: zipfile.ZipFile, descriptor: int) -> Iterator[Irregular
         if not entry.orig_filename.isascii() and not entry.flag_bits & records.UTF8_NAME:
             yield Irregularity.NAME_ENCODING
         # The reader has not looked at the offset of a folder's entry.
-        name, offset = _stored_name(entry), min(max(entry.header_offset, 0), archive.start_dir)
+        name, offset = stored_name(entry), min(max(entry.header_offset, 0), archive.start_dir)
         wanted = records.LOCAL.size + len(name)
         header = os.pread(descriptor, wanted, offset).ljust(wanted, b"\0")
         fields = records.LOCAL.unpack_from(header)
@@ -98,13 +99,6 @@ def _of_members(archive: zipfile.ZipFile, descriptor: int) -> Iterator[Irregular
         position = offset + wanted + extra_size + entry.compress_size
     if position not in (None, archive.start_dir):
         yield Irregularity.DATA_BETWEEN
-
-
-def _stored_name(entry: zipfile.ZipInfo) -> bytes:
-    name = entry.orig_filename
-    return name.encode(
-        "utf-8" if name.isascii() or entry.flag_bits & records.UTF8_NAME else "cp437"
-    )
 
 
 def _sizes(extra: bytes, size: int, stored: int) -> tuple[int, int]:
@@ -165,4 +159,4 @@ def _of_end(archive: zipfile.ZipFile, descriptor: int) -> Iterator[Irregularity]
 
 
 def _central_size(entry: zipfile.ZipInfo) -> int:
-    return records.CENTRAL.size + len(_stored_name(entry)) + len(entry.extra) + len(entry.comment)
+    return records.CENTRAL.size + len(stored_name(entry)) + len(entry.extra) + len(entry.comment)

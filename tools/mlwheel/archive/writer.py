@@ -61,8 +61,9 @@ def _headers(member: Member, offset: int) -> tuple[bytes, bytes]:
     name = member.name.encode()
     large = max(member.size, member.stored.size) > _LARGEST_32
     far = offset > _LARGEST_32
-    local_extra = _zip64_field([member.size, member.stored.size] * large)
-    central_extra = _zip64_field([member.size, member.stored.size] * large + [offset] * far)
+    sizes = [member.size, member.stored.size] if large else []
+    local_extra = _zip64_field(sizes)
+    central_extra = _zip64_field([*sizes, offset] if far else sizes)
     version = _VERSION_ZIP64 if large or far else _VERSION
     shared = (
         version,

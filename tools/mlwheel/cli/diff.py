@@ -74,7 +74,8 @@ def _removed_and_added(old: Sequence[str], new: Sequence[str]) -> list[str]:
 def _fields(old: Headers, new: Headers) -> list[str]:
     before, after = ([f"{k}: {' '.join(v.split())}" for k, v in h.fields] for h in (old, new))
     bodies = [(headers.body or "").strip().splitlines() for headers in (old, new)]
-    return _removed_and_added(before, after) + ["~ the description"] * (bodies[0] != bodies[1])
+    lines = _removed_and_added(before, after)
+    return lines if bodies[0] == bodies[1] else [*lines, "~ the description"]
 
 
 def _members(wheel: Wheel) -> dict[str, WheelFile]:

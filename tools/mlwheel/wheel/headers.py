@@ -23,7 +23,7 @@ class Headers:
     fields: tuple[tuple[str, str], ...] = ()
     body: str | None = None
     is_garbled: bool = False
-    """Whether installers would misread the file that this came from. `dump` mends that."""
+    """Whether installers would misread the file that this came from. `dump` fixes that."""
 
     @classmethod
     def parse(cls, content: bytes) -> "Headers":

@@ -61,7 +61,8 @@ class Stamp:
         for pattern, replacement in self.patterns.items():
             plain = replacement.replace("{version}", version).replace("\\", "\\\\")
             text, count = re.subn(pattern, plain, text, flags=re.MULTILINE)
-            used.update([pattern] if count else [])
+            if count:
+                used.add(pattern)
         return mark + text.encode(errors="surrogateescape").replace(b"\n", ending), used
 
 
