@@ -59,7 +59,11 @@ def run(request: Request) -> None:
 
 
 def final_name(member: str, identity: Identity) -> str:
-    return identity.stem + member if member.startswith(_DATA) else member
+    return (
+        f"{identity.data_folder}/{member.removeprefix(_DATA)}"
+        if member.startswith(_DATA)
+        else member
+    )
 
 
 def _placed(base: Wheel, request: Request) -> Iterator[tuple[str, WheelFile]]:

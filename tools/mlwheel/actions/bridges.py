@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from mlwheel.actions.request import Request
 from mlwheel.wheel import Identity, Packer, WheelFile, entry_points
+from mlwheel.wheel.identity import escaped_name
 from mlwheel.wheel.modules import imports_in, names_in
 
 _ALIAS = '''\
@@ -49,12 +50,12 @@ def bridges(
         for folder, has_no_other_use in other_names["nested"].items()
         if has_no_other_use or unmet & names_in(f"{folder}/", members)
     ]:
-        texts[f"{identity.stem.partition('-')[0]}_imports.pth"] = "".join(lines)
+        texts[f"{escaped_name(identity.name)}_imports.pth"] = "".join(lines)
     return [packer.pack(name, [text.encode()]) for name, text in texts.items()]
 
 
 def _in_entry_points(identity: Identity, files: Sequence[WheelFile]) -> set[str]:
-    name = f"{identity.stem}.dist-info/{entry_points.FILE_NAME}"
+    name = f"{identity.dist_info}/{entry_points.FILE_NAME}"
     text = "".join(file.read().decode() for file in files if file.name == name)
     groups = entry_points.parse(text).values()
     return {value.partition(":")[0].strip() for group in groups for value in group.values()}

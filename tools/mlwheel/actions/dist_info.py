@@ -38,7 +38,7 @@ def dist_info(
     if merged := _entry_points(project.entry_points, from_py_wheel):
         contents[entry_points.FILE_NAME] = merged.encode()
     for name, content in contents.items():
-        yield packer.pack(f"{identity.stem}.dist-info/{name}", [content])
+        yield packer.pack(f"{identity.dist_info}/{name}", [content])
 
 
 def _entry_points(inherited: EntryPoints, text: str) -> str:

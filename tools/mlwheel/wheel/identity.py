@@ -1,4 +1,4 @@
-"""What a wheel's file name says."""
+"""A wheel's names: of its file, and of its .dist-info and .data folders."""
 
 import itertools
 import re
@@ -45,7 +45,15 @@ class Identity:
     @cached_property
     def stem(self) -> str:
         """The start of the file name, and of the .dist-info and .data folders."""
-        return f"{canonicalize_name(self.name).replace('-', '_')}-{Version(self.version)}"
+        return f"{escaped_name(self.name)}-{Version(self.version)}"
+
+    @property
+    def dist_info(self) -> str:
+        return f"{self.stem}.dist-info"
+
+    @property
+    def data_folder(self) -> str:
+        return f"{self.stem}.data"
 
     @property
     def file_name(self) -> str:
@@ -64,7 +72,42 @@ class Identity:
         return wheel_info.with_values("Build", [self.build] if self.build else [])
 
 
-def split_file_name(file_name: str) -> tuple[str, str, str, str, str, str]:
+def escaped_name(name: str) -> str:
+    """A distribution's name as file names spell it."""
+    return canonicalize_name(name).replace("-", "_")
+
+
+def is_dist_info(folder: str) -> bool:
+    return folder.endswith(".dist-info") and "/" not in folder
+
+
+def is_data_folder(folder: str) -> bool:
+    return folder.endswith(".data") and "-" in folder
+
+
+def identify(
+    file_name: str, stated: tuple[str, str], wheel_info: Headers, version: str | None
+) -> Identity:
+    """`stated` are METADATA's name and version. A `version` takes the place of the wheel's own."""
+    name, named_version, build, python, abi, platform = _split_file_name(file_name)
+    _check_platforms(platform, wheel_info)
+    identity = Identity(stated[0], version or stated[1], build, python, abi, platform)
+    is_other_name = escaped_name(name) != escaped_name(identity.name)
+    if is_other_name or (not version and _is_other_version(named_version, identity.version)):
+        raise InputError(
+            f"it is named {name} {named_version}, and METADATA says {' '.join(stated)}"
+        )
+    return identity
+
+
+def _is_other_version(named: str, stated: str) -> bool:
+    # Old builders wrote _ for + and !, and py_wheel leaves stamp placeholders in the name.
+    with suppress(InvalidVersion):
+        return re.sub(r"[^\w.]+", "_", stated) != named and Version(named) != Version(stated)
+    return False
+
+
+def _split_file_name(file_name: str) -> tuple[str, str, str, str, str, str]:
     """The fields of an Identity. The name and the version are unchecked."""
     stem, _, extension = file_name.rpartition(".")
     parts = stem.split("-")
@@ -78,7 +121,7 @@ def split_file_name(file_name: str) -> tuple[str, str, str, str, str, str]:
 
 
 def stated_tags(wheel_info: Headers) -> tuple[str, str, str]:
-    """WHEEL's Python, ABI and platform tags, as a file name would have them."""
+    """The three parts of WHEEL's tags, as a file name would have them."""
     rows = [tag.split("-") for tag in wheel_info.values("Tag") if tag.count("-") == 2]
     python, abi, platform = (
         ".".join(dict.fromkeys(tag for row in rows for tag in row[column].split(".")))
@@ -87,7 +130,7 @@ def stated_tags(wheel_info: Headers) -> tuple[str, str, str]:
     return python, abi, platform
 
 
-def check_platforms(named: str, wheel_info: Headers) -> None:
+def _check_platforms(named: str, wheel_info: Headers) -> None:
     """A file name overrules WHEEL, as it does for installers, but only with a real platform."""
     stated = stated_tags(wheel_info)[2].split(".")
     for tag in named.split("."):

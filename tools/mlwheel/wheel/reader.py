@@ -1,20 +1,16 @@
 """Opens a wheel and checks that it agrees with itself, inflating only its metadata."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-
-from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
 
 from mlwheel import archive, limits
 from mlwheel.archive import Member
 from mlwheel.errors import InputError, blame
 from mlwheel.wheel.files import WheelFile
 from mlwheel.wheel.headers import Headers
-from mlwheel.wheel.identity import Identity, check_platforms, split_file_name, stated_tags
+from mlwheel.wheel.identity import Identity, identify, is_data_folder, is_dist_info, stated_tags
 from mlwheel.wheel.record import join_record
 
 # A signature covers the old RECORD, so it cannot outlive a rewrite.
@@ -45,7 +41,7 @@ class Wheel:
     def path_under(self, stem: str, member: str) -> str:
         """The member's path in a wheel whose .dist-info and .data folders have another stem."""
         top, slash, rest = member.partition("/")
-        if slash and (top == self.dist_info or (top.endswith(".data") and "-" in top)):
+        if slash and (top == self.dist_info or is_data_folder(top)):
             return f"{stem}.{top.rpartition('.')[2]}/{rest}"
         return member
 
@@ -87,24 +83,10 @@ def _read(path: Path, members: list[Member], version: str | None) -> Wheel:
     spelt_tags = wheel_info.values("Tag")
     wheel_info = wheel_info.with_values("Tag", map(str.lower, spelt_tags))
     with _suggesting_a_name(stated, wheel_info):
-        identity = _identity(path.name, stated, wheel_info, version)
+        identity = identify(path.name, stated, wheel_info, version)
     return Wheel(
         path, identity, dist_info, files, metadata, wheel_info, spelt_tags, tops, signatures, absent
     )
-
-
-def _identity(
-    file_name: str, stated: tuple[str, str], wheel_info: Headers, version: str | None
-) -> Identity:
-    name, named_version, build, python, abi, platform = split_file_name(file_name)
-    check_platforms(platform, wheel_info)
-    identity = Identity(stated[0], version or stated[1], build, python, abi, platform)
-    is_other_name = canonicalize_name(name) != canonicalize_name(identity.name)
-    if is_other_name or (not version and _differs(named_version, identity)):
-        raise InputError(
-            f"it is named {name} {named_version}, and METADATA says {' '.join(stated)}"
-        )
-    return identity
 
 
 @contextmanager
@@ -121,7 +103,7 @@ def _suggesting_a_name(stated: tuple[str, str], wheel_info: Headers) -> Iterator
 
 
 def _dist_info(tops: list[str]) -> str:
-    folders = [top for top in tops if top.endswith(".dist-info")]
+    folders = list(filter(is_dist_info, tops))
     if len(folders) != 1:
         found = ", ".join(folders) or "none"
         raise InputError(f"a wheel has one top-level .dist-info folder, and this has {found}")
@@ -132,13 +114,3 @@ def _headers(file: WheelFile) -> Headers:
     content = file.read_text_file()
     with blame(file.name):
         return Headers.parse(content)
-
-
-def _differs(named: str, identity: Identity) -> bool:
-    # Old builders wrote _ for + and !, and py_wheel leaves stamp placeholders in the name.
-    if re.sub(r"[^\w.]+", "_", identity.version) == named:
-        return False
-    try:
-        return Version(named) != Version(identity.version)
-    except InvalidVersion:
-        return False

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from mlwheel.errors import InputError
 from mlwheel.globs import matches
 from mlwheel.wheel.files import Packer, WheelFile
+from mlwheel.wheel.identity import is_dist_info
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,8 @@ class Stamp:
 def _check_stampable(name: str, content: bytes) -> None:
     if b"\0" in content:
         raise InputError(f"{name}: it is a binary file, which a stamp would damage. Leave it out")
-    if re.fullmatch(r"[^/]*\.dist-info/(METADATA|WHEEL)", name):
+    folder, _, base = name.partition("/")
+    if is_dist_info(folder) and base in ("METADATA", "WHEEL"):
         raise InputError(f"{name}: it follows the wheel's name, and takes no stamp. Leave it out")
 
 

@@ -7,7 +7,7 @@ from mlwheel import archive, limits
 from mlwheel.errors import InputError
 from mlwheel.progress import Progress
 from mlwheel.wheel.files import Packer, WheelFile
-from mlwheel.wheel.identity import Identity
+from mlwheel.wheel.identity import Identity, is_dist_info
 from mlwheel.wheel.record import dump_record
 
 
@@ -15,13 +15,13 @@ def write_wheel(
     path: Path, identity: Identity, files: Iterable[WheelFile], packer: Packer, progress: Progress
 ) -> None:
     """Adds RECORD to the files, and writes them sorted, with .dist-info last."""
-    dist_info = f"{identity.stem}.dist-info/"
+    dist_info = f"{identity.dist_info}/"
     record = f"{dist_info}RECORD"
     ordered = sorted(files, key=lambda file: (file.name.startswith(dist_info), file.name))
     # Nothing is written that could not be read again.
     limits.MEMBERS.check(len(ordered) + 1)
     limits.UNPACKED_SIZE.check(sum(file.member.size for file in ordered))
-    check_names([*(file.name for file in ordered), record], dist_info)
+    check_names([*(file.name for file in ordered), record], identity.dist_info)
     ordered.append(packer.pack(record, [dump_record(record, ordered)]))
     progress.begin("writing", sum(file.member.stored.size for file in ordered))
     archive.write_archive(path, (file.member for file in ordered), progress.advance)
@@ -39,6 +39,5 @@ def check_names(names: list[str], dist_info: str) -> None:
             folders.add(folder)
     if both := files & folders:
         raise InputError(f"{min(both)} would be both a file and a folder")
-    for folder in sorted(f for f in folders if f.endswith(".dist-info") and "/" not in f):
-        if f"{folder}/" != dist_info:
-            raise InputError(f"{folder} would be a second .dist-info folder; leave it out")
+    if others := set(filter(is_dist_info, folders)) - {dist_info}:
+        raise InputError(f"{min(others)} would be a second .dist-info folder; leave it out")
