@@ -21,7 +21,7 @@ NAMES = st.lists(PARTS.filter(lambda part: part not in (".", "..")), min_size=1,
 @contextlib.contextmanager
 def packer(threads=2):
     with tempfile.TemporaryFile() as spool, contextlib.closing(archive.Deflater(threads)) as pool:
-        yield Packer(spool, pool)
+        yield Packer(spool, pool.deflate)
 
 
 def compressible(size):

@@ -1,119 +1,140 @@
-"""Joins py_wheel's members and the packed native files into the finished wheel."""
+"""Fills a plan from py_wheel's members and the packed native files, and carries it out."""
 
-import posixpath
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mlwheel import elf
-from mlwheel.actions.bridges import bridges
-from mlwheel.actions.dist_info import dist_info
-from mlwheel.actions.pack import is_executable, read_packed
-from mlwheel.actions.request import Request, parse_stamp, read_index, relink_for
-from mlwheel.archive import Deflater
+from mlwheel.actions import dist_info
+from mlwheel.actions.index import Index
+from mlwheel.actions.json_files import load
+from mlwheel.actions.pack import Packed, is_executable
+from mlwheel.actions.placement import Placement, placed
+from mlwheel.actions.request import MetadataRequest, RelinkRequest
+from mlwheel.archive import deflate_as_zipfile
 from mlwheel.errors import InputError, blame
 from mlwheel.globs import matches
-from mlwheel.native.relink import Neighbours, check_only, relinked
+from mlwheel.native.relink import Relink, check_only
+from mlwheel.pipeline import ImportRoots, WheelPlan, carry_out, edit_native, is_native
 from mlwheel.progress import Progress
-from mlwheel.wheel import Identity, Packer, Wheel, WheelFile, open_wheel, write_wheel
-from mlwheel.wheel.files import blocks_of
-
-# The rules put data files here, because the real folder's name has the version in it.
-_DATA = ".data/"
+from mlwheel.wheel import Identity, Packer, Stamp, Wheel, WheelFile, open_wheel
+from mlwheel.wheel.files import blocks_of, digest_of
 
 
-def run(request: Request) -> None:
-    output = Path(request["output"])
-    identity = Identity(**request["identity"])
-    index = read_index(request["index"])
-    with ExitStack() as stack:
-        base = stack.enter_context(open_wheel(Path(request["base"])))
-        deflater = stack.enter_context(closing(Deflater()))
-        spool = stack.enter_context(tempfile.TemporaryFile(dir=output.parent))
-        packer = Packer(spool, deflater if request["compress"] else None)
-
-        files = [
-            (source, _finished(file, request, index.neighbours, packer))
-            for source, file in _placed(base, request)
-        ]
-        for packed in request["packed"]:
-            blob = stack.enter_context(Path(packed["blob"]).open("rb"))
-            files.append((packed["source"], read_packed(packed["member"], blob, packed["facts"])))
-
-        if only := request["relink"]["only"]:
-            check_only(only, [f.name for _, f in files if elf.is_loadable(f.head(elf.HEAD_SIZE))])
-
-        members = [
-            file.moved(
-                final_name(name, identity),
-                file.member.executable or matches(name, request["executables"]),
-            )
-            for name, file in _by_name(files, index.renames).items()
-            if name not in index.unused
-        ]
-        members = parse_stamp(request["stamp"]).applied_to(members, identity.version, packer)
-        members += dist_info(identity, base, request, packer)
-        members += bridges(identity, members, request["other_names"], packer)
-        write_wheel(output, identity, members, packer, Progress())
+@dataclass(frozen=True)
+class PackedMember(Packed):
+    member: str
+    source: str
 
 
-def final_name(member: str, identity: Identity) -> str:
-    return (
-        f"{identity.data_folder}/{member.removeprefix(_DATA)}"
-        if member.startswith(_DATA)
-        else member
+@dataclass(frozen=True)
+class AssembleRequest(Placement):
+    base: Path
+    compress: bool
+    executables: tuple[str, ...]
+    identity: Identity
+    index: Path
+    metadata: MetadataRequest
+    other_names: ImportRoots
+    output: Path
+    packed: tuple[PackedMember, ...]
+    relink: RelinkRequest
+    siblings: tuple[str, ...]
+    stamp: Stamp
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    source: str
+    file: WheelFile
+    relink: Relink | None = None
+    """For a native file that analysis could not tell, and that no pack action has edited."""
+
+
+def run(request: AssembleRequest) -> None:
+    with (
+        open_wheel(request.base) as base,
+        tempfile.TemporaryFile(dir=request.output.parent) as spool,
+        ExitStack() as blobs,
+    ):
+        # As py_wheel does, so that a wheel has the same bytes in a matrix as when built alone.
+        packer = Packer(spool, deflate_as_zipfile if request.compress else None)
+        candidates = [_inspected(*found, request) for found in placed(base, request, packer)]
+        candidates += (_Candidate(p.source, p.opened(p.member, blobs)) for p in request.packed)
+        carry_out(_plan(request, base, candidates), request.output, Progress())
+
+
+def final_name(path: str, identity: Identity) -> str:
+    """The rules put data files in .data, because the real folder's name has the version in it."""
+    top, slash, rest = path.partition("/")
+    return f"{identity.data_folder}/{rest}" if slash and top == ".data" else path
+
+
+def _plan(request: AssembleRequest, base: Wheel, candidates: list[_Candidate]) -> WheelPlan:
+    identity, index = request.identity, load(Index, request.index)
+    if request.relink.only:
+        check_only(request.relink.only, [c.file.name for c in candidates if is_native(c.file)])
+
+    files, edits = {}, {}
+    for name, chosen in _by_name(candidates, index, request.output.parent).items():
+        final = final_name(name, identity)
+        executable = chosen.file.member.executable or matches(name, request.executables)
+        files[final] = chosen.file.moved(final, executable)
+        if chosen.relink:
+            edits[final] = chosen.relink
+    libraries = {
+        name: [final_name(folder, identity) for folder in folders]
+        for name, folders in index.neighbours.libraries.items()
+    }
+    metadata, generated = dist_info.contents(identity, base, request.metadata)
+    return WheelPlan(
+        identity=identity,
+        metadata=metadata,
+        wheel_info=dist_info.wheel_info(identity),
+        files=files,
+        edits=edits,
+        neighbours=replace(index.neighbours, libraries=libraries),
+        stamp=request.stamp,
+        siblings=request.siblings,
+        generated=generated,
+        import_roots=request.other_names,
+        compress=request.compress,
     )
 
 
-def _placed(base: Wheel, request: Request) -> Iterator[tuple[str, WheelFile]]:
-    """Moves py_wheel's members from their paths in the repository to their paths in the wheel."""
-    destinations: dict[str, list[str]] = request["destinations"]
-    for source, file in base.files.items():
-        if source.startswith(f"{base.dist_info}/"):
-            continue
-        if source in destinations:
-            yield from ((source, file.moved(name)) for name in destinations[source])
-            continue
-        # Analysis cannot see into a folder, so its files are placed and filtered here.
-        folder = source
-        while folder and folder not in destinations:
-            folder = posixpath.dirname(folder)
-        for parent in destinations[folder]:
-            name = posixpath.join(parent, source[len(folder) + 1 :])
-            if matches(name, request["include"]) and not matches(name, request["exclude"]):
-                yield source, file.moved(name)
-
-
-def _finished(
-    file: WheelFile, request: Request, neighbours: Neighbours, packer: Packer
-) -> WheelFile:
+def _inspected(source: str, file: WheelFile, request: AssembleRequest) -> _Candidate:
     head = file.head(elf.HEAD_SIZE)
-    executable = is_executable(file.name, head)
-    if elf.is_loadable(head):
-        if request["identity"]["platform"] == "any":
-            raise InputError(
-                f"{file.name} is native code, and the wheel is tagged `any`. Analysis could not "
-                'tell from its name: set `platform = "target"`, or leave it out with `exclude`'
-            )
-        with file.spooled(Path(request["output"]).parent) as copy:
-            relink = relink_for(file.name, request["relink"])
-            with blame(file.name):
-                if edited := relinked(elf.Image(copy), file.name, relink, neighbours):
-                    return packer.pack(file.name, blocks_of(edited), executable=True)
-    if file.member.deflated and not request["compress"]:
-        return packer.pack(file.name, file.content(), executable=executable)
-    return file.moved(file.name, executable)
+    file = file.moved(file.name, is_executable(file.name, head))
+    if not elf.is_loadable(head):
+        return _Candidate(source, file)
+    if request.identity.platform == "any":
+        raise InputError(
+            f"{file.name} is native code, and the wheel is tagged `any`. Analysis could not "
+            'tell from its name: set `platform = "target"`, or leave it out with `exclude`'
+        )
+    return _Candidate(source, file, request.relink.for_member(file.name))
 
 
-def _by_name(files: list[tuple[str, WheelFile]], renames: dict[str, str]) -> dict[str, WheelFile]:
-    named: dict[str, tuple[str, WheelFile]] = {}
-    for source, file in files:
-        name = renames.get(file.name, file.name)
-        other_source, other = named.setdefault(name, (source, file))
-        if other.digest != file.digest:
+def _by_name(candidates: list[_Candidate], index: Index, scratch: Path) -> dict[str, _Candidate]:
+    """Two candidates may share a name if they end up with the same content."""
+
+    def final_digest(candidate: _Candidate) -> str:
+        file = candidate.file
+        if not candidate.relink:
+            return file.digest
+        with file.spooled(scratch) as copy, blame(file.name):
+            image = edit_native(elf.Image(copy), file.name, candidate.relink, index.neighbours)
+            return digest_of(blocks_of(image.stream))
+
+    named: dict[str, _Candidate] = {}
+    for new in candidates:
+        name = index.renames.get(new.file.name, new.file.name)
+        old = named.setdefault(name, new)
+        is_same = (old.file.digest, old.relink) == (new.file.digest, new.relink)
+        if not is_same and final_digest(old) != final_digest(new):
             raise InputError(
-                f"two files for {name}: {other_source} and {source}. "
+                f"two files for {name}: {old.source} and {new.source}. "
                 "Change `strip_path_prefixes`, or leave one out of `deps`"
             )
-    return {name: file for name, (_, file) in named.items()}
+    return {name: candidate for name, candidate in named.items() if name not in index.unused}

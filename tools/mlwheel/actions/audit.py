@@ -1,13 +1,15 @@
 """Writes the audit's report, whatever it finds. `validate` then fails on it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from mlwheel.actions.assemble import final_name
-from mlwheel.actions.request import Request, read_index
+from mlwheel.actions.index import Index
+from mlwheel.actions.json_files import load
+from mlwheel.actions.pack import BlobFacts
 from mlwheel.audit import Native, Options, audit_wheel
-from mlwheel.audit.facts import Facts
 from mlwheel.audit.subject import LeftOut
 from mlwheel.audit.variants import Unresolved
 from mlwheel.native.layout import load_layout
@@ -15,34 +17,53 @@ from mlwheel.progress import Progress
 from mlwheel.wheel import Identity
 
 
-def run(request: Request) -> None:
+@dataclass(frozen=True)
+class _PackedFile:
+    entry_point: str
+    facts: Path
+    member: str
+    symbols: Path | None
+
+
+@dataclass(frozen=True)
+class AuditRequest:
+    gpu_architectures: tuple[str, ...]
+    identity: Identity
+    index: Path | None
+    """An `ml_wheel` has one, and an `ml_wheel_repair` has none."""
+    json: Path
+    layouts: tuple[str, ...]
+    left_out: Mapping[str, LeftOut]
+    packed: tuple[_PackedFile, ...]
+    provided: tuple[str, ...]
+    pypi: bool
+    size_budget_mib: int
+    text: Path
+    waivers: Mapping[str, str]
+    wheel: Path
+
+
+def run(request: AuditRequest) -> None:
     options = Options(
-        layouts=tuple(map(load_layout, request["layouts"])),
-        provided=tuple(request["provided"]),
-        gpu_architectures=tuple(request["gpu_architectures"]),
-        pypi=request["pypi"],
-        # A repair has no index action.
-        is_from_ml_wheel=bool(request["index"]),
-        size_budget_mib=request["size_budget_mib"],
-        waivers=request["waivers"],
+        layouts=tuple(map(load_layout, request.layouts)),
+        provided=request.provided,
+        gpu_architectures=request.gpu_architectures,
+        pypi=request.pypi,
+        is_from_ml_wheel=request.index is not None,
+        size_budget_mib=request.size_budget_mib,
+        waivers=request.waivers,
         absolute_paths="error",
-        left_out={name: LeftOut(**fields) for name, fields in request["left_out"].items()},
+        left_out=request.left_out,
     )
-    report = audit_wheel(Path(request["wheel"]), options, Progress(), dict(_known(request)))
-    Path(request["json"]).write_text(json.dumps(report.to_json(), indent=2) + "\n")
-    Path(request["text"]).write_text(report.to_text(), encoding="utf-8")
+    report = audit_wheel(request.wheel, options, Progress(), dict(_known(request)))
+    request.json.write_text(json.dumps(report.to_json(), indent=2) + "\n")
+    request.text.write_text(report.to_text(), encoding="utf-8")
 
 
-def _known(request: Request) -> Iterator[tuple[str, Native]]:
-    renames = read_index(request["index"]).renames if request["packed"] else {}
-    for packed in request["packed"]:
-        if found := json.loads(Path(packed["facts"]).read_bytes())["elf"]:
-            symbols = packed["symbols"] and json.loads(Path(packed["symbols"]).read_bytes())
-            native = Native(
-                Facts.from_json(found["facts"]),
-                found["unlisted_exports"],
-                packed["entry_point"],
-                Unresolved(**symbols) if symbols else None,
-            )
-            member = renames.get(packed["member"], packed["member"])
-            yield final_name(member, Identity(**request["identity"])), native
+def _known(request: AuditRequest) -> Iterator[tuple[str, Native]]:
+    renames = load(Index, request.index).renames if request.index else {}
+    for packed in request.packed:
+        if found := load(BlobFacts, packed.facts).elf:
+            unresolved = load(Unresolved, packed.symbols) if packed.symbols else None
+            native = Native(found.facts, found.unlisted_exports, packed.entry_point, unresolved)
+            yield final_name(renames.get(packed.member, packed.member), request.identity), native

@@ -7,11 +7,11 @@ import itertools
 import mmap
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from mlwheel.actions.request import Request
 from mlwheel.audit.names import demangled, listed
 from mlwheel.elf import objects
 from mlwheel.elf.objects import Symbol
@@ -32,7 +32,7 @@ _NOT_CODE = re.compile(
 class _User:
     """A linked file that has the library among its dependencies."""
 
-    file: str
+    file: Path
     is_listed: bool
     label: str
     path: str
@@ -52,35 +52,49 @@ class _Copy:
     is_harmful: bool
 
 
-def run(request: Request) -> str:
+@dataclass(frozen=True)
+class _Library:
+    archives: tuple[Path, ...]
+    headers: tuple[Path, ...]
+    is_own: bool
+    label: str
+    sources: tuple[Path, ...]
+    users: tuple[_User, ...]
+
+
+@dataclass(frozen=True)
+class CopiesRequest:
+    archives: tuple[Path, ...]
+    libraries: tuple[_Library, ...]
+    linked: Path
+    output: Path
+
+
+def run(request: CopiesRequest) -> str:
     linked = cache(_read_linked)
     inline = {
-        s.name
-        for obj in _objects(request["archives"])
-        for s in obj
-        if s.is_inline and s.is_variable
+        s.name for obj in _objects(request.archives) for s in obj if s.is_inline and s.is_variable
     }
     errors: list[str] = []
     warnings: list[str] = []
-    for library in request["libraries"]:
-        users = [_User(**user) for user in library["users"]]
-        files = {user: linked(user.file) for user in users}
-        headers = _texts(library["headers"])
-        copies = [*_from_sources(library, files, headers + _texts(library["sources"]))]
-        if users[0].file == request["linked"]:
+    for library in request.libraries:
+        files = {user: linked(user.file) for user in library.users}
+        headers = _texts(library.headers)
+        copies = [*_from_sources(library, files, headers + _texts(library.sources))]
+        if library.users[0].file == request.linked:
             copies += _from_headers(inline, files, headers)
         for copy in copies:
             # Others' code is full of caches that nobody can review, and that work in two copies.
-            is_error = copy.is_harmful and library["is_own"]
-            (errors if is_error else warnings).append(_message(library["label"], copy))
+            is_error = copy.is_harmful and library.is_own
+            (errors if is_error else warnings).append(_message(library.label, copy))
     if errors:
         raise ReportError("\n".join(errors))
-    Path(request["output"]).touch()
+    request.output.touch()
     return "".join(f"warning: {text}\n" for text in warnings)
 
 
 def _from_sources(
-    library: Request, files: dict[_User, _Linked], texts: list[str]
+    library: _Library, files: dict[_User, _Linked], texts: list[str]
 ) -> Iterator[_Copy]:
     """An archive's member is in a file if one of its strong symbols is."""
     members = [
@@ -88,33 +102,26 @@ def _from_sources(
             {s.name for s in obj if s.is_strong},
             _changing((s.name for s in obj if s.is_variable and not s.is_inline), texts),
         )
-        for obj in _objects(library["archives"])
+        for obj in _objects(library.archives)
     ]
     first = next(iter(files))
     for pair in itertools.combinations(files, 2):
         twice, is_exported = [], True
         for strong, variables in members:
             having = [user for user in pair if not strong.isdisjoint(files[user].defined)]
-            if library["is_own"] and having == [first] and pair[1].is_listed:
+            if library.is_own and having == [first] and pair[1].is_listed:
                 twice += [name for name in variables if name in files[first].defined]
                 is_exported = False
             elif len(having) == len(pair):
                 twice += [n for n in variables if all(n in files[user].defined for user in pair)]
                 is_exported &= all(strong <= files[user].exported for user in pair)
-        if twice and pair[0].label == pair[0].path.partition(" -> ")[0]:
-            yield _Copy(
-                pair,
-                twice,
-                f"{pair[1].label} does not export it. Add its symbols to the `exports` there",
-                not is_exported,
-            )
-        elif twice:
-            yield _Copy(
-                pair,
-                twice,
-                "Put it into one shared library, and make the other depend on that",
-                not is_exported,
-            )
+        if twice:
+            cause = "Put it into one shared library, and make the other depend on that"
+            if pair[0].label == pair[0].path.partition(" -> ")[0]:
+                cause = (
+                    f"{pair[1].label} does not export it. Add its symbols to the `exports` there"
+                )
+            yield _Copy(pair, twice, cause, not is_exported)
 
 
 def _from_headers(
@@ -192,11 +199,14 @@ def _message(label: str, copy: _Copy) -> str:
     )
 
 
-def _read_linked(path: str) -> _Linked:
-    with (
-        Path(path).open("rb") as file,
-        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
-    ):
+@contextmanager
+def _mapped(path: Path) -> Iterator[mmap.mmap]:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        yield content
+
+
+def _read_linked(path: Path) -> _Linked:
+    with _mapped(path) as content:
         defined, exported = (
             {s.name for s in objects.symbols(content, dynamic=dynamic) if s.is_defined}
             for dynamic in (False, True)
@@ -204,15 +214,11 @@ def _read_linked(path: str) -> _Linked:
     return _Linked(defined | exported, exported)
 
 
-def _objects(archives: Iterable[str]) -> Iterator[list[Symbol]]:
+def _objects(archives: Iterable[Path]) -> Iterator[list[Symbol]]:
     for path in archives:
-        with (
-            Path(path).open("rb") as file,
-            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
-        ):
-            for start in objects.objects_in(content):
-                yield objects.symbols(content, start)
+        with _mapped(path) as content:
+            yield from (objects.symbols(content, start) for start in objects.objects_in(content))
 
 
-def _texts(paths: Iterable[str]) -> list[str]:
-    return [path.read_text(errors="replace") for path in map(Path, paths) if path.is_file()]
+def _texts(paths: Iterable[Path]) -> list[str]:
+    return [path.read_text(errors="replace") for path in paths if path.is_file()]

@@ -1,44 +1,35 @@
 """The .dist-info folder of a built wheel."""
 
-from collections.abc import Iterator
-from pathlib import Path
-
 from mlwheel.actions.metadata import build_metadata
 from mlwheel.actions.project import EntryPoints, read_project
-from mlwheel.actions.request import Request
-from mlwheel.wheel import Headers, Identity, Packer, Wheel, WheelFile, entry_points
-from mlwheel.wheel.requirements import with_siblings_pinned
+from mlwheel.actions.request import MetadataRequest
+from mlwheel.wheel import Headers, Identity, Wheel, entry_points
 
 
-def dist_info(
-    identity: Identity, base: Wheel, request: Request, packer: Packer
-) -> Iterator[WheelFile]:
-    """All of it but RECORD. `base` is py_wheel's output."""
-    fields = request["metadata"]
+def contents(
+    identity: Identity, base: Wheel, fields: MetadataRequest
+) -> tuple[Headers, dict[str, bytes]]:
+    """METADATA, and the files other than WHEEL and RECORD. `base` is py_wheel's output."""
     project = read_project(fields)
     metadata = build_metadata(identity, project.metadata, base.metadata, fields)
-    wheel_info = Headers(
-        (
-            ("Wheel-Version", "1.0"),
-            ("Generator", "rules_ml_wheel"),
-            ("Root-Is-Purelib", "true" if identity.platform == "any" else "false"),
-        )
-    )
-    contents = {
+    files = {
         source.partition("/")[2]: file.read()
         for source, file in base.files.items()
         if source.startswith(f"{base.dist_info}/")
     }
-    contents |= {
-        "METADATA": with_siblings_pinned(metadata, request["siblings"], identity.version).dump(),
-        "WHEEL": identity.stated_in(wheel_info).dump(),
-        **{f"licenses/{name}": Path(p).read_bytes() for name, p in fields["license_files"].items()},
-    }
-    from_py_wheel = contents.get(entry_points.FILE_NAME, b"").decode()
+    del files["METADATA"], files["WHEEL"]
+    files |= {f"licenses/{name}": path.read_bytes() for name, path in fields.license_files.items()}
+    from_py_wheel = files.get(entry_points.FILE_NAME, b"").decode()
     if merged := _entry_points(project.entry_points, from_py_wheel):
-        contents[entry_points.FILE_NAME] = merged.encode()
-    for name, content in contents.items():
-        yield packer.pack(f"{identity.dist_info}/{name}", [content])
+        files[entry_points.FILE_NAME] = merged.encode()
+    return metadata, {f"{identity.dist_info}/{name}": content for name, content in files.items()}
+
+
+def wheel_info(identity: Identity) -> Headers:
+    is_pure = "true" if identity.platform == "any" else "false"
+    return Headers(
+        (("Wheel-Version", "1.0"), ("Generator", "rules_ml_wheel"), ("Root-Is-Purelib", is_pure))
+    )
 
 
 def _entry_points(inherited: EntryPoints, text: str) -> str:

@@ -1,21 +1,29 @@
 """Checks that Python's headers are those of the Python that a wheel will be tagged for."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
 
-from mlwheel.actions.request import Request
 from mlwheel.errors import InputError
 
 
-def run(request: Request) -> None:
-    text = "".join(Path(path).read_text(errors="replace") for path in request["files"])
+@dataclass(frozen=True)
+class HeadersRequest:
+    abi: str
+    """The tag of the Python ABI, such as cp313t."""
+    files: tuple[Path, ...]
+    output: Path
+
+
+def run(request: HeadersRequest) -> None:
+    text = "".join(path.read_text(errors="replace") for path in request.files)
     minor = re.search(r"^#\s*define\s+PY_MINOR_VERSION\s+(\d+)", text, re.MULTILINE)
     threading = "t" if re.search(r"^#\s*define\s+Py_GIL_DISABLED\s+1", text, re.MULTILINE) else ""
     found = f"cp3{minor[1]}{threading}" if minor else "no Python"
-    if found != request["abi"]:
+    if found != request.abi:
         raise InputError(
-            f"the build is for {request['abi']}, and the Python headers are those of {found}. "
+            f"the build is for {request.abi}, and the Python headers are those of {found}. "
             "Register rules_python's toolchain for that Python, or point "
             "--@rules_ml_wheel//rules/settings:python_headers at its headers"
         )
-    Path(request["output"]).touch()
+    request.output.touch()

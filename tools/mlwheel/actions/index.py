@@ -5,15 +5,14 @@ library does not make the others pack again.
 """
 
 import filecmp
-import json
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from mlwheel import elf
-from mlwheel.actions.request import Request
+from mlwheel.actions.json_files import save
 from mlwheel.errors import blame
 from mlwheel.globs import matches
 from mlwheel.native.relink import Neighbours, uses_rpath
@@ -26,37 +25,54 @@ class _Native:
     linkage: elf.Linkage
 
 
-def run(request: Request) -> None:
+@dataclass(frozen=True)
+class Index:
+    neighbours: Neighbours
+    renames: Mapping[str, str]
+    """The new names of libraries."""
+    unused: list[str]
+    """The libraries to leave out, since nothing links to them."""
+
+
+@dataclass(frozen=True)
+class IndexRequest:
+    aliases: Mapping[str, str]
+    exclude: tuple[str, ...]
+    files: tuple[tuple[str, Path], ...]
+    optional: tuple[str, ...]
+    output: Path
+
+
+def run(request: IndexRequest) -> None:
     natives = list(_natives(request))
     needed = {name for native in natives for name in native.linkage.needed}
-    unused = [name for name in request["optional"] if posixpath.basename(name) not in needed]
+    unused = [name for name in request.optional if posixpath.basename(name) not in needed]
     natives = [native for native in natives if native.member not in unused]
-    renames = _renames(natives, needed - request["aliases"].keys())
+    renames = _renames(natives, needed - request.aliases.keys())
     neighbours = Neighbours.among(
         (renames.get(native.member, native.member) for native in natives),
         uses_rpath=any(uses_rpath(native.linkage) for native in natives),
-        aliases=request["aliases"],
+        aliases=request.aliases,
     )
-    index = {"neighbours": asdict(neighbours), "renames": renames, "unused": unused}
-    Path(request["output"]).write_text(json.dumps(index, sort_keys=True))
+    save(Index(neighbours, renames, unused), request.output, sort_keys=True)
 
 
-def _natives(request: Request) -> Iterator[_Native]:
+def _natives(request: IndexRequest) -> Iterator[_Native]:
     for member, source in _candidates(request):
         with source.open("rb") as file, blame(source):
             if elf.is_loadable(file.read(elf.HEAD_SIZE)):
                 yield _Native(member, source, elf.Image(file).linkage)
 
 
-def _candidates(request: Request) -> Iterator[tuple[str, Path]]:
-    for member, source in request["files"]:
-        if Path(source).is_dir():
-            for path in sorted(Path(source).rglob("*.so*")):
+def _candidates(request: IndexRequest) -> Iterator[tuple[str, Path]]:
+    for member, source in request.files:
+        if source.is_dir():
+            for path in sorted(source.rglob("*.so*")):
                 inner = posixpath.join(member, path.relative_to(source))
-                if path.is_file() and not matches(inner, request["exclude"]):
+                if path.is_file() and not matches(inner, request.exclude):
                     yield inner, path
         else:
-            yield member, Path(source)
+            yield member, source
 
 
 def _renames(natives: list[_Native], needed: set[str]) -> dict[str, str]:

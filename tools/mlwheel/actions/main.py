@@ -1,46 +1,21 @@
 """Runs one action, or serves many as a persistent worker, which saves each its imports."""
 
+import importlib
 import json
 import sys
-from collections.abc import Callable
 from pathlib import Path
+from typing import get_type_hints
 
-from mlwheel.actions import (
-    assemble,
-    audit,
-    copies,
-    headers,
-    index,
-    pack,
-    repair,
-    symbols,
-    torch_headers,
-    unhide,
-    validate,
-)
-from mlwheel.actions.request import Request
+from mlwheel.actions.json_files import load
 from mlwheel.errors import InputError, describe
-
-_ACTIONS: dict[str, Callable[[Request], str | None]] = {
-    "assemble": assemble.run,
-    "audit": audit.run,
-    "copies": copies.run,
-    "headers": headers.run,
-    "index": index.run,
-    "pack": pack.run,
-    "repair": repair.run,
-    "symbols": symbols.run,
-    "torch_headers": torch_headers.run,
-    "unhide": unhide.run,
-    "validate": validate.run,
-}
 
 
 def run(arguments: list[str]) -> tuple[int, str]:
     """Returns the exit status, and what to show the user."""
-    action, request = arguments
+    name, request_file = arguments
+    action = importlib.import_module(f"mlwheel.actions.{name}").run
     try:
-        return 0, _ACTIONS[action](json.loads(Path(request).read_bytes())) or ""
+        return 0, action(load(get_type_hints(action)["request"], Path(request_file))) or ""
     except (InputError, OSError) as error:
         return 1, f"error: {describe(error)}\n"
 

@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
-from mlwheel.actions.request import Request, read_text
+from mlwheel.actions.request import MetadataRequest, Requirements, read_text
 from mlwheel.errors import InputError, blame
 from mlwheel.wheel import Headers, Identity
 from mlwheel.wheel.requirements import parse_requirement
@@ -21,16 +21,18 @@ _COMMENT_OR_HASH = re.compile(r"(^|\s)(#.*|--hash[=\s]\S+)")
 _MORE_REQUIREMENTS = re.compile(r"-[re]|--(requirement|editable)\b")
 
 
-def build_metadata(identity: Identity, project: Headers, base: Headers, fields: Request) -> Headers:
+def build_metadata(
+    identity: Identity, project: Headers, base: Headers, fields: MetadataRequest
+) -> Headers:
     """`base` is what py_wheel wrote."""
     _check_python_requires(base)
     replaced = ["Dynamic", "License-File"]
-    if fields["license"] or fields["license_expression"]:
+    if fields.license or fields.license_expression:
         replaced += ["License", "License-Expression"]
     for name in replaced:
         project = project.with_values(name, [])
 
-    description = fields["description_file"]
+    description = fields.description_file
     metadata = Headers(body=read_text(description) if description else project.body)
     values = _attributes(identity, project, base, fields)
     for name, texts in values.items():
@@ -44,27 +46,27 @@ def build_metadata(identity: Identity, project: Headers, base: Headers, fields: 
 
 
 def _attributes(
-    identity: Identity, project: Headers, base: Headers, fields: Request
+    identity: Identity, project: Headers, base: Headers, fields: MetadataRequest
 ) -> dict[str, list[str]]:
-    extras = fields["extras"]
-    requirements = list(_requirements(fields["requires"]))
+    extras = fields.extras
+    requirements = list(_requirements(fields.requires))
     for extra, sources in sorted(extras.items()):
         requirements += (_for_extra(requirement, extra) for requirement in _requirements(sources))
-    needs_2_4 = fields["pyproject"] or fields["license_expression"] or fields["license_files"]
-    content_types = [fields["description_content_type"]]
-    content_types += [*project.values("Description-Content-Type"), fields["guessed_content_type"]]
+    needs_2_4 = fields.pyproject or fields.license_expression or fields.license_files
+    content_types = [fields.description_content_type]
+    content_types += [*project.values("Description-Content-Type"), fields.guessed_content_type]
     return {
         "Metadata-Version": [
             max(["2.4" if needs_2_4 else "2.1", *project.values("Metadata-Version")])
         ],
         "Name": [identity.name],
         "Version": [identity.version],
-        "Summary": [fields["summary"]],
+        "Summary": [fields.summary],
         **{name: base.values(name) for name in _FROM_PY_WHEEL},
-        "License": [fields["license"]],
-        "License-Expression": [fields["license_expression"]],
-        "License-File": sorted(fields["license_files"]),
-        "Project-URL": [f"{label}, {url}" for label, url in sorted(fields["project_urls"].items())],
+        "License": [fields.license],
+        "License-Expression": [fields.license_expression],
+        "License-File": sorted(fields.license_files),
+        "Project-URL": [f"{label}, {url}" for label, url in sorted(fields.project_urls.items())],
         "Description-Content-Type": [next(filter(None, content_types), "")],
         "Provides-Extra": [canonicalize_name(extra) for extra in sorted(extras)],
         "Requires-Dist": list(map(str, requirements)),
@@ -93,9 +95,9 @@ def _check_python_requires(base: Headers) -> None:
             raise InputError(f"python_requires: {text!r} is not like '>=3.11'") from None
 
 
-def _requirements(sources: Request) -> Iterator[Requirement]:
-    yield from map(parse_requirement, sources["texts"])
-    for path in sources["files"]:
+def _requirements(sources: Requirements) -> Iterator[Requirement]:
+    yield from map(parse_requirement, sources.texts)
+    for path in sources.files:
         lines = read_text(path).replace("\\\n", " ").splitlines()
         with blame(path):
             for line in (_COMMENT_OR_HASH.sub("", line).strip() for line in lines):

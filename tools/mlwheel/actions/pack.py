@@ -1,66 +1,94 @@
 """Strips, edits, hashes and compresses one native file, ready for assembly to copy."""
 
-import json
+import shutil
 import subprocess
 import tempfile
-from contextlib import closing
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
 from mlwheel import elf
-from mlwheel.actions.request import Request, read_index, relink_for
+from mlwheel.actions.index import Index
+from mlwheel.actions.json_files import load, save
+from mlwheel.actions.request import RelinkRequest
 from mlwheel.archive import Deflater, Member, Span
 from mlwheel.audit.checks.exports import unlisted
 from mlwheel.audit.facts import Facts
 from mlwheel.elf import symbols
 from mlwheel.errors import InputError, blame
-from mlwheel.native.relink import relinked
+from mlwheel.pipeline import edit_native
 from mlwheel.wheel import Packer, WheelFile
-from mlwheel.wheel.files import blocks_of
+from mlwheel.wheel.files import blocks_of, digest_of
 
 
-def run(request: Request) -> None:
-    member, source, blob = request["member"], Path(request["source"]), Path(request["blob"])
-    with source.open("rb") as file:
-        head = file.read(elf.HEAD_SIZE)
-        with blame(source):
-            # strip would drop what was appended to the file.
-            can_strip = elf.is_loadable(head) and not elf.Image(file).payload
-    with (
-        blame(source),
-        tempfile.TemporaryDirectory(dir=blob.parent) as scratch,
-        closing(Deflater()) as deflater,
-        blob.open("wb") as spool,
-    ):
-        # First, because strip lays a file out anew and has damaged files that were edited.
-        if request["strip"] and can_strip:
-            source = _stripped(request["strip"], source, Path(scratch, "stripped"))
-        with source.open("rb") as file:
-            content: IO[bytes] = file
-            found = None
-            if elf.is_loadable(head):
-                relink = relink_for(member, request["relink"], request["needed"])
-                neighbours = read_index(request["index"]).neighbours
-                content = relinked(elf.Image(file), member, relink, neighbours) or file
-                found = _for_the_audit(elf.Image(content), request["exports"])
-            packer = Packer(spool, deflater if request["compress"] else None)
-            packed = packer.pack(member, blocks_of(content), executable=is_executable(member, head))
-    facts = {
-        "crc": packed.member.crc,
-        "deflated": packed.member.deflated,
-        "digest": packed.digest,
-        "elf": found,
-        "executable": packed.member.executable,
-        "size": packed.member.size,
-    }
-    Path(request["facts"]).write_text(json.dumps(facts))
+@dataclass(frozen=True)
+class ForTheAudit:
+    facts: Facts
+    unlisted_exports: list[str]
 
 
-def read_packed(member: str, blob: IO[bytes], facts_path: str) -> WheelFile:
-    facts = json.loads(Path(facts_path).read_bytes())
-    digest, _ = facts.pop("digest"), facts.pop("elf")
-    stored = Span(blob.fileno(), 0, blob.seek(0, 2))
-    return WheelFile(Member(name=member, stored=stored, **facts), digest)
+@dataclass(frozen=True)
+class BlobFacts:
+    crc: int
+    deflated: bool
+    digest: str
+    elf: ForTheAudit | None
+    executable: bool
+    size: int
+
+
+@dataclass(frozen=True)
+class Packed:
+    """The action's outputs: a member's stored bytes, and their `BlobFacts`."""
+
+    blob: Path
+    facts: Path
+
+    def opened(self, name: str, open_files: ExitStack) -> WheelFile:
+        blob, facts = open_files.enter_context(self.blob.open("rb")), load(BlobFacts, self.facts)
+        stored = Span(blob.fileno(), 0, self.blob.stat().st_size)
+        member = Member(name, facts.executable, facts.deflated, facts.crc, facts.size, stored)
+        return WheelFile(member, facts.digest)
+
+
+@dataclass(frozen=True)
+class PackRequest(Packed):
+    compress: bool
+    exports: list[str]
+    index: Path
+    member: str
+    needed: elf.Edit | None
+    relink: RelinkRequest
+    source: Path
+    strip: str
+    """The tool, or "" to keep the symbols."""
+    earlier: Packed | None = None
+    """The same member of an earlier wheel of the matrix."""
+
+
+def run(request: PackRequest) -> None:
+    with request.source.open("rb") as source, blame(request.source), ExitStack() as stack:
+        head = source.read(elf.HEAD_SIZE)
+        content: IO[bytes] = source
+        for_the_audit = None
+        if elf.is_loadable(head):
+            image = elf.Image(source)
+            # First, because strip lays a file out anew and has damaged files that were edited.
+            # It would also drop what was appended to the file.
+            if request.strip and not image.payload:
+                scratch = stack.enter_context(tempfile.TemporaryDirectory(dir=request.blob.parent))
+                stripped = _stripped(request.strip, request.source, Path(scratch, "stripped"))
+                image = elf.Image(stack.enter_context(stripped.open("rb")))
+            relink = request.relink.for_member(request.member, request.needed)
+            image = edit_native(
+                image, request.member, relink, load(Index, request.index).neighbours
+            )
+            extra = unlisted(symbols.exports(image), request.exports) if request.exports else []
+            content, for_the_audit = image.stream, ForTheAudit(Facts.of(image), extra)
+        facts = _write_blob(content, request)
+    executable = is_executable(request.member, head)
+    save(replace(facts, elf=for_the_audit, executable=executable), request.facts)
 
 
 def is_executable(member: str, head: bytes) -> bool:
@@ -69,9 +97,16 @@ def is_executable(member: str, head: bytes) -> bool:
     return is_script or elf.is_loadable(head) or member.startswith(".data/scripts/")
 
 
-def _for_the_audit(image: elf.Image, exports: list[str]) -> dict[str, object]:
-    extra = unlisted(symbols.exports(image), exports) if exports else []
-    return {"facts": Facts.of(image).to_json(), "unlisted_exports": extra}
+def _write_blob(content: IO[bytes], request: PackRequest) -> BlobFacts:
+    if request.earlier:
+        facts = load(BlobFacts, request.earlier.facts)
+        if facts.deflated == request.compress and facts.digest == digest_of(blocks_of(content)):
+            shutil.copyfile(request.earlier.blob, request.blob)
+            return facts
+    with request.blob.open("wb") as blob, closing(Deflater()) as deflater:
+        packer = Packer(blob, deflater.deflate if request.compress else None)
+        file = packer.pack(request.member, blocks_of(content))
+    return BlobFacts(file.member.crc, request.compress, file.digest, None, False, file.member.size)
 
 
 def _stripped(tool: str, source: Path, output: Path) -> Path:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mlwheel.actions.request import Request, read_text
+from mlwheel.actions.request import MetadataRequest, read_text
 from mlwheel.errors import InputError, blame
 from mlwheel.wheel import Headers
 
@@ -21,18 +21,18 @@ class Project:
     entry_points: EntryPoints = field(default_factory=dict)
 
 
-def read_project(fields: Request) -> Project:
-    path = fields["pyproject"] or fields["pkg_info"]
+def read_project(fields: MetadataRequest) -> Project:
+    path = fields.pyproject or fields.pkg_info
     if not path:
         return Project()
     text = read_text(path)
     with blame(path):
-        if fields["pyproject"]:
+        if fields.pyproject:
             return _from_table(_table(text), fields)
         metadata = Headers.parse(text.encode())
         metadata.required("Metadata-Version")
         for name in metadata.values("License-File"):
-            if name not in fields["license_files"]:
+            if name not in fields.license_files:
                 raise InputError(f"it names the licence file {name}. Add that to `license_files`")
         return Project(metadata)
 
@@ -47,19 +47,19 @@ def _table(text: str) -> dict[str, Any]:
     return table
 
 
-def _from_table(table: dict[str, Any], fields: Request) -> Project:
+def _from_table(table: dict[str, Any], fields: MetadataRequest) -> Project:
     # Imported here because few wheels need it, and every worker would pay for it.
     from pyproject_metadata import ConfigurationError, StandardMetadata
 
     _settle_dynamic(table, fields)
     readme = table.get("readme")
     source = readme.get("file") if isinstance(readme, dict) else readme
-    if source and not fields["description_file"]:
+    if source and not fields.description_file:
         raise InputError(f"its readme is {source}. Set `description_file` to that file")
 
     # A worker can see files that were never declared, so the library gets a folder of its own.
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
-        for name, path in fields["license_files"].items():
+        for name, path in fields.license_files.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, Path(folder, name))
         if isinstance(readme, dict) and source:
@@ -84,10 +84,10 @@ def _from_table(table: dict[str, Any], fields: Request) -> Project:
     return Project(metadata, groups)
 
 
-def _settle_dynamic(table: dict[str, Any], fields: Request) -> None:
+def _settle_dynamic(table: dict[str, Any], fields: MetadataRequest) -> None:
     """No build back-end runs, so what the table leaves to one must come from an attribute."""
     dynamic = table.pop("dynamic", [])
     table["version"] = "0"
-    for key, attribute in fields["unset"].items():
+    for key, attribute in fields.unset.items():
         if isinstance(dynamic, list) and key in dynamic:
             raise InputError(f"`dynamic` has {key}, and no build back-end runs. Set `{attribute}`")

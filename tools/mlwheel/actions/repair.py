@@ -1,21 +1,35 @@
 """The action of `ml_wheel_repair`."""
 
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from mlwheel.actions.request import Request, parse_relink, parse_stamp
+from mlwheel.actions.request import RelinkRequest
 from mlwheel.errors import InputError
 from mlwheel.progress import Progress
 from mlwheel.rewrite import Repair, Retag, Rewrite, rewrite
-from mlwheel.wheel import Identity, open_wheel
+from mlwheel.wheel import Identity, Stamp, open_wheel
 
 
-def run(request: Request) -> None:
-    promised = Identity(**request["identity"])
-    with open_wheel(Path(request["wheel"]), version=request["version"] or None) as wheel:
+@dataclass(frozen=True)
+class RepairRequest:
+    identity: Identity
+    output: Path
+    version: str
+    wheel: Path
+    name: str = ""
+    relink: RelinkRequest = field(default_factory=RelinkRequest)
+    siblings: tuple[str, ...] = ()
+    stamp: Stamp = field(default_factory=Stamp)
+    suffix: str | None = None
+
+
+def run(request: RepairRequest) -> None:
+    promised = request.identity
+    with open_wheel(request.wheel, version=request.version) as wheel:
         # Analysis named the output from the input's file name, and only now can METADATA be read.
         retag = Retag(
-            name=request["name"] or None,
-            suffix=request["suffix"],
+            name=request.name,
+            suffix=request.suffix,
             build=promised.build,
             python=promised.python,
             abi=promised.abi,
@@ -27,13 +41,9 @@ def run(request: Request) -> None:
                 f"{wheel.path}: its METADATA gives {identity.stem}, and its file name gave "
                 f"{promised.stem}. Set `distribution` and `version`"
             )
-        relink, only = parse_relink(request["relink"]), tuple(request["relink"]["only"])
+        relink, stamp, siblings = request.relink, request.stamp, request.siblings
         # Without edits to ask for, the rule also serves to retag a pure wheel.
-        stamp, siblings = parse_stamp(request["stamp"]), tuple(request["siblings"])
-        has_other_work = any(
-            [identity != wheel.identity, request["version"], stamp.files, siblings]
-        )
-        is_retag = relink == Repair().relink and has_other_work
-        repair = Repair(relink, only, may_match_nothing=is_retag)
-        output = Path(request["output"])
-        rewrite(Rewrite(wheel, identity, output, repair, stamp, siblings), Progress())
+        has_other_work = any([identity != wheel.identity, request.version, stamp.files, siblings])
+        is_retag = relink.edits == Repair().relink and has_other_work
+        repair = Repair(relink.edits, relink.only, may_match_nothing=is_retag)
+        rewrite(Rewrite(wheel, identity, request.output, repair, stamp, siblings), Progress())

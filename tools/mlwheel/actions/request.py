@@ -1,76 +1,81 @@
-"""The parts that several actions' requests share."""
+"""The parts of requests that several modules read."""
 
-import json
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from mlwheel.elf import Edit
 from mlwheel.errors import InputError
 from mlwheel.globs import matches
 from mlwheel.native.layout import check_directory, load_layout
-from mlwheel.native.relink import Neighbours, Relink
-from mlwheel.wheel import Stamp
-
-Request = dict[str, Any]
-
-
-def parse_relink(fields: Request) -> Relink:
-    """The counterpart of `relink_request` in rules/private/relink.bzl."""
-    return Relink(
-        needed=parse_needed(fields),
-        directories=tuple(map(check_directory, fields["runpaths"])),
-        layouts=tuple(map(load_layout, fields["layouts"])),
-        path_tag=fields["search_path_tag"] or None,
-    )
-
-
-def parse_needed(fields: Request) -> Edit:
-    return Edit(
-        add_needed=tuple(fields["add_needed"]),
-        remove_needed=tuple(fields["remove_needed"]),
-        replace_needed=fields["replace_needed"],
-    )
-
-
-def relink_for(member: str, fields: Request, own: Request | None = None) -> Relink:
-    """The wheel's edits, if `only` selects the member, and the member's `own` NEEDED edits."""
-    relink = parse_relink(fields)
-    if fields["only"] and not matches(member, fields["only"]):
-        relink = Relink()
-    if own is None:
-        return relink
-    first, second = parse_needed(own), relink.needed
-    needed = Edit(
-        add_needed=first.add_needed + second.add_needed,
-        remove_needed=first.remove_needed + second.remove_needed,
-        replace_needed={**second.replace_needed, **first.replace_needed},
-    )
-    return replace(relink, needed=needed)
+from mlwheel.native.relink import PathTag, Relink
 
 
 @dataclass(frozen=True)
-class Index:
-    """What the index action found."""
+class RelinkRequest:
+    """From `relink_request` in rules/private/relink.bzl."""
 
-    neighbours: Neighbours
-    renames: dict[str, str]
-    """The new names that it gave to libraries."""
-    unused: list[str]
-    """The libraries to leave out, since nothing links to them."""
+    add_needed: tuple[str, ...] = ()
+    remove_needed: tuple[str, ...] = ()
+    replace_needed: Mapping[str, str] = field(default_factory=dict)
+    layouts: tuple[str, ...] = ()
+    only: tuple[str, ...] = ()
+    runpaths: tuple[str, ...] = ()
+    search_path_tag: PathTag | None = None
+
+    @cached_property
+    def edits(self) -> Relink:
+        needed = Edit(
+            add_needed=self.add_needed,
+            remove_needed=self.remove_needed,
+            replace_needed=self.replace_needed,
+        )
+        directories = tuple(map(check_directory, self.runpaths))
+        layouts = tuple(map(load_layout, self.layouts))
+        return Relink(needed, directories, layouts, self.search_path_tag)
+
+    def for_member(self, member: str, own: Edit | None = None) -> Relink:
+        """The wheel's edits, if `only` selects the member, and the member's `own` NEEDED edits."""
+        relink = self.edits if matches(member, self.only or ["*"]) else Relink()
+        if own is None:
+            return relink
+        needed = Edit(
+            add_needed=own.add_needed + relink.needed.add_needed,
+            remove_needed=own.remove_needed + relink.needed.remove_needed,
+            replace_needed={**relink.needed.replace_needed, **own.replace_needed},
+        )
+        return replace(relink, needed=needed)
 
 
-def read_index(path: str) -> Index:
-    index = json.loads(Path(path).read_bytes())
-    return Index(Neighbours(**index["neighbours"]), index["renames"], index["unused"])
+@dataclass(frozen=True)
+class Requirements:
+    texts: tuple[str, ...]
+    files: tuple[Path, ...]
 
 
-def parse_stamp(fields: Request) -> Stamp:
-    return Stamp(tuple(fields["files"]), dict(fields["patterns"]))
+@dataclass(frozen=True)
+class MetadataRequest:
+    """From `metadata_request` in rules/private/metadata.bzl."""
+
+    description_content_type: str
+    description_file: Path | None
+    extras: Mapping[str, Requirements]
+    guessed_content_type: str
+    license: str
+    license_expression: str
+    license_files: Mapping[str, Path]
+    pkg_info: Path | None
+    project_urls: Mapping[str, str]
+    pyproject: Path | None
+    requires: Requirements
+    summary: str
+    unset: Mapping[str, str]
+    """The keys of `[project]` that no attribute gives, each with the attribute that could."""
 
 
-def read_text(path: str) -> str:
+def read_text(path: Path) -> str:
     try:
-        return Path(path).read_text(encoding="utf-8-sig")
+        return path.read_text(encoding="utf-8-sig")
     except UnicodeError as error:
         raise InputError(f"{path}: it is not UTF-8 ({error})") from None

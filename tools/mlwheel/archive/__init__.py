@@ -1,6 +1,6 @@
 """Zip files as lists of members that stay compressed. Knows nothing of wheels, ELF or Bazel."""
 
-from mlwheel.archive.deflate import BLOCK_SIZE, Deflater
+from mlwheel.archive.deflate import BLOCK_SIZE, FAST, THOROUGH, Deflater, deflate_as_zipfile
 from mlwheel.archive.member import Member, Span, check_name
 from mlwheel.archive.reader import inflate, peek, read_members
 from mlwheel.archive.strictness import irregularities
@@ -8,10 +8,13 @@ from mlwheel.archive.writer import replacing, write_archive
 
 __all__ = [
     "BLOCK_SIZE",
+    "FAST",
+    "THOROUGH",
     "Deflater",
     "Member",
     "Span",
     "check_name",
+    "deflate_as_zipfile",
     "inflate",
     "irregularities",
     "peek",

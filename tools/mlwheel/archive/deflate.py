@@ -1,6 +1,7 @@
 """Deflate on several threads, with output that does not depend on their number."""
 
 import os
+import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,7 +11,7 @@ from zlib_ng import zlib_ng
 # These decide the bytes of every wheel. On machine code, level 7 takes 1.7 times as long as level 5
 # and saves 1 to 2%. Memory level 7 ends deflate's blocks sooner, which suits it better than 8.
 BLOCK_SIZE = 1 << 20
-_FAST, _THOROUGH = 5, 7
+FAST, THOROUGH = 5, 7
 _MEMORY_LEVEL = 7
 _WINDOW = 1 << zlib_ng.MAX_WBITS
 # Each thread keeps about 4 MiB in flight; the cap bounds memory on a large machine.
@@ -23,8 +24,8 @@ class Deflater:
     Each block is primed with the end of the one before, so the cuts cost almost no size.
     """
 
-    def __init__(self, threads: int | None = None, *, thorough: bool = True) -> None:
-        self._level = _THOROUGH if thorough else _FAST
+    def __init__(self, threads: int | None = None, level: int = THOROUGH) -> None:
+        self._level = level
         self.threads = min(threads or len(os.sched_getaffinity(0)), _MOST_THREADS)
         self._pool = ThreadPoolExecutor(self.threads)
 
@@ -50,6 +51,13 @@ class Deflater:
             self._level, wbits=-zlib_ng.MAX_WBITS, memLevel=_MEMORY_LEVEL, zdict=window
         )
         return compressor.compress(block) + compressor.flush(flush)
+
+
+def deflate_as_zipfile(content: Iterable[bytes]) -> Iterator[bytes]:
+    """The bytes that Python's zipfile stores by default. It is slower than a `Deflater`."""
+    compressor = zlib.compressobj(wbits=-zlib.MAX_WBITS)
+    yield from map(compressor.compress, content)
+    yield compressor.flush()
 
 
 def _even_blocks(content: Iterable[bytes]) -> Iterator[bytes]:

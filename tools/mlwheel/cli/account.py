@@ -9,15 +9,16 @@ from packaging.utils import canonicalize_name
 from mlwheel.elf import Edit
 from mlwheel.globs import matches
 from mlwheel.native.search_path import is_build_leak
-from mlwheel.rewrite import Repaired, Rewrite
-from mlwheel.rewrite.retag import retagged_metadata
+from mlwheel.pipeline import Edited
+from mlwheel.pipeline.metadata import with_identity
+from mlwheel.rewrite import Rewrite
 from mlwheel.text import count, size
 from mlwheel.wheel.requirements import required_names
 
 _LABELS = {"build": "build tag", "python": "Python tag", "abi": "ABI tag", "platform": "platform"}
 
 
-def account(job: Rewrite, repaired: list[Repaired], seconds: float) -> list[str]:
+def account(job: Rewrite, repaired: list[Edited], seconds: float) -> list[str]:
     changes = [*_identity(job), *_wheel_info(job), *_consequences(job)]
     if job.stamp.files:
         changes.append(f"stamped {', '.join(job.stamp.files)}")
@@ -57,10 +58,10 @@ def _wheel_info(job: Rewrite) -> Iterator[str]:
 def _consequences(job: Rewrite) -> Iterator[str]:
     """What is rewritten without an option of its own."""
     wheel = job.wheel
-    for folder in wheel.top_folders:
-        if (moved := wheel.path_under(job.identity.stem, f"{folder}/")) != f"{folder}/":
-            yield _change("folder", folder, moved.rstrip("/"))
-    both = wheel.metadata, retagged_metadata(wheel, job.identity)
+    for folder, moved in wheel.folders_under(job.identity.stem).items():
+        if moved != folder:
+            yield _change("folder", folder, moved)
+    both = wheel.metadata, with_identity(wheel.metadata, job.identity)
     for old, new in zip(*(metadata.values("Requires-Dist") for metadata in both), strict=True):
         if old != new:
             yield _change("requirement", old, new)
@@ -80,7 +81,7 @@ def _pins(job: Rewrite) -> Iterator[str]:
             yield f"warning: no requirement matches {glob}"
 
 
-def _idle_edits(edit: Edit, repaired: list[Repaired]) -> Iterator[str]:
+def _idle_edits(edit: Edit, repaired: list[Edited]) -> Iterator[str]:
     """Not errors, since a second repair finds them done."""
     needed = {name for result in repaired for name in result.before.needed}
     for name in [*edit.remove_needed, *edit.replace_needed]:
@@ -88,7 +89,7 @@ def _idle_edits(edit: Edit, repaired: list[Repaired]) -> Iterator[str]:
             yield f"warning: no selected file needs {name}"
 
 
-def _repairs(repaired: list[Repaired]) -> Iterator[str]:
+def _repairs(repaired: list[Edited]) -> Iterator[str]:
     edited = [result for result in repaired if result.after != result.before]
     yield f"changed {len(edited)} of {count(len(repaired), 'native file')}"
 

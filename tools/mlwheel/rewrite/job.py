@@ -1,21 +1,23 @@
-"""One wheel in, one wheel out."""
+"""Fills a plan from a finished wheel, and carries it out."""
 
-import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
-from mlwheel.archive import Deflater
-from mlwheel.errors import blame, writing_in
+from mlwheel.archive import FAST
+from mlwheel.errors import InputError, blame
+from mlwheel.globs import matches
+from mlwheel.native.relink import Neighbours, Relink, check_only
+from mlwheel.pipeline import Edited, WheelPlan, carry_out, is_native
 from mlwheel.progress import Progress
-from mlwheel.rewrite.repair import Repair, Repaired, repair_files
-from mlwheel.rewrite.retag import retag_files
-from mlwheel.wheel import Identity, Packer, Stamp, Wheel, WheelFile, write_wheel
+from mlwheel.wheel import Identity, Stamp, Wheel
 
-# Inflating a file takes one thread, so a few go at once to keep the compressor fed.
-_MOST_FILES_AT_ONCE = 4
-_MOST_GROWTH = 0.024
+
+@dataclass(frozen=True)
+class Repair:
+    relink: Relink = field(default_factory=Relink)
+    only: tuple[str, ...] = ()
+    may_match_nothing: bool = False
 
 
 @dataclass(frozen=True)
@@ -28,54 +30,57 @@ class Rewrite:
     siblings: tuple[str, ...] = ()
 
 
-def rewrite(job: Rewrite, progress: Progress, threads: int | None = None) -> list[Repaired]:
+def rewrite(job: Rewrite, progress: Progress, threads: int | None = None) -> list[Edited]:
     """Writes the new wheel, and returns what was done to each native file that was selected."""
-    folder = job.output.parent
-    with writing_in(folder), ExitStack() as stack, blame(job.wheel.path):
-        fast, thorough = (
-            stack.enter_context(closing(Deflater(threads, thorough=choice)))
-            for choice in (False, True)
-        )
-
-        def new_packer(deflater: Deflater) -> Packer:
-            # Beside the output, since /tmp may be memory. Without a name, a kill leaves nothing.
-            return Packer(stack.enter_context(tempfile.TemporaryFile(dir=folder)), deflater)
-
-        repaired = []
-        if job.repair:
-            packers = [new_packer(fast) for _ in range(min(fast.threads, _MOST_FILES_AT_ONCE))]
-            repaired = repair_files(job.wheel, job.repair, packers, folder, progress)
-        packer = new_packer(thorough)
-        files = job.wheel.files | _no_larger(
-            job.wheel, [r.file for r in repaired], packer, progress
-        )
-        stamped = job.stamp.applied_to(files.values(), job.identity.version, packer)
-        renamed = retag_files(job.wheel, stamped, job.identity, job.siblings, packer)
-        write_wheel(job.output, job.identity, renamed, packer, progress)
-    return repaired
+    with blame(job.wheel.path):
+        _check_any_tag(job)
+        plan = _with_repair(_retag_plan(job), job.repair) if job.repair else _retag_plan(job)
+        return carry_out(plan, job.output, progress, threads, partial(_check_matched, job))
 
 
-def _no_larger(
-    wheel: Wheel, repaired: list[WheelFile], packer: Packer, progress: Progress
-) -> dict[str, WheelFile]:
-    """Where fast compression has cost too much size, compresses the worst files again."""
+def _retag_plan(job: Rewrite) -> WheelPlan:
+    return WheelPlan(
+        identity=job.identity,
+        metadata=job.wheel.metadata,
+        wheel_info=job.wheel.wheel_info,
+        files=job.wheel.files,
+        edits={},
+        neighbours=Neighbours({}, uses_rpath=False),
+        stamp=job.stamp,
+        siblings=job.siblings,
+        folders=job.wheel.folders_under(job.identity.stem),
+    )
 
-    def growth(file: WheelFile) -> int:
-        return file.member.stored.size - wheel.files[file.name].member.stored.size
 
-    def watched(file: WheelFile) -> Iterator[bytes]:
-        progress.begin("compressing further", file.member.size)
-        for block in file.content():
-            progress.advance(len(block))
-            yield block
+def _with_repair(plan: WheelPlan, repair: Repair) -> WheelPlan:
+    files = plan.files
+    selected = {name: file for name, file in files.items() if matches(name, repair.only or ["*"])}
+    libraries = (
+        n for n, file in files.items() if ".so" in n.rpartition("/")[2] and is_native(file)
+    )
+    return replace(
+        plan,
+        edits={name: repair.relink for name, file in selected.items() if is_native(file)},
+        neighbours=Neighbours.among(libraries, uses_rpath=False),
+        is_rpath_use_known=False,
+        unselected=tuple(file for name, file in files.items() if name not in selected),
+        native_level=FAST,
+    )
 
-    files = {file.name: file for file in repaired}
-    stored = sum(file.member.stored.size for file in wheel.files.values())
-    excess = sum(map(growth, repaired)) - _MOST_GROWTH * stored
-    for file in sorted(repaired, key=growth, reverse=True):
-        if excess > 0 and growth(file) > 0:
-            files[file.name] = packer.pack(
-                file.name, watched(file), executable=file.member.executable
-            )
-            excess -= growth(file) - growth(files[file.name])
-    return files
+
+def _check_any_tag(job: Rewrite) -> None:
+    old, new = (identity.platform.split(".") for identity in (job.wheel.identity, job.identity))
+    if "any" in new and "any" not in old:
+        for file in filter(is_native, job.wheel.files.values()):
+            raise InputError(f"{file.name} is native code, so the wheel cannot be tagged `any`")
+
+
+def _check_matched(job: Rewrite, edited: list[Edited]) -> None:
+    if not job.repair:
+        return
+    check_only(job.repair.only, [result.file.name for result in edited])
+    if edited or job.repair.may_match_nothing:
+        return
+    if (platform := job.wheel.identity.platform).startswith(("macosx", "win")):
+        raise InputError(f"it is for {platform}, and only ELF files can be repaired")
+    raise InputError("it holds no dynamic ELF file, so there is nothing to repair")

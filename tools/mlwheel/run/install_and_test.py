@@ -1,4 +1,6 @@
-"""The program of `ml_wheel_test`. It needs only the standard library."""
+"""The program of `ml_wheel_test`. It runs on the wheel's Python: 3.9 or newer, and no packages."""
+
+from __future__ import annotations
 
 import json
 import os
@@ -7,11 +9,22 @@ import shutil
 import subprocess
 import sys
 import venv
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 # Through these, the build tree or the host could supply what the wheel lacks.
 _LEAKS = ("LD_LIBRARY_PATH", "LD_PRELOAD", "PIP_", "PYTHON", "PYTEST_", "RUNFILES_", "VIRTUAL_ENV")
+
+
+@dataclass(frozen=True)
+class _Request:
+    beside: list[str]
+    extras: list[str]
+    imports: list[str]
+    requirements: list[str]
+    tests: list[str]
+    tools: list[str]
+    wheels: list[str]
 
 
 class _Environment:
@@ -41,34 +54,31 @@ class _Environment:
         for path in choices:
             if not (links / path.name).exists():
                 (links / path.name).symlink_to(path)
-        options = [
-            "--quiet",
-            "--no-cache-dir",
-            "--no-compile",
-            "--no-index",
-            f"--find-links={links}",
-        ]
-        self.python(what, self._pip, "install", *options, *wanted)
+        options = ["--quiet", "--no-cache-dir", "--no-compile", "--no-index"]
+        self.python(what, self._pip, "install", *options, f"--find-links={links}", *wanted)
 
 
-def _run(request: dict[str, Any], folder: Path) -> None:
-    def files(key: str) -> list[Path]:
-        return [Path(os.path.normpath(Path.cwd() / path)) for path in request[key]]
+def _absolute(paths: list[str]) -> list[Path]:
+    return [Path(os.path.normpath(Path.cwd() / path)) for path in paths]
 
-    environment = _Environment(folder, files("tools"))
-    extras = f"[{','.join(request['extras'])}]" if request["extras"] else ""
-    wheels = [f"{path}{extras}" for path in files("wheels")]
-    environment.install("installing, from `requirements` alone", wheels, files("requirements"))
+
+def _run(request: _Request, folder: Path) -> None:
+    environment = _Environment(folder, _absolute(request.tools))
+    extras = f"[{','.join(request.extras)}]" if request.extras else ""
+    wheels = [f"{path}{extras}" for path in _absolute(request.wheels)]
+    environment.install(
+        "installing, from `requirements` alone", wheels, _absolute(request.requirements)
+    )
     # Before pytest comes, whose own requirements could hide one that the wheel lacks.
-    for module in request["imports"]:
+    for module in request.imports:
         environment.python(f"import {module}", "-c", f"import {module}")
-    if not request["tests"]:
+    if not request.tests:
         return
 
-    environment.install("installing pytest", ["pytest"], files("tools"))
+    environment.install("installing pytest", ["pytest"], _absolute(request.tools))
     # Before Bazel 8, $(rootpath) gives external/NAME for another repository, and not ../NAME.
     (environment.work / "external").symlink_to("..")
-    for name in set(request["beside"]):
+    for name in set(request.beside):
         place = environment.work / name
         place.parent.mkdir(parents=True, exist_ok=True)
         if place.suffix == ".py":
@@ -77,20 +87,17 @@ def _run(request: dict[str, Any], folder: Path) -> None:
         else:
             place.symlink_to(Path(name).absolute())
     options = ["-p", "no:cacheprovider", "--rootdir=.", "-c", os.devnull]
-    options += [
-        f"--basetemp={folder / 'tmp'}",
-        "-o",
-        f"pythonpath={shlex.quote(str(environment.work))}",
-    ]
+    options += [f"--basetemp={folder / 'tmp'}"]
+    options += ["-o", f"pythonpath={shlex.quote(str(environment.work))}"]
     if report := os.environ.get("XML_OUTPUT_FILE"):
         options += [f"--junitxml={Path(report).absolute()}"]
     if chosen := os.environ.get("TESTBRIDGE_TEST_ONLY"):
         options += ["-k", chosen]
-    environment.python("pytest", "-m", "pytest", *options, *sys.argv[1:], *request["tests"])
+    environment.python("pytest", "-m", "pytest", *options, *sys.argv[1:], *request.tests)
 
 
 def main() -> None:
-    request = json.loads(Path(os.environ["ML_WHEEL_TEST_REQUEST"]).read_bytes())
+    request = _Request(**json.loads(Path(os.environ["ML_WHEEL_TEST_REQUEST"]).read_bytes()))
     folder = Path(os.environ["TEST_TMPDIR"], "ml_wheel_test").absolute()
     try:
         _run(request, folder)

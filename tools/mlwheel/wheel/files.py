@@ -13,7 +13,7 @@ from typing import IO
 from zlib_ng import zlib_ng
 
 from mlwheel import archive, limits
-from mlwheel.archive import Deflater, Member, Span
+from mlwheel.archive import Member, Span
 from mlwheel.errors import InputError, blame, writing_in
 
 _WORTH_A_THREAD = 64 << 20
@@ -79,7 +79,7 @@ class Packer:
     """Compresses new members onto the end of a spool file, where they wait for the writer."""
 
     spool: IO[bytes]
-    deflater: Deflater | None
+    deflate: Callable[[Iterable[bytes]], Iterable[bytes]] | None
     """None stores members as they are."""
 
     def pack(self, name: str, content: Iterable[bytes], *, executable: bool = False) -> WheelFile:
@@ -95,11 +95,14 @@ class Packer:
                 yield block
 
         start = self.spool.tell()
-        self.spool.writelines(self.deflater.deflate(measured()) if self.deflater else measured())
+        self.spool.writelines(self.deflate(measured()) if self.deflate else measured())
         self.spool.flush()
         stored = Span(self.spool.fileno(), start, self.spool.tell() - start)
-        member = Member(name, executable, self.deflater is not None, crc, size, stored)
+        member = Member(name, executable, self.deflate is not None, crc, size, stored)
         return WheelFile(member, f"sha256={_encode(digest.digest())}")
+
+    def repack(self, file: WheelFile) -> WheelFile:
+        return self.pack(file.name, file.content(), executable=file.member.executable)
 
 
 def blocks_of(stream: IO[bytes]) -> Iterator[bytes]:

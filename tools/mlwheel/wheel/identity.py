@@ -85,6 +85,11 @@ def is_data_folder(folder: str) -> bool:
     return folder.endswith(".data") and "-" in folder
 
 
+def with_stem(folder: str, stem: str) -> str:
+    """The name of a .dist-info or .data folder in a wheel of another name or version."""
+    return f"{stem}.{folder.rpartition('.')[2]}"
+
+
 def identify(
     file_name: str, stated: tuple[str, str], wheel_info: Headers, version: str | None
 ) -> Identity:

@@ -10,7 +10,14 @@ from mlwheel.archive import Member
 from mlwheel.errors import InputError, blame
 from mlwheel.wheel.files import WheelFile
 from mlwheel.wheel.headers import Headers
-from mlwheel.wheel.identity import Identity, identify, is_data_folder, is_dist_info, stated_tags
+from mlwheel.wheel.identity import (
+    Identity,
+    identify,
+    is_data_folder,
+    is_dist_info,
+    stated_tags,
+    with_stem,
+)
 from mlwheel.wheel.record import join_record
 
 # A signature covers the old RECORD, so it cannot outlive a rewrite.
@@ -42,8 +49,13 @@ class Wheel:
         """The member's path in a wheel whose .dist-info and .data folders have another stem."""
         top, slash, rest = member.partition("/")
         if slash and (top == self.dist_info or is_data_folder(top)):
-            return f"{stem}.{top.rpartition('.')[2]}/{rest}"
+            return f"{with_stem(top, stem)}/{rest}"
         return member
+
+    def folders_under(self, stem: str) -> dict[str, str]:
+        """The names of the .dist-info and .data folders, each with its name under that stem."""
+        named = (top for top in self.top_folders if top == self.dist_info or is_data_folder(top))
+        return {top: with_stem(top, stem) for top in named}
 
 
 @contextmanager

@@ -7,7 +7,7 @@ its repository. Its path in the wheel gives one. A bridge gives the other, where
 import sys
 from collections.abc import Sequence
 
-from mlwheel.actions.request import Request
+from mlwheel.pipeline.plan import ImportRoots
 from mlwheel.wheel import Identity, Packer, WheelFile, entry_points
 from mlwheel.wheel.identity import escaped_name
 from mlwheel.wheel.modules import imports_in, names_in
@@ -28,16 +28,16 @@ _spec.loader.exec_module(sys.modules[__name__])
 
 
 def bridges(
-    identity: Identity, files: Sequence[WheelFile], other_names: Request, packer: Packer
+    identity: Identity, files: Sequence[WheelFile], roots: ImportRoots, packer: Packer
 ) -> list[WheelFile]:
-    if not (other_names["moved"] or other_names["nested"]):
+    if not (roots.moved or roots.nested):
         return []
     members = {file.name for file in files}
     at_top = names_in("", members)
     used = {found.module for found in imports_in(files)} | _in_entry_points(identity, files)
 
     texts = {}
-    for folder in other_names["moved"]:
+    for folder in roots.moved:
         start = folder.replace("/", ".") + "."
         inner = {name[len(start) :].partition(".")[0] for name in used if name.startswith(start)}
         # One for each module, so that wheels which share the folder share no file.
@@ -47,7 +47,7 @@ def bridges(
     unmet = {name.partition(".")[0] for name in used} - at_top - sys.stdlib_module_names
     if lines := [
         f"{folder}\n"
-        for folder, has_no_other_use in other_names["nested"].items()
+        for folder, has_no_other_use in roots.nested.items()
         if has_no_other_use or unmet & names_in(f"{folder}/", members)
     ]:
         texts[f"{escaped_name(identity.name)}_imports.pth"] = "".join(lines)

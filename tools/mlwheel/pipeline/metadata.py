@@ -1,0 +1,39 @@
+"""Carries a wheel's identity into its METADATA, its WHEEL, its folders and its stamped files."""
+
+from collections.abc import Iterable, Iterator
+
+from mlwheel.pipeline.plan import WheelPlan
+from mlwheel.wheel import Headers, Identity, Packer, WheelFile
+from mlwheel.wheel.requirements import with_own_version, with_project_renamed, with_siblings_pinned
+
+
+def finished(plan: WheelPlan, files: Iterable[WheelFile], packer: Packer) -> Iterator[WheelFile]:
+    """Every member but RECORD. A METADATA or WHEEL that needs no change keeps its bytes."""
+    identity = plan.identity
+    metadata = with_identity(plan.metadata, identity)
+    unwritten = {
+        f"{identity.dist_info}/METADATA": with_siblings_pinned(
+            metadata, plan.siblings, identity.version
+        ),
+        f"{identity.dist_info}/WHEEL": identity.stated_in(plan.wheel_info),
+    }
+    for file in plan.stamp.applied_to(files, identity.version, packer):
+        top, slash, rest = file.name.partition("/")
+        if slash and top in plan.folders:
+            file = file.moved(f"{plan.folders[top]}/{rest}")
+            if headers := unwritten.get(file.name):
+                if headers.is_garbled or headers != Headers.parse(file.read()):
+                    continue
+                del unwritten[file.name]
+        yield file
+    yield from (packer.pack(name, [headers.dump()]) for name, headers in unwritten.items())
+    yield from (packer.pack(name, [content]) for name, content in plan.generated.items())
+
+
+def with_identity(old: Headers, identity: Identity) -> Headers:
+    """METADATA with the name and the version, also where the project requires itself."""
+    new = old.with_values("Name", [identity.name]).with_values("Version", [identity.version])
+    new = with_project_renamed(new, old.required("Name"), identity.name)
+    if identity.version != old.required("Version"):
+        new = with_own_version(new, identity.name, identity.version)
+    return new

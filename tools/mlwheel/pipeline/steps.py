@@ -1,0 +1,50 @@
+"""Edits the native files, finishes the metadata, and writes."""
+
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from mlwheel.archive import Deflater
+from mlwheel.errors import writing_in
+from mlwheel.pipeline.bridges import bridges
+from mlwheel.pipeline.metadata import finished
+from mlwheel.pipeline.natives import Edited, edit_natives
+from mlwheel.pipeline.plan import WheelPlan
+from mlwheel.progress import Progress
+from mlwheel.wheel import Packer, write_wheel
+
+# Inflating a file takes one thread, so a few go at once to keep the compressor fed.
+_MOST_FILES_AT_ONCE = 4
+
+
+def carry_out(
+    plan: WheelPlan,
+    output: Path,
+    progress: Progress,
+    threads: int | None = None,
+    check: Callable[[list[Edited]], None] = lambda _: None,
+) -> list[Edited]:
+    """Returns what was done to each dynamic file. `check` may refuse that before the write."""
+    folder = output.parent
+    with writing_in(folder), ExitStack() as stack:
+
+        def new_packer(deflater: Deflater) -> Packer:
+            # Beside the output, since /tmp may be memory. Without a name, a kill leaves nothing.
+            spool = stack.enter_context(tempfile.TemporaryFile(dir=folder))
+            return Packer(spool, deflater.deflate if plan.compress else None)
+
+        deflater = stack.enter_context(closing(Deflater(threads, plan.native_level)))
+        at_once = min(deflater.threads, len(plan.edits), _MOST_FILES_AT_ONCE)
+        packers = [new_packer(deflater) for _ in range(at_once)]
+        edited = edit_natives(plan, packers, folder, progress) if plan.edits else []
+        check(edited)
+
+        packer = new_packer(stack.enter_context(closing(Deflater(threads))))
+        by_name = {**plan.files, **{result.file.name: result.file for result in edited}}
+        files = list(finished(plan, by_name.values(), packer))
+        files += bridges(plan.identity, files, plan.import_roots, packer)
+        if not plan.compress:
+            files = [packer.repack(file) if file.member.deflated else file for file in files]
+        write_wheel(output, plan.identity, files, packer, progress)
+    return edited
