@@ -1,6 +1,7 @@
 """Waivers, the two forms of the report, and what the rules already know."""
 
 import json
+import time
 import zipfile
 
 import pytest
@@ -8,10 +9,12 @@ import pytest
 from mlwheel import elf
 from mlwheel.audit import Native, Options, audit_wheel
 from mlwheel.audit.facts import Facts
+from mlwheel.audit.names import demangled
 from mlwheel.progress import Progress
 from tests.audit.auditing import Tree, only, passes
-from tests.support import wheels
+from tests.support import binaries, wheels
 from tests.support.command import mlwheel, refusal
+from tests.support.process import run
 
 
 @pytest.fixture
@@ -37,6 +40,45 @@ def test_an_unused_waiver_is_a_warning(tree, key):
     ]
     found = tree.audit(f"--waive={key}=x", "--waive=needed=y")
     assert f"the waiver {key!r} matches no finding" in only(found, "unused-waiver", "warning")
+
+
+@pytest.mark.parametrize("about", ["n::Put(std::vector<int, std::allocator<int> >)", "_ZN1n3PutE*"])
+def test_a_waiver_names_a_symbol_in_either_form_and_hides_no_other(tmp_path, about):
+    put, get = "_ZN1n3PutESt6vectorIiSaIiEE", "_ZN1n3GetEv"
+    tree = Tree(tmp_path)
+    tree.library("p/m.so", f"void {put}(), {get}(); void PyInit_m() {{ {put}(); {get}(); }}")
+    found = tree.audit(f"--waive=undefined-symbols:*:{about}=known")
+    assert "it uses n::Get(), which" in only(found, "undefined-symbols")
+    (waived,) = found["waived"]
+    assert waived["about"] == "n::Put(std::vector<int, std::allocator<int> >)"
+    assert list(waived) == ["check", "file", "message", "about", "severity", "reason"]
+
+
+def test_symbols_are_spelled_as_the_gnu_tools_spell_them():
+    library = run("g++", "-print-file-name=libstdc++.so").stdout.strip()
+    symbols = sorted({name.partition("@")[0] for name in binaries.exports(library)})
+    expected = run("c++filt", "--no-verbose", input="\n".join(symbols)).stdout.splitlines()
+    assert len(symbols) > 5000
+    assert list(map(demangled, symbols)) == expected
+
+
+@pytest.mark.parametrize(
+    "symbol",
+    [
+        "_ZN3Foo",
+        "_Z3f\udcffov",
+        "_Z" + "9" * 5000,
+        "_Z1f" + "P" * 60_000 + "i",
+        "_Z1f" + "1aI" * 10_000 + "i" + "E" * 10_000,
+        # Each parameter holds the one before it twice.
+        "_Z1f1aIiE" + "".join(f"S_IS{n}_S{n}_E" for n in "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"),
+    ],
+    ids=["cut short", "not UTF-8", "long", "deep", "nested", "exponential"],
+)
+def test_a_symbol_that_cannot_be_read_stays_as_it_is(symbol):
+    start = time.process_time()
+    assert demangled(symbol) == symbol
+    assert time.process_time() - start < 5
 
 
 @pytest.mark.parametrize(

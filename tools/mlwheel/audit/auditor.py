@@ -63,6 +63,6 @@ def audit_wheel(
             findings += module.check(subject)
         lowest = platform_tag.lowest(subject, loading.files, everything)
 
-    standing, waived = waive(dict.fromkeys(findings), options.waivers, path.name)
+    standing, waived = waive(findings, options.waivers, path.name)
     gpus = {m: n.facts.gpu_architectures for m, n in natives.items() if n.facts.gpu_architectures}
     return Report(path.name, standing, *lowest, gpus, waived)

@@ -27,8 +27,10 @@ class Report:
         return any(finding.severity == "error" for finding in self.findings)
 
     def to_json(self) -> dict[str, Any]:
-        waived = [asdict(finding) | {"reason": reason} for finding, reason in self.waived]
-        return asdict(self) | {"waived": waived}
+        return asdict(self) | {
+            "findings": [finding.to_json() for finding in self.findings],
+            "waived": [finding.to_json() | {"reason": reason} for finding, reason in self.waived],
+        }
 
     def to_text(self) -> str:
         return "".join(f"{printable(line)}\n" for line in self._lines())

@@ -1,7 +1,7 @@
 """What the checks are given, and what they give back."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -80,6 +80,11 @@ class Finding:
     about: str = ""
     """The library, symbol or entry, by which a waiver can pick it from others in the file."""
     severity: Severity = "error"
+    symbol: str = field(default="", compare=False)
+    """The mangled form of `about`, which a waiver may name instead."""
+
+    def to_json(self) -> dict[str, str]:
+        return {key: value for key, value in asdict(self).items() if key != "symbol"}
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "message", without_credentials(self.message))

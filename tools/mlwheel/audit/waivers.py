@@ -1,6 +1,6 @@
 """Sets findings aside by `CHECK[:FILE[:ABOUT]]`, where the last two are globs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from mlwheel.audit.checks import CHECKS
 from mlwheel.audit.subject import Finding
@@ -31,15 +31,31 @@ def waive(
     for key in unused:
         message = f"the waiver {key!r} matches no finding. Remove it"
         standing.append(Finding("unused-waiver", wheel, message, key, "warning"))
-    return standing, waived
+    return list(dict.fromkeys(standing)), list(dict.fromkeys(waived))
 
 
 def is_waived(finding: Finding, waivers: Iterable[str]) -> bool:
-    """For a check that sums several faults up in one finding, where a waiver must hide only one."""
     return any(_covers(key, finding) for key in waivers)
+
+
+def summed_up(
+    symbols: Iterable[str], finding_for: Callable[[list[str]], Finding], waivers: Mapping[str, str]
+) -> Iterator[Finding]:
+    """One finding for all the symbols, except that a waived one gets its own and hides no other."""
+    standing = []
+    for symbol in sorted(symbols):
+        if waivers and is_waived(finding := finding_for([symbol]), waivers):
+            yield finding
+        else:
+            standing.append(symbol)
+    if standing:
+        yield finding_for(standing)
 
 
 def _covers(key: str, finding: Finding) -> bool:
     check, *globs = key.split(":", 2)
-    pairs = zip((finding.file, finding.about), globs, strict=False)
-    return check == finding.check and all(matches(text, [glob]) for text, glob in pairs)
+    spellings = [finding.file], [finding.about, finding.symbol or finding.about]
+    return check == finding.check and all(
+        any(matches(text, [glob]) for text in texts)
+        for texts, glob in zip(spellings, globs, strict=False)
+    )

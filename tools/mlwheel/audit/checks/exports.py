@@ -2,12 +2,13 @@
 
 import posixpath
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from mlwheel import elf
 from mlwheel.audit.checks.python_abi import SUFFIXED, is_for_import
 from mlwheel.audit.names import demangled, listed
 from mlwheel.audit.subject import Finding, Subject
-from mlwheel.audit.waivers import is_waived
+from mlwheel.audit.waivers import summed_up
 from mlwheel.globs import matches
 
 # Some linkers export these whatever they are told.
@@ -27,22 +28,17 @@ def check(subject: Subject) -> Iterator[Finding]:
                 else "Define that with PyMODINIT_FUNC, and keep it visible"
             )
             yield Finding("exports", member, message, wanted[0])
-        standing = []
-        for name in map(demangled, native.unlisted_exports):
-            if is_waived(finding := _leak(member, [name]), subject.options.waivers):
-                yield finding
-            else:
-                standing.append(name)
-        if standing:
-            yield _leak(member, standing)
+        leak = partial(_leak, member)
+        yield from summed_up(native.unlisted_exports, leak, subject.options.waivers)
 
 
 def unlisted(exports: Iterable[str], globs: list[str]) -> list[str]:
     """As in a version script, a glob with :: applies to the demangled name."""
 
     def is_listed(name: str) -> bool:
-        readable = demangled(name)
-        return any(matches(text, globs) for text in (name, readable, readable.partition("(")[0]))
+        return matches(name, globs) or any(
+            matches(text, globs) for text in (demangled(name), demangled(name).partition("(")[0])
+        )
 
     return sorted(name for name in set(exports) - _FROM_THE_LINKER if not is_listed(name))
 
@@ -62,12 +58,12 @@ def _not_libraries(subject: Subject) -> Iterator[Finding]:
             yield Finding("exports", member, message)
 
 
-def _leak(member: str, names: list[str]) -> Finding:
+def _leak(member: str, symbols: list[str]) -> Finding:
     message = (
-        f"it exports {listed(names)}, which other modules could bind to. "
+        f"it exports {listed(symbols, demangled)}, which other modules could bind to. "
         "Hide that, or list it in `exports`"
     )
-    return Finding("exports", member, message, names[0])
+    return Finding("exports", member, message, demangled(symbols[0]), symbol=symbols[0])
 
 
 def _entry_points(member: str) -> list[str]:

@@ -1,6 +1,7 @@
 """`platform-tag`: the CPU, and the libraries and symbol versions that the tag promises."""
 
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from mlwheel.audit.checks.libraries import is_unaccounted, system_policy
 from mlwheel.audit.loading import Loaded
@@ -11,8 +12,18 @@ from mlwheel.native import policy
 from mlwheel.native.policy import Policy
 
 _CHECK = "platform-tag"
-# A file, what it needs, and that in words.
-_Excess = tuple[str, str, str]
+
+
+class _Excess(NamedTuple):
+    """What a file needs beyond a policy."""
+
+    member: str
+    about: str
+    need: str
+    symbol: str = ""
+
+    def __str__(self) -> str:
+        return f"{demangled(self.symbol)} of {self.need}" if self.symbol else self.need
 
 
 def for_the_target(subject: Subject) -> dict[str, Native]:
@@ -45,9 +56,10 @@ def check(subject: Subject, loaded: Mapping[str, Loaded]) -> Iterator[Finding]:
         excesses = list(_excesses(subject, loaded, promised))
         true_tag = _lowest_by_symbols(subject, loaded)[0] if excesses else ""
         worst = {}
-        for member, about, words in excesses:
+        for excess in excesses:
+            member, about = excess.member, excess.about
             message = (
-                f"it needs {words}, which {tag} does not promise. The lowest true tag is "
+                f"it needs {excess}, which {tag} does not promise. The lowest true tag is "
                 f"{true_tag}: use that, or build against an older sysroot"
             )
             # The build images of recent tags compile for it, and every CPU since 2011 has it.
@@ -76,18 +88,18 @@ def lowest(subject: Subject, loaded: Mapping[str, Loaded], everything: Subject) 
 
 def _lowest_by_symbols(subject: Subject, loaded: Mapping[str, Loaded]) -> tuple[str, str]:
     member, native = next(iter(subject.natives.items()))
-    newest, reason = system_policy(subject, member), ""
+    newest = system_policy(subject, member)
     candidates = policy.policies(newest.family, newest.cpu) if newest else []
     if newest and newest.family == "musllinux":
         # musl has no symbol versions, so nothing shows that an older one would do.
         candidates = list(filter(None, map(policy.policy_for, _tags(subject))))
+    tag, cause = f"linux_{native.facts.cpu}", None
     for candidate in candidates:
-        excesses = list(_excesses(subject, loaded, candidate))
-        if not excesses:
-            return candidate.tag, reason
-        member, _, words = min(excesses, key=lambda excess: not excess[1].startswith("GLIBC_"))
-        reason = f"{member} needs {words}"
-    return f"linux_{native.facts.cpu}", reason
+        if not (excesses := list(_excesses(subject, loaded, candidate))):
+            tag = candidate.tag
+            break
+        cause = min(excesses, key=lambda excess: not excess.about.startswith("GLIBC_"))
+    return tag, f"{cause.member} needs {cause}" if cause else ""
 
 
 def _excesses(
@@ -101,18 +113,18 @@ def _excesses(
         system = [name for name in loaded[member].outside if newest.has_library(name)]
         for library in system:
             if not promised.has_library(library):
-                yield member, library, library
+                yield _Excess(member, library, library)
             forbidden = set(promised.forbidden_symbols.get(library, []))
             imports = facts.unversioned_imports + facts.versioned_imports.get(library, [])
             for name in sorted(forbidden.intersection(imports)):
-                yield member, name, f"{name} from {library}"
+                yield _Excess(member, name, f"{name} from {library}")
         needs = (pair for library in system for pair in facts.versions.get(library, {}).items())
         for version, symbol in sorted(needs, key=lambda pair: _order(pair[0])):
             if not promised.has_version(version):
-                yield member, version, f"{demangled(symbol)} of {version}" if symbol else version
+                yield _Excess(member, version, version, symbol)
         if facts.x86_64_level > 1:
             level = f"x86-64-v{facts.x86_64_level}"
-            yield member, level, f"an {level} CPU"
+            yield _Excess(member, level, f"an {level} CPU")
 
 
 def _order(version: str) -> tuple[bool, list[int]]:

@@ -5,12 +5,13 @@ import posixpath
 import re
 from array import array
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 from mlwheel.audit.facts import Facts, is_python_symbol
 from mlwheel.audit.loading import Loaded, Loading
 from mlwheel.audit.names import demangled, listed
 from mlwheel.audit.subject import Finding, Severity, Subject
-from mlwheel.audit.waivers import is_waived
+from mlwheel.audit.waivers import summed_up
 from mlwheel.elf.hashes import gnu_hash
 from mlwheel.globs import matches
 from mlwheel.native import policy, system
@@ -48,7 +49,8 @@ def _in_processes(subject: Subject, loading: Loading) -> Iterator[Finding]:
     for member, found in missing.items():
         for severity in sorted(set(found.values())):
             names = [name for name in found if found[name] == severity]
-            yield from _findings(subject, member, names, severity, scopes.owners)
+            finding = partial(_undefined, member, severity, scopes.owners)
+            yield from summed_up(names, finding, subject.options.waivers)
 
 
 class _Scopes:
@@ -154,31 +156,17 @@ def _owners(facts: Mapping[str, Facts], names: set[str]) -> dict[str, set[str]]:
     return owners
 
 
-def _findings(
-    subject: Subject,
-    member: str,
-    names: list[str],
-    severity: Severity,
-    owners: Mapping[str, set[str]],
-) -> Iterator[Finding]:
-    def finding(symbols: list[str]) -> Finding:
-        library = min(owners.get(symbols[0], ()), default=None) or system.owner(symbols[0])
-        readable = list(map(demangled, symbols))
-        message = (
-            f"it uses {listed(readable)}, which nothing that is loaded with it defines. "
-            f"Link {library or 'the library that has it'}. If another package loads that as "
-            f"RTLD_GLOBAL first, waive {_CHECK}:{member}"
-        )
-        return Finding(_CHECK, member, message, readable[0], severity)
-
-    waived = {
-        name
-        for name in names
-        if subject.options.waivers and is_waived(finding([name]), subject.options.waivers)
-    }
-    yield from (finding([name]) for name in sorted(waived))
-    if standing := sorted(set(names) - waived):
-        yield finding(standing)
+def _undefined(
+    member: str, severity: Severity, owners: Mapping[str, set[str]], symbols: list[str]
+) -> Finding:
+    first = symbols[0]
+    library = min(owners.get(first, ()), default=None) or system.owner(first)
+    message = (
+        f"it uses {listed(symbols, demangled)}, which nothing that is loaded with it defines. "
+        f"Link {library or 'the library that has it'}. If another package loads that as "
+        f"RTLD_GLOBAL first, waive {_CHECK}:{member}"
+    )
+    return Finding(_CHECK, member, message, demangled(first), severity, first)
 
 
 def _in_variants(subject: Subject) -> Iterator[Finding]:
@@ -202,11 +190,11 @@ def _in_variants(subject: Subject) -> Iterator[Finding]:
                 f"none of its libraries ({listed(result.read) or 'it has none'}), Python or the "
                 "system. Avoid it for that release, or link the library that has it"
             )
-            yield Finding(_CHECK, member, message, demangled(symbol))
+            yield Finding(_CHECK, member, message, demangled(symbol), symbol=symbol)
         if unknown:
             message = (
                 f"{listed(result.absent)} for {result.release} is not at hand, so nothing shows "
-                f"that it defines {listed(list(map(demangled, unknown)))}. Link the variant to it, "
+                f"that it defines {listed(unknown, demangled)}. Link the variant to it, "
                 "or give the command its folder with --provider"
             )
             yield Finding(_CHECK, member, message, result.absent[0], "warning")
