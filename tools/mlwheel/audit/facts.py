@@ -12,6 +12,7 @@ from mlwheel.elf import hashes, machine, soundness, symbols, tags
 from mlwheel.elf.gpu import gpu_architectures
 from mlwheel.elf.relocations import Relocations, read_relocations
 from mlwheel.errors import InputError
+from mlwheel.gpus import numeric_order
 
 ENTRY_POINT_PREFIXES = ("PyInit_", "PyInitU_", "PyModExport_", "PyModExportU_")
 
@@ -105,7 +106,7 @@ class Facts:
             unversioned_imports=sorted(s.name for s in imports if not (s.library or s.is_weak)),
             python_exports=sorted(filter(is_python_symbol, notable)),
             opens=sorted(set(_named_libraries(image, notable))) if calls_dlopen else [],
-            gpu_architectures=sorted(gpus, key=_in_numeric_order),
+            gpu_architectures=sorted(gpus, key=numeric_order),
             gpu_fault=gpu_fault,
             executable_stack=machine.needs_executable_stack(image),
             text_relocations=machine.has_text_relocations(image),
@@ -169,8 +170,3 @@ def _named_libraries(image: elf.Image, exports: list[str]) -> Iterator[str]:
             for name in _LIBRARY_NAME.finditer(text):
                 if start + name.end(1) == at + len(".so"):
                     yield name[0][:-1].decode()
-
-
-def _in_numeric_order(name: str) -> tuple[str, int, str]:
-    kind, _, number = name.rpartition("_")
-    return kind, len(number.rstrip("af") if kind else number), number

@@ -5,11 +5,11 @@ import json
 from pathlib import Path
 
 from mlwheel.audit import Options, audit_wheel
-from mlwheel.audit.checks.gpu import check_architecture
 from mlwheel.audit.waivers import check_waiver
 from mlwheel.cli.arguments import LAYOUT, Repeated, add_repeated, checked, pair, positive
 from mlwheel.cli.bar import progress_bar
 from mlwheel.errors import InputError
+from mlwheel.gpus import check_architecture
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import re
 from pathlib import Path
 
 from mlwheel.cli import driver
@@ -10,6 +9,7 @@ from mlwheel.cli.driver import Flags, filled
 from mlwheel.drivers import cuda, jax
 from mlwheel.drivers.jax_plan import CPUS, Build, Common
 from mlwheel.errors import InputError
+from mlwheel.gpus import check_amd_targets
 
 _AMD_GPUS = "gfx900,gfx906,gfx908,gfx90a,gfx940,gfx941,gfx942,gfx1030,gfx1100,gfx1200,gfx1201"
 
@@ -49,7 +49,7 @@ def _configure_build(parser: argparse.ArgumentParser) -> None:
 
     flags = Flags(parser, "ROCm and oneAPI")
     flags.value("rocm_version", "for the wheel's name", "60")
-    flags.value("rocm_amdgpu_targets", "the GPUs to compile for", _AMD_GPUS, type=_amd_gpus)
+    flags.value("rocm_amdgpu_targets", "the GPUs to compile for", _AMD_GPUS, type=check_amd_targets)
     flags.value("rocm_path", "the ROCm toolkit", "")
     flags.value("oneapi_version", "today's JAX only", "2025.1")
     flags.value("oneapi_intelgpu_targets", "today's JAX only", "")
@@ -75,13 +75,6 @@ def _boolean(text: str) -> bool:
     if text.lower() not in ("true", "false"):
         raise InputError(f"{text!r} is neither true nor false")
     return text.lower() == "true"
-
-
-def _amd_gpus(text: str) -> str:
-    for name in text.split(",") if text else []:
-        if not re.fullmatch(r"gfx[0-9a-f]+[\w:+-]*", name):
-            raise InputError(f"{name!r} is not an AMD GPU such as gfx942")
-    return text
 
 
 def _build(args: argparse.Namespace) -> None:

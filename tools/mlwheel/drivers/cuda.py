@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 
 from mlwheel.errors import InputError
+from mlwheel.gpus import Nvidia, parse_nvidia
 from mlwheel.native.layout import built_in_names
 
-_CAPABILITY = re.compile(r"((sm|compute)_\d{2,3}|\d{1,2}\.\d)a?", re.ASCII)
 # The rules look a version up as text. Which releases they list depends on the checkout, but each
 # has one of these forms.
 _NUMBER = "(0|[1-9][0-9]*)"
@@ -36,30 +36,32 @@ def check_release(toolkit: str, version: str | None, bazel_options: Iterable[str
 
 
 def check_capabilities(text: str) -> str:
-    for name in text.split(","):
-        if name.endswith("f") and _CAPABILITY.fullmatch(name[:-1]):
-            raise InputError(f"XLA's CUDA rules refuse a family such as {name}: write {name[:-1]}")
-        if not _CAPABILITY.fullmatch(name):
-            raise InputError(
-                f"{name!r} is not a compute capability: write sm_90,compute_120 or 8.6"
-            )
+    architectures(text)
     return text
 
 
 def architectures(capabilities: str) -> tuple[str, ...]:
     """As the audit names them."""
-    names = capabilities.split(",")
-    return tuple(f"sm_{name.replace('.', '')}" if "." in name else name for name in names)
+    return tuple(str(_parse(name)) for name in capabilities.split(","))
+
+
+def _parse(name: str) -> Nvidia:
+    gpu = parse_nvidia(name)
+    if not (gpu and name.isascii() and len(gpu.digits) in (2, 3)):
+        raise InputError(f"{name!r} is not a compute capability: write sm_90,compute_120 or 8.6")
+    if gpu.suffix == "f":
+        raise InputError(f"XLA's CUDA rules refuse a family such as {name}: write {name[:-1]}")
+    return gpu
 
 
 def check_supported(capabilities: str, cuda_version: str) -> None:
     version = [int(number) for number in cuda_version.split(".")]
-    for name in architectures(capabilities):
-        number = int(name.partition("_")[2].rstrip("a"))
+    for gpu in map(_parse, capabilities.split(",")):
+        number = int(gpu.digits)
         if number >= _FIRST_BLACKWELL and len(version) > 1 and version < _FIRST_CUDA_FOR_BLACKWELL:
-            raise InputError(f"CUDA {cuda_version} cannot compile for {name}. Use 12.8 or newer")
+            raise InputError(f"CUDA {cuda_version} cannot compile for {gpu}. Use 12.8 or newer")
         if number < _OLDEST_IN_CUDA_13 and version[0] >= 13:
-            raise InputError(f"CUDA {cuda_version} no longer compiles for {name}. Use CUDA 12")
+            raise InputError(f"CUDA {cuda_version} no longer compiles for {gpu}. Use CUDA 12")
 
 
 def layout(major: str) -> str | None:

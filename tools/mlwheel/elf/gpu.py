@@ -5,6 +5,7 @@ import sys
 import zlib
 from collections.abc import Iterator
 
+from mlwheel import gpus
 from mlwheel.elf.image import Image
 from mlwheel.errors import InputError
 
@@ -32,7 +33,6 @@ _COMPRESSED_READ_SIZE = 1 << 18
 
 
 def gpu_architectures(image: Image) -> set[str]:
-    """Names such as sm_90a for machine code, compute_120 for PTX, and gfx942."""
     found: set[str] = set()
     for name in (".nv_fatbin", "__nv_relfatbin"):
         for extent in image.sections_named(name):
@@ -59,7 +59,7 @@ def _cuda(image: Image, extent: range) -> Iterator[str]:
                 raise InputError("damaged CUDA code: an entry has no header")
             if kind in _KINDS:
                 suffix = "".join(letter for bit, letter in _SUFFIXES.items() if flags & bit)
-                yield f"{_KINDS[kind]}_{number}{suffix}"
+                yield str(gpus.Nvidia(_KINDS[kind], str(number), suffix))
             at += header_size + size
         at = end
 
@@ -107,7 +107,5 @@ def _targets(bundle: bytes) -> Iterator[str]:
     for _ in range(count):
         *_, length = _BUNDLE_ENTRY.unpack_from(bundle, at)
         at += _BUNDLE_ENTRY.size + length
-        # As in hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-.
-        _, gfx, rest = bundle[at - length : at].decode(errors="replace").partition("gfx")
-        if gfx:
-            yield gfx + rest.partition(":")[0]
+        if name := gpus.amd_architecture_in(bundle[at - length : at].decode(errors="replace")):
+            yield name
