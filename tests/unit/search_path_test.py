@@ -1,6 +1,9 @@
 import pytest
 
+from mlwheel.errors import InputError
 from mlwheel.native import search_path
+from mlwheel.native.layout import Layout, load_layout
+from mlwheel.native.relink import Relink
 
 
 @pytest.mark.parametrize(
@@ -41,3 +44,11 @@ def test_an_entry_leads_from_the_installed_folder(member, folder, entry):
 
 def test_a_path_through_another_folder_is_not_relied_on():
     assert not search_path.reached(["$ORIGIN/missing/../lib", "/lib"], "a")
+
+
+def test_only_two_majors_of_a_built_in_layout_conflict():
+    cuda12, cuda13, torch = map(load_layout, ["cuda12", "cuda13", "torch"])
+    with pytest.raises(InputError, match="cuda12 and cuda13 share SONAMEs"):
+        Relink(layouts=(cuda13, torch, cuda12))
+    layouts = cuda12, cuda12, torch, Layout("cuda14", torch.packages)
+    assert Relink(layouts=layouts).layouts == layouts

@@ -1,11 +1,9 @@
 """The layouts that apply to a wheel: those that were declared, and those of its requirements."""
 
-import string
 from collections.abc import Iterator, Sequence
-from functools import cache
 
 from mlwheel.globs import matches
-from mlwheel.native.layout import Layout, Package, built_in_names, load_layout
+from mlwheel.native.layout import Layout, Package, built_in_layouts, conflict
 from mlwheel.wheel import Headers
 from mlwheel.wheel.requirements import required_names, valid_requirements
 
@@ -16,14 +14,10 @@ class Siblings:
     def __init__(self, metadata: Headers, declared: Sequence[Layout]) -> None:
         self._declared = declared
         self._requirements = valid_requirements(metadata)
-        # Declaring cuda12 rules cuda13 out.
-        families = {
-            layout.name.rstrip(string.digits) for layout in _built_in() if layout in declared
-        }
         implied = [
             layout
-            for layout in _built_in()
-            if layout.name.rstrip(string.digits) not in families
+            for layout in built_in_layouts()
+            if not any(layout == other or conflict(layout, other) for other in declared)
             and any(map(self._is_named, layout.packages))
         ]
         self.layouts = [*declared, *implied]
@@ -66,10 +60,5 @@ class Siblings:
 
 
 def known_to_hold(library: str) -> Iterator[_Pair]:
-    for layout in _built_in():
+    for layout in built_in_layouts():
         yield from ((layout, p) for p in layout.packages if matches(library, p.libraries))
-
-
-@cache
-def _built_in() -> list[Layout]:
-    return list(map(load_layout, built_in_names()))

@@ -1,11 +1,14 @@
 """Where sibling pip packages keep their libraries. docs/search-paths.md has the file format."""
 
+import itertools
 import json
 import posixpath
 import re
+import string
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -74,6 +77,28 @@ class Layout:
 
 def built_in_names() -> list[str]:
     return sorted(path.stem for path in _BUILT_IN.glob("*.json"))
+
+
+@cache
+def built_in_layouts() -> list[Layout]:
+    return list(map(load_layout, built_in_names()))
+
+
+def conflict(one: Layout, other: Layout) -> bool:
+    """Built-in layouts whose names differ only in a final number are majors of one toolkit."""
+    return (
+        one.name != other.name
+        and one.name.rstrip(string.digits) == other.name.rstrip(string.digits)
+        and all(layout in built_in_layouts() for layout in (one, other))
+    )
+
+
+def check_compatible(layouts: Iterable[Layout]) -> None:
+    for one, other in itertools.combinations(sorted(layouts, key=lambda layout: layout.name), 2):
+        if conflict(one, other):
+            raise InputError(
+                f"{one.name} and {other.name} share SONAMEs, so a wheel takes one of them"
+            )
 
 
 def load_layout(name_or_path: str) -> Layout:

@@ -9,7 +9,7 @@ from mlwheel.elf import OPENERS, Edit, Image, Linkage, apply_edit, symbols
 from mlwheel.errors import InputError
 from mlwheel.globs import matches
 from mlwheel.native import policy, search_path
-from mlwheel.native.layout import Layout
+from mlwheel.native.layout import Layout, check_compatible
 
 PathTag = Literal["rpath", "runpath"]
 
@@ -23,6 +23,9 @@ class Relink:
     layouts: tuple[Layout, ...] = ()
     path_tag: PathTag | None = None
     """None keeps each file's own kind."""
+
+    def __post_init__(self) -> None:
+        check_compatible(self.layouts)
 
 
 @dataclass(frozen=True)
