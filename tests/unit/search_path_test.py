@@ -46,6 +46,17 @@ def test_a_path_through_another_folder_is_not_relied_on():
     assert not search_path.reached(["$ORIGIN/missing/../lib", "/lib"], "a")
 
 
+def test_what_an_entry_starts_at():
+    entries = ["/lib", "lib", "", "$ORIGINAL", "$ORIGIN.libs", "${ORIGIN}/lib"]
+    assert list(filter(search_path.is_absolute, entries)) == ["/lib"]
+    assert list(filter(search_path.is_relative, entries)) == ["lib", "", "$ORIGINAL"]
+
+
+def test_an_entry_is_followed_only_through_folders_that_exist():
+    entries = ["$ORIGIN/missing/../a", "$ORIGIN/there/../b", "$ORIGIN.libs", "/lib", "lib"]
+    assert list(search_path.followed(entries, "/p", {"/p/there"})) == ["/p/b", "/p.libs"]
+
+
 def test_only_two_majors_of_a_built_in_layout_conflict():
     cuda12, cuda13, torch = map(load_layout, ["cuda12", "cuda13", "torch"])
     with pytest.raises(InputError, match="cuda12 and cuda13 share SONAMEs"):

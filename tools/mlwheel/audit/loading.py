@@ -62,9 +62,7 @@ class _Loader:
                 folder = posixpath.dirname(folder)
         # A large library is loaded through many files, and may have hundreds of entries.
         self._search_paths = {
-            member: list(
-                self._expanded(dict.fromkeys(facts.linkage.runpath or facts.linkage.rpath), member)
-            )
+            member: list(self._expanded(dict.fromkeys(facts.linkage.search_path), member))
             for member, facts in natives.items()
         }
         self._relative = cache(partial(posixpath.relpath, start=self._site))
@@ -76,10 +74,8 @@ class _Loader:
         members, names, asked = {first}, {self._natives[first].linkage.soname: first}, set()
         while queue:
             member, inherited = queue.popleft()
-            linkage, result = (
-                self._natives[member].linkage,
-                self.result.files.setdefault(member, Loaded()),
-            )
+            linkage = self._natives[member].linkage
+            result = self.result.files.setdefault(member, Loaded())
             own = self._search_paths[member]
             # A RUNPATH hides every RPATH from its own file, and is not handed on.
             handed_on = inherited if linkage.runpath else own + inherited
@@ -98,7 +94,8 @@ class _Loader:
                 else:
                     # The first file to ask finds it or fails, and the others then have it.
                     ways = result.outside.setdefault(name, [])
-                    ways += [] if name in asked else [relative]
+                    if name not in asked:
+                        ways.append(relative)
                     asked.add(name)
         self.result.processes[first] = [first, *sorted(members - {first})]
         self.result.names[first] = {name for name in (*names, *asked) if name}
@@ -108,17 +105,7 @@ class _Loader:
         return next((self._members[path] for path in paths if path in self._members), None)
 
     def _expanded(self, entries: Iterable[str], member: str) -> Iterator[str]:
-        for start, *steps in map(search_path.parts, entries):
-            suffix = search_path.origin_suffix(start)
-            path = None if suffix is None else posixpath.dirname(self._paths[member]) + suffix
-            for step in steps:
-                if path and step == "..":
-                    # The kernel walks the path, so `missing/..` leads nowhere.
-                    path = posixpath.dirname(path) if path in self._folders else None
-                elif path:
-                    path = posixpath.join(path, step)
-            if path:
-                yield path
+        return search_path.followed(entries, posixpath.dirname(self._paths[member]), self._folders)
 
     def _installed(self, member: str) -> str:
         if path := search_path.installed_path(member):

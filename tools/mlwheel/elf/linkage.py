@@ -15,6 +15,11 @@ class Linkage:
     rpath: tuple[str, ...] = ()
     runpath: tuple[str, ...] = ()
 
+    @property
+    def search_path(self) -> tuple[str, ...]:
+        """The loader ignores an RPATH that stands beside a RUNPATH."""
+        return self.runpath or self.rpath
+
 
 @dataclass(frozen=True)
 class Edit:

@@ -62,11 +62,10 @@ def plan_edit(image: Image, member: str, relink: Relink, neighbours: Neighbours)
         relink.needed, replace_needed={**neighbours.aliases, **relink.needed.replace_needed}
     )
     needed = edit.applied_to(old).needed
-    # The loader ignores an RPATH that stands beside a RUNPATH.
-    entries = search_path.cleaned(old.runpath or old.rpath)
-    entries += _additions(image, member, needed, entries, relink, neighbours)
+    entries = search_path.cleaned(old.search_path)
+    entries += _missing_entries(image, member, needed, entries, relink, neighbours)
 
-    tag = relink.path_tag or _own_tag(old) or ("rpath" if neighbours.uses_rpath else "runpath")
+    tag = relink.path_tag or _path_tag(old) or ("rpath" if neighbours.uses_rpath else "runpath")
     if tag == "rpath":
         return replace(edit, rpath=tuple(entries), runpath=())
     ignored = search_path.cleaned(old.rpath) if old.runpath and entries else []
@@ -87,14 +86,14 @@ def check_only(globs: Iterable[str], natives: Sequence[str]) -> None:
 
 
 def uses_rpath(linkage: Linkage) -> bool:
-    return _own_tag(linkage) == "rpath"
+    return _path_tag(linkage) == "rpath"
 
 
-def _own_tag(linkage: Linkage) -> PathTag | None:
+def _path_tag(linkage: Linkage) -> PathTag | None:
     return "runpath" if linkage.runpath else "rpath" if linkage.rpath else None
 
 
-def _additions(
+def _missing_entries(
     image: Image,
     member: str,
     needed: Sequence[str],
@@ -105,12 +104,12 @@ def _additions(
     origin = search_path.folder_of(member)
     scheme, reached = search_path.scheme_of(origin), search_path.reached(entries, origin)
     asked = () if scheme else relink.directories
-    is_from_bazel = any(
-        map(search_path.is_build_leak, image.linkage.runpath or image.linkage.rpath)
-    )
+    is_from_bazel = any(map(search_path.is_build_leak, image.linkage.search_path))
     wanted: list[str] = []
     for name in needed:
-        copies = neighbours.libraries.get(name, ()) if _means_a_copy(name, is_from_bazel) else ()
+        if _comes_from_the_system(name, is_from_bazel):
+            continue
+        copies = neighbours.libraries.get(name, ())
         folders = [folder for folder in copies if search_path.scheme_of(folder) == scheme]
         if scheme and not (folders or entries) and not all(map(search_path.scheme_of, copies)):
             raise InputError(
@@ -130,11 +129,9 @@ def _additions(
     return [search_path.entry_for(f, origin) for f in dict.fromkeys(wanted) if f not in reached]
 
 
-def _means_a_copy(library: str, is_from_bazel: bool) -> bool:
-    """A wheel may hold a system library as mere data, as in a sysroot."""
-    if policy.is_glibc(library):
-        return False
-    return is_from_bazel or not policy.is_on_every_system(library)
+def _comes_from_the_system(library: str, is_from_bazel: bool) -> bool:
+    """Even if the wheel has a copy, which may be mere data, as in a sysroot."""
+    return policy.is_glibc(library) or (not is_from_bazel and policy.is_on_every_system(library))
 
 
 def _nearest(folders: Sequence[str], origin: str) -> str:

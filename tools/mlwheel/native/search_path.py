@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Iterator
 
 _BUILD_LEAK = re.compile(
     r"""(^|/)(
@@ -44,12 +44,21 @@ def is_build_leak(entry: str) -> bool:
     return bool(_BUILD_LEAK.search(entry))
 
 
+def is_absolute(entry: str) -> bool:
+    return entry.startswith("/")
+
+
+def is_relative(entry: str) -> bool:
+    """Whether it starts at the current directory, as an empty entry does too."""
+    return not is_absolute(entry) and _origin_suffix(_parts(entry)[0]) is None
+
+
 def cleaned(entries: Iterable[str]) -> list[str]:
     """Without build leaks, repeats, and empty entries, which mean the current directory."""
     first: dict[str, str] = {}
     for entry in entries:
         if entry and not is_build_leak(entry):
-            first.setdefault("/".join(parts(entry)), entry)
+            first.setdefault("/".join(_parts(entry)), entry)
     return list(first.values())
 
 
@@ -64,17 +73,32 @@ def entry_for(folder: str, origin: str) -> str:
 def reached(entries: Iterable[str], origin: str) -> set[str]:
     """The folders, relative to site-packages, that the entries are sure to lead to."""
     folders = set()
-    for start, *steps in map(parts, entries):
+    for start, *steps in map(_parts, entries):
         # The loader does not fold `missing/..`, so only leading `..` steps are certain.
         ups = steps.count("..")
-        suffix = origin_suffix(start)
+        suffix = _origin_suffix(start)
         # Above the top, a suffix would go on the name of site-packages itself.
         if suffix is not None and steps[:ups] == [".."] * ups and not (suffix and origin == "."):
             folders.add(posixpath.normpath(posixpath.join(origin + suffix, *steps)))
     return folders
 
 
-def origin_suffix(start: str) -> str | None:
+def followed(entries: Iterable[str], origin: str, folders: Container[str]) -> Iterator[str]:
+    """Where the entries that start at `origin` lead, on a disk that has just those `folders`."""
+    for start, *steps in map(_parts, entries):
+        if (suffix := _origin_suffix(start)) is None:
+            continue
+        path = origin + suffix
+        for step in steps:
+            # The kernel walks the path, so `missing/..` leads nowhere.
+            if step == ".." and path not in folders:
+                break
+            path = posixpath.dirname(path) if step == ".." else posixpath.join(path, step)
+        else:
+            yield path
+
+
+def _origin_suffix(start: str) -> str | None:
     """The loader substitutes text, so $ORIGIN.libs is a folder beside the file's own.
 
     None if an entry that starts so does not start at the file.
@@ -83,7 +107,7 @@ def origin_suffix(start: str) -> str | None:
     return found[1] if found else None
 
 
-def parts(entry: str) -> list[str]:
+def _parts(entry: str) -> list[str]:
     """Where an entry starts, which is "" if it is absolute, and then its steps."""
     start, *steps = re.sub(r"\$\{ORIGIN\}(?!\w)", "$ORIGIN", entry).split("/")
     return [start, *(step for step in steps if step not in ("", "."))]

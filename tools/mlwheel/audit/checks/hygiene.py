@@ -50,12 +50,12 @@ def _search_path(subject: Subject, member: str, entries: tuple[str, ...]) -> Ite
         message = "its search path has an empty entry, which means the current directory"
         yield Finding("search-path", member, f"{message}. {_REPAIR}")
     for entry in search_path.cleaned(entries):
-        if entry.startswith("/"):
+        if search_path.is_absolute(entry):
             message = (
                 f"its search path has {entry}, which depends on the user's machine. "
                 "Start it at $ORIGIN, or waive it if that is meant"
             )
             yield Finding("search-path", member, message, entry, subject.options.absolute_paths)
-        elif search_path.origin_suffix(search_path.parts(entry)[0]) is None:
+        elif search_path.is_relative(entry):
             message = f"its search path has {entry}, which depends on the current directory"
             yield Finding("search-path", member, f"{message}. Start it at $ORIGIN", entry)

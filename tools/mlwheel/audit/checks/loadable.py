@@ -1,14 +1,13 @@
 """`loading`: the loader and the kernel accept each file, once they have found it."""
 
 import posixpath
-import re
 from collections.abc import Iterator
 
 from mlwheel.audit.facts import Facts
 from mlwheel.audit.loading import Loading
 from mlwheel.audit.names import listed
 from mlwheel.audit.subject import Finding, Severity, Subject
-from mlwheel.native import policy
+from mlwheel.native import policy, search_path
 
 _CHECK = "loading"
 # What glibc keeps free in each thread for libraries that are opened later, and its alignment.
@@ -16,7 +15,6 @@ _SPARE_TLS, _TLS_ALIGNMENT = 1664, 64
 _LARGE_PAGE = 0x10000
 _SYSTEM_FOLDERS = ("/lib", "/lib64", "/usr/lib", "/usr/lib64")
 _IN_EVERY_PYTHON = ("libc.so.6", "libm.so.6")
-_SCRIPT = re.compile(r"[^/]*\.data/scripts/.*")
 
 
 def check(subject: Subject, loading: Loading) -> Iterator[Finding]:
@@ -67,7 +65,7 @@ def _started(subject: Subject, member: str, facts: Facts) -> Iterator[Finding]:
             "machine. Link it with the system's own path in -Wl,--dynamic-linker"
         )
         yield Finding(_CHECK, member, message, facts.interpreter)
-    if not subject.wheel.files[member].member.executable and not _SCRIPT.fullmatch(member):
+    if not subject.wheel.files[member].member.executable and not _is_script(member):
         message = "it is a program without the executable bit, so it cannot be started. Set that"
         yield Finding(_CHECK, member, message, "mode", "warning")
 
@@ -125,9 +123,13 @@ def _static_tls(subject: Subject, loading: Loading) -> Iterator[Finding]:
         yield Finding(_CHECK, subject.wheel.path.name, message, "static-tls", "warning")
 
 
+def _is_script(member: str) -> bool:
+    return search_path.scheme_of(member.rpartition("/")[0]) == "scripts"
+
+
 def _scripts(subject: Subject) -> Iterator[Finding]:
     for name, file in subject.wheel.files.items():
-        if ".data/scripts/" in name and _SCRIPT.fullmatch(name):
+        if _is_script(name):
             line = file.head(256).partition(b"\n")[0]
             # Installers write the first line anew if it starts with #!python.
             if line.startswith(b"#!") and line.endswith(b"\r") and not line.startswith(b"#!python"):
