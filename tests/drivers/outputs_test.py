@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.drivers.stand_ins import build
-from tests.support import wheels
+from tests.support import binaries, wheels
 from tests.support.command import UNPRIVILEGED
 
 
@@ -31,6 +31,18 @@ def test_bazel_s_own_wheel_is_not_replaced(wheel, tmp_path, folder):
     assert f"{wheel}: the output would replace this file of Bazel's" in result.stderr
     assert [path.read_bytes() for path in wheel.parent.iterdir()] == [content]
     assert not (tmp_path / "checkout/new").exists()
+
+
+@pytest.mark.parametrize(("part", "status"), [("pjrt", 0), ("plugin", 1)])
+def test_only_a_pjrt_wheel_may_leave_its_requirements_to_another(tmp_path, part, status):
+    cudart = binaries.library(tmp_path / "libcudart.so.12")
+    files = {"p/liba.so": binaries.library(tmp_path / "liba.so", "", cudart)}
+    wheel = wheels.make_wheel(tmp_path / "made", "gpu", "1", files, tag="py3-none-linux_x86_64")
+    code = f"sys.argv[1] == 'build' or print({str(wheel)!r})"
+    flags = [f"--wheels=cuda-{part}", "--use_new_wheel_build_rule"]
+    result = build(tmp_path, "jax", *flags, BAZEL_CODE=code)
+    assert result.returncode == status, result.stderr
+    assert ("error [sibling-requirement]" in result.stdout) == bool(status)
 
 
 def test_a_failed_build_leaves_no_folder(tmp_path):

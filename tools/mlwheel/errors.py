@@ -13,6 +13,10 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 class InputError(Exception):
     """Its text is a whole message: one line, naming the cause."""
 
+    def __init__(self, reason: str, subject: object = None) -> None:
+        super().__init__(reason if subject is None else f"{subject}: {reason}")
+        self.reason = reason
+
 
 class ReportError(InputError):
     """Its text has several lines, and any line break within a value is already escaped."""
@@ -24,7 +28,7 @@ def blame(subject: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise type(error)(f"{subject}: {error}") from None
+        raise type(error)(str(error), subject) from None
 
 
 @contextmanager

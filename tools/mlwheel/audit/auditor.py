@@ -40,9 +40,8 @@ def audit_wheel(
         try:
             wheel = stack.enter_context(open_wheel(path, may_lack_files=True))
         except InputError as error:
-            cause = str(error).removeprefix(f"{path}: ")
-            message = cause if isinstance(error, MisnamedError) else f"{cause}. {archive.FIX}"
-            return Report(path.name, [Finding("archive", path.name, message)])
+            fix = "" if isinstance(error, MisnamedError) else f". {archive.FIX}"
+            return Report(path.name, [Finding("archive", path.name, error.reason + fix)])
         with blame(path):
             natives, damage = read_contents(wheel, known or {}, options, progress)
         if damage:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from mlwheel import elf
 from mlwheel.audit import variants
+from mlwheel.audit.checks.archive import FIX
 from mlwheel.audit.facts import Facts
 from mlwheel.audit.subject import Finding, Native, Options
 from mlwheel.errors import InputError, blame
@@ -61,9 +62,7 @@ class _Reader:
             try:
                 self._read(file)
             except InputError as error:
-                cause = str(error).removeprefix(f"{file.name}: ")
-                message = f"{cause}. Build or download the wheel again"
-                self.damage.append(Finding("archive", file.name, message))
+                self.damage.append(Finding("archive", file.name, f"{error.reason}. {FIX}"))
 
     def _read(self, file: WheelFile) -> None:
         if file.member.size <= _SMALL:

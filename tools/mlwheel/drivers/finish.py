@@ -120,7 +120,7 @@ def finish(built: Path, step: Step, how: Finishing) -> bool:
             options = Options(
                 layouts=layouts,
                 gpu_architectures=step.gpu_architectures,
-                waivers={**_usual_waivers(wheel, step), **how.waivers},
+                waivers={**step.waivers, **how.waivers},
             )
             report = audit_wheel(wheel, options, Progress())
             print(report.to_text(), end="", flush=True)
@@ -134,12 +134,6 @@ def finish(built: Path, step: Step, how: Finishing) -> bool:
         _log.warning("%s is from an earlier build", how.folder / place.name)
     show(f"wrote {place}")
     return has_passed
-
-
-def _usual_waivers(wheel: Path, step: Step) -> dict[str, str]:
-    """JAX leaves ROCm to its users, and has a plugin require the rest for its pjrt wheel too."""
-    relies_on_others = step.layout == "rocm" or (step.layout and "_pjrt-" in wheel.name)
-    return {"sibling-requirement": "as upstream"} if relies_on_others else {}
 
 
 def _moved(path: Path, folder: Path) -> Path:

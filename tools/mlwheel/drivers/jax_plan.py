@@ -5,7 +5,7 @@ hold what those two scripts pass to Bazel.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mlwheel.drivers import cuda
 from mlwheel.drivers.plan import Compiler, Plan, Step, bazelrc_text, check_no_config
@@ -115,12 +115,14 @@ def build(options: Build, facts: Facts) -> Plan:
     if "cuda" in options.wheels:
         _check_cuda(options)
     configured = (*_base(options), *_configured(options, facts))
-    steps = (
-        _current_step(options, wheel)
-        if facts.is_current
-        else _classic_step(options, facts, wheel, configured)
-        for wheel in wheels
-    )
+    steps = []
+    for wheel in wheels:
+        if facts.is_current:
+            step = _current_step(options, wheel)
+        else:
+            step = _classic_step(options, facts, wheel, configured)
+        layout = _layout(options, wheel)
+        steps.append(replace(step, layout=layout, waivers=_waivers(wheel, layout)))
     return Plan(bazelrc_text(("build", option) for option in configured), tuple(steps))
 
 
@@ -228,9 +230,8 @@ def _cuda(options: Build, facts: Facts, clang: str | None) -> Iterator[str]:
 
 
 def _classic_step(options: Build, facts: Facts, wheel: str, configured: tuple[str, ...]) -> Step:
-    layout = _layout(options, wheel)
     if options.use_new_wheel_build_rule:
-        return Step("build", configured, (_target(wheel, ""),), layout=layout)
+        return Step("build", configured, (_target(wheel, ""),))
 
     programs = {
         "jaxlib": "build_wheel",
@@ -244,7 +245,7 @@ def _classic_step(options: Build, facts: Facts, wheel: str, configured: tuple[st
         arguments += [f"--enable-{gpu}=True", f"--platform_version={version}"] * (gpu in wheel)
     arguments += [f"--jaxlib_git_hash={facts.commit}"]
     target = f"{_TOOLS}:{programs[wheel.rpartition('-')[2]]}"
-    return Step("run", configured, (target,), tuple(arguments), layout)
+    return Step("run", configured, (target,), tuple(arguments))
 
 
 def _current_step(options: Build, wheel: str) -> Step:
@@ -256,7 +257,6 @@ def _current_step(options: Build, wheel: str) -> Step:
         (*_base(options), *[_STUBS] * ("cuda" in options.wheels)),
         tuple(targets),
         ("--//jax:build_jaxlib=false",) if wheel == "jax" else (),
-        _layout(options, wheel),
     )
 
 
@@ -271,6 +271,12 @@ def _layout(options: Build, wheel: str) -> str | None:
     if "cuda" in wheel:
         return cuda.layout(options.cuda_major)
     return next((gpu for gpu in ("oneapi", "rocm") if gpu in wheel), None)
+
+
+def _waivers(wheel: str, layout: str | None) -> dict[str, str]:
+    """JAX leaves ROCm to its users, and has a plugin require the rest for its pjrt wheel too."""
+    relies_on_others = layout == "rocm" or (layout and wheel.endswith("-pjrt"))
+    return {"sibling-requirement": "as upstream"} if relies_on_others else {}
 
 
 def _given(start: str, value: str | None) -> list[str]:

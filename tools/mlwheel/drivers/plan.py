@@ -2,8 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from mlwheel.errors import InputError
@@ -33,6 +33,7 @@ class Step:
     """More options, which stand after the targets; under `run`, the program's arguments."""
     layout: str | None = None
     gpu_architectures: tuple[str, ...] = ()
+    waivers: Mapping[str, str] = field(default_factory=dict)
 
     def command(self, bazel: Sequence[str]) -> list[str]:
         return [*bazel, self.verb, *self.options, *self.targets, *self.after]
