@@ -1,6 +1,7 @@
 """The command works, with no false error, on the lowest versions that pyproject.toml allows."""
 
 import json
+import re
 import tomllib
 
 import pytest
@@ -46,6 +47,12 @@ def test_the_pins_are_the_floors():
     for requirement in map(Requirement, project["dependencies"]):
         (floor,) = requirement.specifier
         assert pinned[canonicalize_name(requirement.name)] == Version(floor.version)
+
+
+def test_the_version_is_the_module_s_and_needs_no_installed_metadata(environment):
+    module = (runfiles.ROOT / "MODULE.bazel").read_text()
+    version = re.search(r'^module\([^)]*\bversion = "(.*?)"', module, re.MULTILINE)[1]
+    assert mlwheel(environment, "--version") == f"mlwheel {version}\n"
 
 
 def test_the_newest_metadata(environment, tmp_path):
