@@ -37,7 +37,8 @@ def test_the_verdict_is_the_loader_s(tree, outer, middle, needs_both):
     inner = tree.library("p/lib/libinner.so")
     library = tree.library("p/lib/libmiddle.so", "", inner, *middle)
     source = "int answer(void) { return 42; }"
-    first = tree.library("p/libouter.so", source, library, *[inner] * needs_both, *outer)
+    needed = [library, inner] if needs_both else [library]
+    first = tree.library("p/libouter.so", source, *needed, *outer)
     wheel = tree.wheel()
     findings = report(wheel)["findings"]
     assert (binaries.load(first, check=False) == "42") == (not findings)

@@ -26,7 +26,8 @@ def test_a_healthy_wheel_has_no_error_and_the_tag_that_auditwheel_finds(wheel, t
     shown = json.loads(mlwheel("show", "--json", wheel, module="auditwheel").stdout)
     # An index may offer the CUDA build of torch. auditwheel cannot know who provides its libraries.
     is_cuda = wheel == TORCH and "+cpu" not in wheel.name
-    found = report(wheel, *["--layout=cuda13", "--provided=libcuda.so.1"] * is_cuda)
+    options = ["--layout=cuda13", "--provided=libcuda.so.1"] if is_cuda else []
+    found = report(wheel, *options)
     faulty = {finding["file"] for finding in found["findings"] if finding["severity"] == "error"}
     assert (
         found["lowest_platform_tag"]

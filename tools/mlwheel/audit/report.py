@@ -54,9 +54,8 @@ class Report:
             if rest := findings[_MOST_SHOWN:]:
                 yield f"  {severity} [{check}] and {len(rest):,} more, which the JSON form lists"
         reason = self.lowest_platform_tag_reason
-        yield f"  lowest platform tag: {self.lowest_platform_tag}" + (
-            reason and f", since {reason}"
-        )
+        since = f", since {reason}" if reason else ""
+        yield f"  lowest platform tag: {self.lowest_platform_tag}{since}"
         files: dict[str, list[str]] = {}
         for file, architectures in self.gpu_architectures.items():
             files.setdefault(" ".join(architectures), []).append(file)

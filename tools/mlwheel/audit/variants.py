@@ -60,7 +60,8 @@ def resolve(
                 if missing:
                     missing.difference_update(symbols.exports(image))
                 queue += [other for other in image.linkage.needed if other not in queue]
-                direct += image.linkage.needed if name in glue else ()
+                if name in glue:
+                    direct += image.linkage.needed
     absent = [
         n for n in dict.fromkeys(direct) if not (n in at_hand or policy.is_fully_versioned(n))
     ]

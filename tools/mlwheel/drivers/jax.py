@@ -43,8 +43,10 @@ def requirements_update(options: Common, tools: Tools, runner: Runner, *, nightl
     machine = Machine(runner.folder, runner.is_dry_run)
     machine.check_checkout("JAX")
     if (runner.folder / _UV_SCRIPT).exists():
-        arguments = ["--nightly"] * nightly + ["--dry-run"] * runner.is_dry_run
-        runner.run([sys.executable, _UV_SCRIPT, *arguments])
+        flags = {"--nightly": nightly, "--dry-run": runner.is_dry_run}
+        runner.run(
+            [sys.executable, _UV_SCRIPT, *(flag for flag, is_set in flags.items() if is_set)]
+        )
     else:
         runner.run(step.command([machine.bazel(tools.bazel_path)[0], *tools.bazel_startup_options]))
 
@@ -68,7 +70,7 @@ def build(
     machine.check_folder(options.rocm_path if "rocm" in options.wheels else "", "--rocm_path")
     if not configure_only:
         machine.check_output(how.folder)
-    if options.editable and _reaches_sources(how.folder, wheels, runner.folder):
+    if options.editable and _would_replace_sources(how.folder, wheels, runner.folder):
         machine.problem("an editable tree would replace the sources. Choose another --output_path")
     if options.editable and options.use_new_wheel_build_rule and not is_current:
         _log.warning("in this JAX, --editable has no effect under --use_new_wheel_build_rule")
@@ -83,7 +85,7 @@ def build(
     build_all(runner, bazel, () if configure_only else plan.steps, how)
 
 
-def _reaches_sources(output: Path, wheels: Sequence[str], checkout: Path) -> bool:
+def _would_replace_sources(output: Path, wheels: Sequence[str], checkout: Path) -> bool:
     """Each tree goes into a folder named after its wheel, which JAX's own program first deletes."""
     sources = checkout.resolve()
     trees = (os.path.realpath(output / wheel) for wheel in wheels)

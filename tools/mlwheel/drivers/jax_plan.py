@@ -22,7 +22,7 @@ CPUS = {
 }
 _TOOLS = "//jaxlib/tools"
 _PYTHON_OPTION = "--repo_env=HERMETIC_PYTHON_VERSION="
-_STUBS = "--config=cuda_libraries_from_stubs"
+_CUDA_STUBS = "--config=cuda_libraries_from_stubs"
 _NO_AVX_VNNI = "--define=xnn_enable_avxvnniint8=false"
 _GPUS = {"cuda": "CUDA", "oneapi": "oneAPI", "rocm": "ROCm"}
 
@@ -77,7 +77,7 @@ class Facts:
 
 def requirements_update(options: Common, *, nightly: bool) -> Step:
     target = "//build:requirements_nightly.update" if nightly else "//build:requirements.update"
-    return Step("run", (*_base(options), *options.bazel_options), (target,))
+    return Step("run", (*_common_options(options), *options.bazel_options), (target,))
 
 
 def has_own_clang(configs: frozenset[str]) -> bool:
@@ -89,13 +89,15 @@ def chosen_wheels(options: Build, *, is_current: bool) -> list[str]:
     """Their full names, checked."""
     parts = [f"jax-{gpu}-{part}" for gpu in _GPUS for part in ("plugin", "pjrt")]
     known = ["jaxlib", *(name for name in parts if is_current or "oneapi" not in name)]
-    known += ["jax"] * (is_current or options.use_new_wheel_build_rule)
-    known += ["mosaic-gpu-cuda"] * is_current
+    if is_current:
+        known += ["jax", "mosaic-gpu-cuda"]
+    elif options.use_new_wheel_build_rule:
+        known.append("jax")
     wheels = []
     for text in map(str.strip, options.wheels.split(",")):
         name = f"jax-{text}" if f"jax-{text}" in parts else text
         if name not in known:
-            hint = ". It needs --use_new_wheel_build_rule" * (name == "jax")
+            hint = ". It needs --use_new_wheel_build_rule" if name == "jax" else ""
             raise InputError(f"--wheels has {text!r}, which is none of {', '.join(known)}{hint}")
         if options.editable and name == "mosaic-gpu-cuda":
             raise InputError(f"this JAX has no editable target for {name}. Drop --editable")
@@ -114,7 +116,7 @@ def build(options: Build, facts: Facts) -> Plan:
         raise InputError("this JAX is too old for --nccl_version")
     if "cuda" in options.wheels:
         _check_cuda(options)
-    configured = (*_base(options), *_configured(options, facts))
+    configured = (*_common_options(options), *_bazelrc_options(options, facts))
     steps = []
     for wheel in wheels:
         if facts.is_current:
@@ -135,7 +137,7 @@ def _check_cuda(options: Build) -> None:
     cuda.check_release("NCCL", options.nccl_version, options.bazel_options)
 
 
-def _base(options: Common) -> Iterator[str]:
+def _common_options(options: Common) -> Iterator[str]:
     if options.python_version:
         if any(_PYTHON_OPTION in option for option in options.bazel_options):
             raise InputError(f"use --python_version, not {_PYTHON_OPTION}... in --bazel_options")
@@ -149,11 +151,11 @@ def _cpu(options: Build, facts: Facts) -> str:
     return CPUS[options.target_cpu] if options.target_cpu else facts.host_cpu
 
 
-def _configured(options: Build, facts: Facts) -> Iterator[str]:
-    yield from _given("--override_repository=xla=", options.local_xla_path)
+def _bazelrc_options(options: Build, facts: Facts) -> Iterator[str]:
+    yield from _if_set("--override_repository=xla=", options.local_xla_path)
     if facts.is_current and facts.has_module:
-        yield from _given("--override_module=xla=", options.local_xla_path)
-    yield from _given("--cpu=", options.target_cpu)
+        yield from _if_set("--override_module=xla=", options.local_xla_path)
+    yield from _if_set("--cpu=", options.target_cpu)
     if options.disable_nccl:
         yield "--config=nonccl"
     yield from _compiler(options, facts)
@@ -174,22 +176,24 @@ def _configured(options: Build, facts: Facts) -> Iterator[str]:
     if "cuda" in options.wheels:
         yield from _cuda(options, facts, clang)
     if "rocm" in options.wheels:
-        yield from ["--config=rocm_base"] * (not facts.is_current or "rocm_base" in facts.configs)
-        yield from ["--config=rocm"] * bool(facts.is_current or clang)
-        yield from _given("--action_env=CLANG_COMPILER_PATH=", clang)
-        yield from _given("--action_env=ROCM_PATH=", options.rocm_path)
-        yield from _given("--action_env=TF_ROCM_AMDGPU_TARGETS=", options.rocm_amdgpu_targets)
+        if not facts.is_current or "rocm_base" in facts.configs:
+            yield "--config=rocm_base"
+        if facts.is_current or clang:
+            yield "--config=rocm"
+        yield from _if_set("--action_env=CLANG_COMPILER_PATH=", clang)
+        yield from _if_set("--action_env=ROCM_PATH=", options.rocm_path)
+        yield from _if_set("--action_env=TF_ROCM_AMDGPU_TARGETS=", options.rocm_amdgpu_targets)
     if "oneapi" in options.wheels:
         yield "--config=oneapi"
-        yield from _given("--repo_env=ONEAPI_VERSION=", options.oneapi_version)
-        yield from _given(
+        yield from _if_set("--repo_env=ONEAPI_VERSION=", options.oneapi_version)
+        yield from _if_set(
             "--action_env=TF_ONEAPI_INTELGPU_TARGETS=", options.oneapi_intelgpu_targets
         )
 
     yield from options.bazel_options
     # Again, since one of the user's configs may have turned the real libraries back on.
     if options.bazel_options and "cuda" in options.wheels and not facts.is_current:
-        yield _STUBS
+        yield _CUDA_STUBS
 
 
 def _compiler(options: Build, facts: Facts) -> Iterator[str]:
@@ -198,12 +202,16 @@ def _compiler(options: Build, facts: Facts) -> Iterator[str]:
         yield _NO_AVX_VNNI
         return
     if facts.is_current and has_own_clang(facts.configs):
-        special = ["cuda_clang_local"] * ("cuda" in options.wheels) + ["linux_clang_local"]
-        yield f"--config={next(filter(facts.configs.__contains__, special), 'clang_local')}"
+        if "cuda" in options.wheels and "cuda_clang_local" in facts.configs:
+            yield "--config=cuda_clang_local"
+        elif "linux_clang_local" in facts.configs:
+            yield "--config=linux_clang_local"
+        else:
+            yield "--config=clang_local"
     if compiler.is_clang:
         yield f"--action_env=CLANG_COMPILER_PATH={compiler.path}"
     yield f"--repo_env=CC={compiler.path}"
-    yield from _given("--repo_env=CXX=", facts.clangxx)
+    yield from _if_set("--repo_env=CXX=", facts.clangxx)
     yield f"--repo_env=BAZEL_COMPILER={compiler.path}"
     if compiler.is_clang and compiler.major >= 16:
         yield "--config=clang"
@@ -213,18 +221,18 @@ def _compiler(options: Build, facts: Facts) -> Iterator[str]:
 
 def _cuda(options: Build, facts: Facts, clang: str | None) -> Iterator[str]:
     if not facts.is_current:
-        yield from ("--config=cuda", _STUBS)
+        yield from ("--config=cuda", _CUDA_STUBS)
     elif "cuda" in facts.configs and "cuda12" not in facts.configs:
         yield "--config=cuda"  # JAX 0.7.0 and 0.7.1.
     else:
         yield f"--config=cuda{options.cuda_major}"
-    yield from _given("--action_env=CLANG_CUDA_COMPILER_PATH=", clang)
+    yield from _if_set("--action_env=CLANG_CUDA_COMPILER_PATH=", clang)
     with_clang = options.build_cuda_with_clang and (clang or facts.is_current)
     yield "--config=build_cuda_with_clang" if with_clang else "--config=build_cuda_with_nvcc"
-    yield from _given("--repo_env=HERMETIC_CUDA_VERSION=", options.cuda_version)
-    yield from _given("--repo_env=HERMETIC_CUDNN_VERSION=", options.cudnn_version)
-    yield from _given("--repo_env=HERMETIC_NCCL_VERSION=", options.nccl_version)
-    yield from _given(
+    yield from _if_set("--repo_env=HERMETIC_CUDA_VERSION=", options.cuda_version)
+    yield from _if_set("--repo_env=HERMETIC_CUDNN_VERSION=", options.cudnn_version)
+    yield from _if_set("--repo_env=HERMETIC_NCCL_VERSION=", options.nccl_version)
+    yield from _if_set(
         "--repo_env=HERMETIC_CUDA_COMPUTE_CAPABILITIES=", options.cuda_compute_capabilities
     )
 
@@ -238,11 +246,14 @@ def _classic_step(options: Build, facts: Facts, wheel: str, configured: tuple[st
         "plugin": "build_gpu_kernels_wheel",
         "pjrt": "build_gpu_plugin_wheel",
     }
-    folder = f"{options.output_path}/{wheel}" if options.editable else options.output_path
-    arguments = ["--", *["--editable"] * options.editable, f"--output_path={folder}"]
+    if options.editable:
+        arguments = ["--", "--editable", f"--output_path={options.output_path}/{wheel}"]
+    else:
+        arguments = ["--", f"--output_path={options.output_path}"]
     arguments += [f"--cpu={_cpu(options, facts)}"]
     for gpu, version in {"cuda": options.cuda_major, "rocm": options.rocm_version}.items():
-        arguments += [f"--enable-{gpu}=True", f"--platform_version={version}"] * (gpu in wheel)
+        if gpu in wheel:
+            arguments += [f"--enable-{gpu}=True", f"--platform_version={version}"]
     arguments += [f"--jaxlib_git_hash={facts.commit}"]
     target = f"{_TOOLS}:{programs[wheel.rpartition('-')[2]]}"
     return Step("run", configured, (target,), tuple(arguments))
@@ -250,14 +261,16 @@ def _classic_step(options: Build, facts: Facts, wheel: str, configured: tuple[st
 
 def _current_step(options: Build, wheel: str) -> Step:
     """The other options come from the bazelrc."""
-    targets = [_target(wheel, options.cuda_major) + "_editable" * options.editable]
-    targets += ["//:jax_source_package"] * (wheel == "jax" and not options.editable)
-    return Step(
-        "build",
-        (*_base(options), *[_STUBS] * ("cuda" in options.wheels)),
-        tuple(targets),
-        ("--//jax:build_jaxlib=false",) if wheel == "jax" else (),
-    )
+    flags = tuple(_common_options(options))
+    if "cuda" in options.wheels:
+        flags += (_CUDA_STUBS,)
+    targets = [_target(wheel, options.cuda_major)]
+    if options.editable:
+        targets[0] += "_editable"
+    elif wheel == "jax":
+        targets.append("//:jax_source_package")
+    after = ("--//jax:build_jaxlib=false",) if wheel == "jax" else ()
+    return Step("build", flags, tuple(targets), after)
 
 
 def _target(wheel: str, cuda_major: str) -> str:
@@ -279,5 +292,5 @@ def _waivers(wheel: str, layout: str | None) -> dict[str, str]:
     return {"sibling-requirement": "as upstream"} if relies_on_others else {}
 
 
-def _given(start: str, value: str | None) -> list[str]:
+def _if_set(start: str, value: str | None) -> list[str]:
     return [start + value] if value else []

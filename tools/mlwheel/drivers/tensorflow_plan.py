@@ -90,8 +90,8 @@ def _configuration(options: Build, facts: Facts) -> Iterator[tuple[str, str]]:
         yield "build", f"--repo_env=BAZEL_COMPILER={compiler.path}"
         if compiler.is_clang and compiler.major in (16, 17):
             yield "build", "--copt=-Wno-gnu-offsetof-extensions"
-    for option in [] if options.cpu_only else _cuda_versions(options):
-        yield "build:cuda", option
+    if not options.cpu_only:
+        yield from (("build:cuda", option) for option in _cuda_versions(options))
     yield "build:opt", "--copt=-Wno-sign-compare"
     yield "build:opt", "--host_copt=-Wno-sign-compare"
 
@@ -112,8 +112,9 @@ def _options(options: Build, facts: Facts) -> Iterator[str]:
             yield f"--crosstool_top={_CUDA_TOOLCHAIN}"
             yield f"--host_crosstool_top={_CUDA_TOOLCHAIN}"
     yield from ("--config=opt", "-c", "opt")
-    # After the configs, which set their own defaults for these.
-    yield from [] if options.cpu_only else _cuda_versions(options)
+    if not options.cpu_only:
+        # After the configs, which set their own defaults for these.
+        yield from _cuda_versions(options)
     if options.jobs:
         yield f"--jobs={options.jobs}"
     flag = "--local_ram_resources=" if facts.bazel_major < 8 else "--local_resources=memory="

@@ -189,8 +189,11 @@ class Growth:
             self._put(segments[last], self._start)
             segments[last].p_flags, segments[last].p_align = READ, self._alignment
             if self._spare is not None:
-                del segments[self._spare + (self._spare >= last)]
-                last -= self._spare < last
+                if self._spare < last:
+                    del segments[self._spare]
+                    last -= 1
+                else:
+                    del segments[self._spare + 1]
         segments[last].p_filesz = segments[last].p_memsz = self._end - segments[last].p_offset
 
         for segment in segments:
