@@ -34,7 +34,7 @@ ml_wheel(name = "wheel", distribution = "p", version = "1", deps = [":_m"], {whe
     workspace.write({"p/BUILD.bazel": LOADS + build + more})
 
 
-def test_the_build_fails_until_the_wheel_is_mended(workspace):
+def test_the_build_fails_until_the_wheel_is_fixed(workspace):
     declare(workspace, 'linkopts = ["-Wl,-z,execstack"]')
     error = workspace.error("//p:wheel")
     assert "error [executable-stack] p/_m.so: it asks for an executable stack" in error

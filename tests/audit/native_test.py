@@ -157,7 +157,7 @@ def test_an_extension_exports_its_entry_point(tree, path, entry_point):
     assert passes(tree.audit())
 
 
-OLD, GLUE = "_ZN3c103OldEi", "_ZN4glue4SendEv"
+OLD, SHIM = "_ZN3c103OldEi", "_ZN4shim4SendEv"
 
 
 def test_each_variant_is_resolved_against_its_own_release(tree):
@@ -175,25 +175,24 @@ def test_each_variant_is_resolved_against_its_own_release(tree):
     assert passes(tree.audit(*options, requires=["torch"]))
 
 
-def test_a_provider_that_is_not_at_hand_is_a_warning_and_hides_no_fault_of_torch(tree):
-    torch, glue = tree.outside("libc10.so"), tree.outside("glue/libglue.so", f"void {GLUE}() {{}}")
-    options = ["--layout=torch", "--provided=libglue.so", f"--provider=2.13.0={torch.parent}"]
-    tree.library("p/m_2_13_0.so", module(GLUE), torch, glue)
+def test_a_provider_that_was_not_given_is_a_warning_and_hides_no_fault_of_torch(tree):
+    torch, shim = tree.outside("libc10.so"), tree.outside("shim/libshim.so", f"void {SHIM}() {{}}")
+    options = ["--layout=torch", "--provided=libshim.so", f"--provider=2.13.0={torch.parent}"]
+    tree.library("p/m_2_13_0.so", module(SHIM), torch, shim)
     message = only(tree.audit(*options, requires=["torch"]), "undefined-symbols", "warning")
     assert (
-        "libglue.so for 2.13.0 is not at hand, so nothing shows that it defines glue::Send()"
-        in message
+        "not given libshim.so for 2.13.0, so nothing shows that it defines shim::Send()" in message
     )
-    assert passes(tree.audit(*options, f"--provider=2.13.0={glue.parent}", requires=["torch"]))
-    tree.library("p/m_2_13_0.so", module(OLD), torch, glue)
+    assert passes(tree.audit(*options, f"--provider=2.13.0={shim.parent}", requires=["torch"]))
+    tree.library("p/m_2_13_0.so", module(OLD), torch, shim)
     assert "c10::Old(int)" in only(tree.audit(*options, requires=["torch"]), "undefined-symbols")
 
 
-def test_a_provider_that_only_the_glue_needs_is_a_warning_too(tree):
-    glue = tree.library("p/libglue.so", "", tree.outside("libc10.so"))
-    tree.library("p/m_2_13_0.so", module(OLD), glue, "-Wl,-rpath,$ORIGIN")
+def test_a_provider_that_only_a_bundled_library_needs_is_a_warning_too(tree):
+    shim = tree.library("p/libshim.so", "", tree.outside("libc10.so"))
+    tree.library("p/m_2_13_0.so", module(OLD), shim, "-Wl,-rpath,$ORIGIN")
     found = tree.audit("--layout=torch", requires=["torch"])
-    assert "libc10.so for 2.13.0 is not at hand" in only(found, "undefined-symbols", "warning")
+    assert "not given libc10.so for 2.13.0" in only(found, "undefined-symbols", "warning")
 
 
 def test_an_extension_that_is_not_a_library(tree):

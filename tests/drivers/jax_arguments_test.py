@@ -1,7 +1,7 @@
 """For the same flags, Bazel gets what JAX's own script gives it.
 
 jax_arguments.jsonl has what build/build.py passed to a stand-in for Bazel, and wrote into its
-bazelrc, at commits 721d1a3211 ("classic") and cec06d116c ("current"). The first was mended where
+bazelrc, at commits 721d1a3211 ("classic") and cec06d116c ("current"). The first was fixed where
 `requirements_update` crashes.
 """
 

@@ -93,9 +93,9 @@ def _variants(
         facts = native.facts
         if release := variants.release_of(member, facts.entry_points):
             paths = (p for f in options.providers.get(release, ()) for p in Path(f).glob("*.so*"))
-            at_hand = {path.name: variants.opener(path) for path in paths} | bundled
+            libraries = {path.name: variants.opener(path) for path in paths} | bundled
             with blame(member):
                 result = variants.resolve(
-                    release, facts.unversioned_imports, facts.linkage.needed, at_hand, bundled
+                    release, facts.unversioned_imports, facts.linkage.needed, libraries, bundled
                 )
             yield member, replace(native, unresolved=result)

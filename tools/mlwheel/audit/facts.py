@@ -78,7 +78,7 @@ class Facts:
         needs = [version for need in image.version_needs for version in need.versions]
         # The loader must find the library behind a filter as it must a needed one.
         filtered = [image.string(value) for tag, value in image.entries if tag == tags.FILTER]
-        fault, relocations, export_hashes = _as_loaded(image)
+        fault, relocations, export_hashes = _read_as_the_loader(image)
         tls = next((segment for segment in image.segments if segment.p_type == "PT_TLS"), None)
         notable = list(symbols.exports(image, "Py", "DsoHandle"))
         calls_dlopen = any(symbol.name in elf.OPENERS for symbol in imports)
@@ -128,7 +128,7 @@ class Facts:
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"export_hashes": base64.b64encode(self.export_hashes).decode()}
 
-    def offers_any(self, names: Iterable[str]) -> bool:
+    def exports_any(self, names: Iterable[str]) -> bool:
         wanted = {hashes.gnu_hash(name) & ~1 | bit for name in names for bit in (0, 1)}
         return bool(wanted) and not wanted.isdisjoint(array("I", self.export_hashes))
 
@@ -145,9 +145,9 @@ def is_python_symbol(name: str) -> bool:
     return name.startswith(("Py", "_Py"))
 
 
-def _as_loaded(image: elf.Image) -> tuple[str, Relocations, bytes]:
+def _read_as_the_loader(image: elf.Image) -> tuple[str, Relocations, bytes]:
     """The first fault, and what can be read only of a file that has none."""
-    if image.is_hollow:
+    if image.is_debug_file:
         return "", Relocations(), b""
     try:
         if fault := next(soundness.faults(image), ""):
@@ -155,7 +155,7 @@ def _as_loaded(image: elf.Image) -> tuple[str, Relocations, bytes]:
         if not image.is_dynamic:
             return "", Relocations(), b""
         relocations = read_relocations(image)
-        return relocations.fault, relocations, hashes.offered(image)
+        return relocations.fault, relocations, hashes.export_hashes(image)
     except InputError as error:
         return str(error), Relocations(), b""
 

@@ -13,7 +13,7 @@ def listed(names: Sequence[str], spell: Callable[[str], str] = str) -> str:
     return f"{shown} and {more:,} more" if more > 0 else shown
 
 
-def as_provided(library: str) -> str:
+def how_to_declare(library: str) -> str:
     return f'pass --provided {shlex.quote(library)}, or set `provided = ["{library}"]`'
 
 

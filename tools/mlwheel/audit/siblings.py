@@ -37,7 +37,7 @@ class Siblings:
             or (not package.preloaded and any(pair[0] is layout for pair in self.chosen))
             for glob in package.provided
         ]
-        self.has_finder = "cuda-pathfinder" in required_names(metadata)
+        self.requires_pathfinder = "cuda-pathfinder" in required_names(metadata)
         """Whether it has NVIDIA's package for opening the others' libraries."""
 
     def is_required(self, package: Package) -> bool:

@@ -31,7 +31,7 @@ class Options:
     provided: tuple[str, ...] = ()
     """Globs for libraries that something outside the wheel has loaded or installed."""
     providers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """For each release, the folders with the libraries that its ABI variants need."""
+    """For each framework release, the folders with the libraries that its variants need."""
     gpu_architectures: tuple[str, ...] = ()
     pypi: bool = False
     is_from_ml_wheel: bool = False

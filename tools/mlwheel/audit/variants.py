@@ -1,4 +1,4 @@
-"""Resolves the symbols of an ABI variant against the libraries of its own release."""
+"""Resolves the symbols of a variant against the libraries of its own framework release."""
 
 import re
 from collections.abc import Callable, Container, Iterable, Mapping
@@ -23,10 +23,10 @@ class Unresolved:
     release: str
     """Empty for an extension that is no variant."""
     symbols: list[str]
-    """Neither Python's nor defined by a library that is at hand."""
+    """Neither Python's nor defined by a library that the audit was given."""
     read: list[str]
     absent: list[str]
-    """Libraries that it or its glue needs, and that may define those symbols."""
+    """What it or a bundled library needs and the audit was not given, which may define them."""
 
 
 def opener(path: Path) -> Opener:
@@ -44,8 +44,8 @@ def resolve(
     release: str,
     imports: Iterable[str],
     needed: Iterable[str],
-    at_hand: Mapping[str, Opener],
-    glue: Container[str] = (),
+    libraries: Mapping[str, Opener],
+    bundled: Container[str] = (),
 ) -> Unresolved:
     """`imports` are the unversioned ones: the linker has seen where each of the others is."""
     missing = {name for name in imports if not is_python_symbol(name)}
@@ -53,17 +53,17 @@ def resolve(
     direct = list(queue)
     read = []
     for name in queue:
-        if name in at_hand:
+        if name in libraries:
             read.append(name)
-            with at_hand[name]() as file, blame(name):
+            with libraries[name]() as file, blame(name):
                 image = elf.Image(file)
                 if missing:
                     missing.difference_update(symbols.exports(image))
                 queue += [other for other in image.linkage.needed if other not in queue]
-                if name in glue:
+                if name in bundled:
                     direct += image.linkage.needed
     absent = [
-        n for n in dict.fromkeys(direct) if not (n in at_hand or policy.is_fully_versioned(n))
+        n for n in dict.fromkeys(direct) if not (n in libraries or policy.is_fully_versioned(n))
     ]
     return Unresolved(
         release, sorted(n for n in missing if not system.defines(n, queue, direct)), read, absent

@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
                 str,
                 "libraries that come from elsewhere, as libcuda.so.1",
             ),
-            ("--provider", "RELEASE=DIR", _provider, "libraries for that release's ABI variants"),
+            ("--provider", "RELEASE=DIR", _provider, "the libraries of that torch release"),
             ("--gpu-architecture", "A", check_architecture, "require code for a GPU, as sm_90"),
             WAIVE,
         ],

@@ -114,7 +114,7 @@ def finishing(args: argparse.Namespace) -> Finishing:
     )
 
 
-def filled(kind: type[_T], args: argparse.Namespace) -> _T:
+def from_flags(kind: type[_T], args: argparse.Namespace) -> _T:
     """A dataclass whose fields are named as the flags are."""
     names = (field.name for field in fields(kind))  # type: ignore[arg-type]
     return kind(**{name: getattr(args, name) for name in names if name in args})

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from mlwheel.cli import driver
-from mlwheel.cli.driver import Flags, filled
+from mlwheel.cli.driver import Flags, from_flags
 from mlwheel.drivers import cuda, jax
 from mlwheel.drivers.jax_plan import CPUS, Build, Common
 from mlwheel.errors import InputError
@@ -79,11 +79,11 @@ def _boolean(text: str) -> bool:
 
 def _build(args: argparse.Namespace) -> None:
     runner = driver.start(args, Path.cwd())
-    options, tools = filled(Build, args), filled(jax.Tools, args)
+    options, tools = from_flags(Build, args), from_flags(jax.Tools, args)
     jax.build(options, tools, runner, driver.finishing(args), configure_only=args.configure_only)
 
 
 def _update(args: argparse.Namespace) -> None:
     runner = driver.start(args, Path.cwd())
-    options, tools = filled(Common, args), filled(jax.Tools, args)
+    options, tools = from_flags(Common, args), from_flags(jax.Tools, args)
     jax.requirements_update(options, tools, runner, nightly=args.nightly_update)

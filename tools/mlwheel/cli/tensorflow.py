@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 
 from mlwheel.cli import driver
 from mlwheel.cli.arguments import positive
-from mlwheel.cli.driver import Flags, filled
+from mlwheel.cli.driver import Flags, from_flags
 from mlwheel.drivers import tensorflow
 from mlwheel.drivers.tensorflow_plan import Build
 from mlwheel.errors import InputError
@@ -78,5 +78,5 @@ def _build(args: argparse.Namespace) -> None:
     for name, value in (_CUDA_DEFAULTS | {"python_version": driver.THIS_PYTHON}).items():
         setattr(args, name, getattr(args, name) or value)
     tensorflow.build(
-        filled(Build, args), filled(tensorflow.Tools, args), runner, driver.finishing(args)
+        from_flags(Build, args), from_flags(tensorflow.Tools, args), runner, driver.finishing(args)
     )

@@ -46,7 +46,7 @@ def build_all(runner: Runner, bazel: Sequence[str], steps: Sequence[Step], how: 
             runner.run(step.command(bazel))
             continue
         with made(how.folder):
-            paths = _built(runner, bazel, step, how.folder)
+            paths = _run_step(runner, bazel, step, how.folder)
         for path in paths:
             if path.is_dir():
                 _copy_tree(path, how.folder / path.name)
@@ -61,7 +61,7 @@ def build_all(runner: Runner, bazel: Sequence[str], steps: Sequence[Step], how: 
         )
 
 
-def _built(runner: Runner, bazel: Sequence[str], step: Step, folder: Path) -> list[Path]:
+def _run_step(runner: Runner, bazel: Sequence[str], step: Step, folder: Path) -> list[Path]:
     before = _wheels_in(folder)
     runner.run(step.command(bazel))
     if "--editable" in step.after:
@@ -70,7 +70,7 @@ def _built(runner: Runner, bazel: Sequence[str], step: Step, folder: Path) -> li
         # The program writes into the folder itself, and Bazel does not know what.
         new = [path for path, state in _wheels_in(folder).items() if before.get(path) != state]
         # They stay there if finishing them fails.
-        paths = [_moved(path, folder / _REJECTED) for path in new]
+        paths = [_move_into(path, folder / _REJECTED) for path in new]
     else:
         outputs = runner.outputs(bazel, step)
         paths = [
@@ -125,7 +125,7 @@ def finish(built: Path, step: Step, how: Finishing) -> bool:
             report = audit_wheel(wheel, options, Progress())
             print(report.to_text(), end="", flush=True)
             has_passed = not report.has_errors
-        place = _moved(wheel, how.folder if has_passed else how.folder / _REJECTED)
+        place = _move_into(wheel, how.folder if has_passed else how.folder / _REJECTED)
     if built.parent == how.folder / _REJECTED and built != place:
         built.unlink()
         with suppress(OSError):
@@ -136,7 +136,7 @@ def finish(built: Path, step: Step, how: Finishing) -> bool:
     return has_passed
 
 
-def _moved(path: Path, folder: Path) -> Path:
+def _move_into(path: Path, folder: Path) -> Path:
     with made(folder):
         return path.replace(folder / path.name)
 

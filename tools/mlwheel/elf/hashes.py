@@ -36,7 +36,7 @@ def sysv_hash(name: str) -> int:
     return value
 
 
-def offered(image: Image) -> bytes:
+def export_hashes(image: Image) -> bytes:
     """The GNU hash of each exported name, as native words whose lowest bit means nothing.
 
     A library can have 100 MB of names, and its table has these ready.
@@ -57,8 +57,8 @@ def unreachable(image: Image) -> Iterator[str]:
     step = max(image.symbol_count // _MOST_LOOKED_UP, 1)
     for index in range(0, image.symbol_count, step):
         row = image.symbol(index)
-        if symbols.is_offered(*row[1:]):
-            name = image.passing_string(row[0])
+        if symbols.is_exported(*row[1:]):
+            name = image.uncounted_string(row[0])
             chain = table.chain(name) if table else _sysv_chain(image, name)
             if index not in itertools.islice(chain, _LONGEST_CHAIN):
                 yield name

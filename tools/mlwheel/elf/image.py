@@ -73,10 +73,10 @@ class Image:
         self._symbol = struct.Struct(self.order + ("IBBH16x" if self.word_size == 8 else "I8xBBH"))
         # A file of debugging symbols keeps the headers of its original, without the contents.
         code = [section for section in self.sections if section.sh_flags & _EXECUTABLE_SECTION]
-        self.is_hollow = bool(code) and all(section.sh_type == "SHT_NOBITS" for section in code)
-        for segment in [] if self.is_hollow else self.loads:
+        self.is_debug_file = bool(code) and all(section.sh_type == "SHT_NOBITS" for section in code)
+        for segment in [] if self.is_debug_file else self.loads:
             self._check_range(segment.p_offset, segment.p_filesz, "loaded segment")
-        self.dynamic: Header | None = None if self.is_hollow else self.segment("PT_DYNAMIC")
+        self.dynamic: Header | None = None if self.is_debug_file else self.segment("PT_DYNAMIC")
 
     def segment(self, kind: str) -> Header | None:
         return next((s for s in self.segments if s.p_type == kind and s.p_filesz), None)
@@ -129,12 +129,13 @@ class Image:
 
     def string(self, offset: int) -> str:
         """Names may overlap, so those that callers keep could add up to far more than the file."""
-        text = self.passing_string(offset)
+        text = self.uncounted_string(offset)
         self._names_size += len(text)
         limits.NAMES_SIZE.check(self._names_size)
         return text
 
-    def passing_string(self, offset: int) -> str:
+    def uncounted_string(self, offset: int) -> str:
+        """For a name that the caller does not keep."""
         size = 256
         while (left := len(self.strings) - offset) > 0:
             text, end, _ = self.read(self.strings[offset], min(size, left)).partition(b"\0")

@@ -48,9 +48,9 @@ def _library(image: Image) -> Iterator[str]:
     if version != 1 or image.read(20, 4) != struct.pack(image.order + "I", 1):
         yield "its header has an ELF version other than 1"
     if system not in (_SYSV, _GNU):
-        yield f"its header is for another operating system (OS ABI {system})"
+        yield f"its header is for another operating system (EI_OSABI {system})"
     if abi_version >= (_GNU_ABI_VERSIONS if system == _GNU else 1) or any(padding):
-        yield "its header has an ABI version or padding that the loader refuses"
+        yield "its header has an EI_ABIVERSION or padding that the loader refuses"
     if not image.dynamic or any(
         s.p_type == "PT_DYNAMIC" and not s.p_filesz for s in image.segments
     ):

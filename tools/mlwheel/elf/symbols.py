@@ -44,7 +44,7 @@ def imports(image: Image) -> Iterator[Import]:
         yield Import(image.string(name), is_weak, *versions.get(index, (None, None)))
 
 
-def is_offered(info: int, other: int, section: int) -> bool:
+def is_exported(info: int, other: int, section: int) -> bool:
     return section != UNDEFINED and info >> 4 != _LOCAL and other & 3 in _VISIBLE
 
 
@@ -75,7 +75,7 @@ def exports(image: Image, *containing: str) -> Iterator[str]:
     for name, info, other, section in image.symbols():
         if containing and name not in starts:
             continue
-        if is_offered(info, other, section) and name not in image.version_definitions:
-            text = image.passing_string(name)
+        if is_exported(info, other, section) and name not in image.version_definitions:
+            text = image.uncounted_string(name)
             if not containing or any(piece in text for piece in containing):
                 yield text

@@ -39,7 +39,7 @@ def check(subject: Subject, archive: zipfile.ZipFile) -> Iterator[Finding]:
         yield Finding(
             "archive", f"{wheel.dist_info}/RECORD", message, name, "error" if is_code else "warning"
         )
-    for file, message in [*_wheel_info(wheel), *_tolerated(subject)]:
+    for file, message in [*_wheel_info(wheel), *_warnings(subject)]:
         yield Finding("archive", file, message, severity="warning")
 
 
@@ -100,7 +100,7 @@ def _tags(wheel: Wheel) -> Iterator[Finding]:
     named = wheel.identity.tags
     if stated != sorted(set(named)):
         # `pip check` fails unless WHEEL has a tag that the machine supports.
-        is_supported = any(tag in stated for name in named for tag in _admitted_with(name))
+        is_supported = any(tag in stated for name in named for tag in _implied_tags(name))
         cause = (
             f"its tags are {', '.join(stated) or 'missing'}, and the name has {', '.join(named)}"
         )
@@ -110,7 +110,7 @@ def _tags(wheel: Wheel) -> Iterator[Finding]:
         )
 
 
-def _admitted_with(tag: str) -> Iterator[str]:
+def _implied_tags(tag: str) -> Iterator[str]:
     """Tags that every machine which supports this one supports too."""
     python, abi, platform = tag.split("-")
     platforms = [platform, "any"]
@@ -134,7 +134,7 @@ def _wheel_info(wheel: Wheel) -> Iterator[tuple[str, str]]:
         yield file, "it needs one Root-Is-Purelib field. Set that to true or false"
 
 
-def _tolerated(subject: Subject) -> Iterator[tuple[str, str]]:
+def _warnings(subject: Subject) -> Iterator[tuple[str, str]]:
     wheel = subject.wheel
     data = wheel.dist_info.removesuffix(".dist-info") + ".data"
     for top in _own_folders(wheel):

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterator, Mapping
 
 from mlwheel.audit.loading import Loaded
-from mlwheel.audit.names import as_provided
+from mlwheel.audit.names import how_to_declare
 from mlwheel.audit.subject import Finding, Severity, Subject
 from mlwheel.globs import matches
 from mlwheel.native import search_path
@@ -18,11 +18,11 @@ def opened(
     names: dict[str, list[str]] = {}
     for name in subject.natives[member].facts.opens:
         names.setdefault(_stem(name), []).append(name)
-    at_hand = set(map(_stem, _openable(subject, loaded, member))) if names else set()
+    openable = set(map(_stem, _openable(subject, loaded, member))) if names else set()
     pairs = [pair for pair in subject.siblings.chosen if not pair[1].preloaded]
     for stem, spellings in names.items():
         named = [pair for pair in pairs if matches(stem, map(_stem, pair[1].libraries))]
-        if not named or matches(stem, at_hand):
+        if not named or matches(stem, openable):
             continue
         # Code tries one version after another, or adds the version at run time.
         fitting = [
@@ -39,9 +39,9 @@ def opened(
             finding = Finding(
                 "dlopen",
                 member,
-                f"{start} {unreached(layout, package, name)}",
+                f"{start} {unreachable_message(layout, package, name)}",
                 name,
-                severity_of_unreached(subject, name),
+                unreachable_severity(subject, name),
             )
         elif not fitting:
             cause = f"the layout {layout.name} has another version. Use the layout that has it"
@@ -49,16 +49,18 @@ def opened(
         yield name, layout, package, finding
 
 
-def unreached(layout: Layout, package: Package, name: str) -> str:
+def unreachable_message(layout: Layout, package: Package, name: str) -> str:
     return (
         f"its search path does not lead to {package.directories[0]}. Build or repair the wheel "
-        f"with the layout {layout.name}. If its code loads that library first, {as_provided(name)}"
+        f"with the layout {layout.name}. If its code loads that library first, {how_to_declare(name)}"
     )
 
 
-def severity_of_unreached(subject: Subject, name: str) -> Severity:
+def unreachable_severity(subject: Subject, name: str) -> Severity:
     """A library that is open already needs no search path."""
-    return "warning" if subject.siblings.has_finder or subject.code.opens(name) else "error"
+    return (
+        "warning" if subject.siblings.requires_pathfinder or subject.code.opens(name) else "error"
+    )
 
 
 def _openable(subject: Subject, loaded: Mapping[str, Loaded], member: str) -> Iterator[str]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from mlwheel.audit.checks import dlopen
 from mlwheel.audit.checks.hygiene import is_libpython
 from mlwheel.audit.loading import Loaded, Loading
-from mlwheel.audit.names import as_provided
+from mlwheel.audit.names import how_to_declare
 from mlwheel.audit.siblings import known_to_hold
 from mlwheel.audit.subject import Finding, Severity, Subject
 from mlwheel.native import policy
@@ -42,10 +42,10 @@ def check(subject: Subject, loading: Loading) -> Iterator[Finding]:
             if found := _siblings(subject, name):
                 used[found[0][1]] = member, name, "error"
     yield from _requirements(subject, used)
-    yield from _namesakes(subject, loading)
+    yield from _shared_sonames(subject, loading)
 
 
-def _namesakes(subject: Subject, loading: Loading) -> Iterator[Finding]:
+def _shared_sonames(subject: Subject, loading: Loading) -> Iterator[Finding]:
     """The loader knows a library by its name alone. The two users may never meet in one process."""
     first: dict[str, str] = {}
     for start, members in loading.processes.items():
@@ -94,13 +94,15 @@ def _needed(
                 and any(way.isdisjoint(pair[1].directories) for way in ways)
             ]
             if len(missed) == len(found):
-                message = f"it needs {name}, and {dlopen.unreached(*missed[0], name)}"
+                message = f"it needs {name}, and {dlopen.unreachable_message(*missed[0], name)}"
                 yield Finding(
-                    "needed", member, message, name, dlopen.severity_of_unreached(subject, name)
+                    "needed", member, message, name, dlopen.unreachable_severity(subject, name)
                 )
         elif is_unaccounted(subject, member, name) and not is_libpython(name):
             if name not in bundled:
-                cause = f"which is neither in the wheel nor allowed by policy. {_remedy(name)}"
+                cause = (
+                    f"which is neither in the wheel nor allowed by policy. {_how_to_supply(name)}"
+                )
             elif ways:
                 cause = (
                     f"and its search path does not lead to the wheel's {bundled[name]}. "
@@ -111,8 +113,8 @@ def _needed(
             yield Finding("needed", member, f"it needs {name}, {cause}", name)
 
 
-def _remedy(name: str) -> str:
-    otherwise = f"If users bring it themselves, {as_provided(name)}"
+def _how_to_supply(name: str) -> str:
+    otherwise = f"If users bring it themselves, {how_to_declare(name)}"
     for layout, package in known_to_hold(name):
         path = (
             "" if package.preloaded else f", and build or repair it with the layout {layout.name}"
@@ -145,7 +147,7 @@ def _requirements(
             wanted = " or ".join(map(str, package.distributions[:2]))
             message = (
                 f"it uses {name}, and no requirement or extra has {wanted}. Add one. "
-                f"If users bring it themselves, {as_provided(name)}"
+                f"If users bring it themselves, {how_to_declare(name)}"
             )
             about = package.distributions[0].name
             yield Finding("sibling-requirement", member, message, about, severity)

@@ -24,8 +24,8 @@ def check(subject: Subject, loading: Loading) -> Iterator[Finding]:
         if facts.fault:
             fix = "Link it again, and check each tool that edits it"
             yield Finding(_CHECK, member, f"it cannot be loaded: {facts.fault}. {fix}", "format")
-        yield from _opened(member, facts, is_needed=member in needed)
-        yield from _started(subject, member, facts)
+        yield from _as_a_library(member, facts, is_needed=member in needed)
+        yield from _as_a_program(subject, member, facts)
         yield from _versions(subject, loading, member)
         system = set(loading.files[member].outside) - {*_IN_EVERY_PYTHON}
         if facts.skips_system_folders and (
@@ -43,7 +43,7 @@ def check(subject: Subject, loading: Loading) -> Iterator[Finding]:
     yield from _scripts(subject)
 
 
-def _opened(member: str, facts: Facts, *, is_needed: bool) -> Iterator[Finding]:
+def _as_a_library(member: str, facts: Facts, *, is_needed: bool) -> Iterator[Finding]:
     is_named_so = member.endswith(".so")
     if facts.is_executable and (is_needed or (is_named_so and facts.entry_points)):
         message = (
@@ -55,7 +55,7 @@ def _opened(member: str, facts: Facts, *, is_needed: bool) -> Iterator[Finding]:
         yield Finding(_CHECK, member, message, "nodlopen")
 
 
-def _started(subject: Subject, member: str, facts: Facts) -> Iterator[Finding]:
+def _as_a_program(subject: Subject, member: str, facts: Facts) -> Iterator[Finding]:
     if not facts.is_executable:
         return
     folder, name = posixpath.split(facts.interpreter)
@@ -94,7 +94,7 @@ def _static_tls(subject: Subject, loading: Loading) -> Iterator[Finding]:
     fix = "Compile with -ftls-model=global-dynamic"
     for first, members in loading.processes.items():
         imported = [name for member in members for name in facts[member].static_tls_imports]
-        users = [m for m in members if facts[m].has_static_tls or facts[m].offers_any(imported)]
+        users = [m for m in members if facts[m].has_static_tls or facts[m].exports_any(imported)]
         if facts[first].is_executable or not users:
             continue
         total = sum(facts[member].tls_size for member in users)
@@ -111,7 +111,7 @@ def _static_tls(subject: Subject, loading: Loading) -> Iterator[Finding]:
         # Rounding may leave a little more. A library that is preloaded counts as the program's.
         may_fit = total < _SPARE_TLS + _TLS_ALIGNMENT and alignment <= _TLS_ALIGNMENT
         is_preloaded = not facts[first].entry_points and (
-            facts[first].offers_any(["malloc"]) or subject.code.opens_with("LD_PRELOAD")
+            facts[first].exports_any(["malloc"]) or subject.code.opens_with("LD_PRELOAD")
         )
         severity: Severity = "warning" if may_fit or is_preloaded else "error"
         yield Finding(_CHECK, first, message, "static-tls", severity)

@@ -14,7 +14,7 @@ from mlwheel.native.policy import Policy
 _CHECK = "platform-tag"
 
 
-class _Excess(NamedTuple):
+class _Violation(NamedTuple):
     """What a file needs beyond a policy."""
 
     member: str
@@ -53,13 +53,13 @@ def check(subject: Subject, loaded: Mapping[str, Loaded]) -> Iterator[Finding]:
         if promised is None and policy.cpu_of(tag) and not tag.startswith("linux_"):
             message = f"{tag} is older than any policy for that CPU. Use a newer tag"
             yield Finding(_CHECK, subject.wheel.path.name, message, tag)
-        excesses = list(_excesses(subject, loaded, promised))
-        true_tag = _lowest_by_symbols(subject, loaded)[0] if excesses else ""
+        violations = list(_violations(subject, loaded, promised))
+        true_tag = _lowest_by_symbols(subject, loaded)[0] if violations else ""
         worst = {}
-        for excess in excesses:
-            member, about = excess.member, excess.about
+        for violation in violations:
+            member, about = violation.member, violation.about
             message = (
-                f"it needs {excess}, which {tag} does not promise. The lowest true tag is "
+                f"it needs {violation}, which {tag} does not promise. The lowest true tag is "
                 f"{true_tag}: use that, or build against an older sysroot"
             )
             # The build images of recent tags compile for it, and every CPU since 2011 has it.
@@ -68,7 +68,7 @@ def check(subject: Subject, loaded: Mapping[str, Loaded]) -> Iterator[Finding]:
             if is_minor or is_waived(finding, subject.options.waivers):
                 yield finding
             else:
-                # The last excess of each file is its newest.
+                # The last violation of each file is its newest.
                 worst[member] = finding
         yield from worst.values()
 
@@ -95,16 +95,16 @@ def _lowest_by_symbols(subject: Subject, loaded: Mapping[str, Loaded]) -> tuple[
         candidates = list(filter(None, map(policy.policy_for, _tags(subject))))
     tag, cause = f"linux_{native.facts.cpu}", None
     for candidate in candidates:
-        if not (excesses := list(_excesses(subject, loaded, candidate))):
+        if not (violations := list(_violations(subject, loaded, candidate))):
             tag = candidate.tag
             break
-        cause = min(excesses, key=lambda excess: not excess.about.startswith("GLIBC_"))
+        cause = min(violations, key=lambda violation: not violation.about.startswith("GLIBC_"))
     return tag, f"{cause.member} needs {cause}" if cause else ""
 
 
-def _excesses(
+def _violations(
     subject: Subject, loaded: Mapping[str, Loaded], promised: Policy | None
-) -> Iterator[_Excess]:
+) -> Iterator[_Violation]:
     """Libraries that no policy has are left to the check `needed`."""
     for member, native in subject.natives.items():
         facts, newest = native.facts, system_policy(subject, member)
@@ -113,18 +113,18 @@ def _excesses(
         system = [name for name in loaded[member].outside if newest.has_library(name)]
         for library in system:
             if not promised.has_library(library):
-                yield _Excess(member, library, library)
+                yield _Violation(member, library, library)
             forbidden = set(promised.forbidden_symbols.get(library, []))
             imports = facts.unversioned_imports + facts.versioned_imports.get(library, [])
             for name in sorted(forbidden.intersection(imports)):
-                yield _Excess(member, name, f"{name} from {library}")
+                yield _Violation(member, name, f"{name} from {library}")
         needs = (pair for library in system for pair in facts.versions.get(library, {}).items())
         for version, symbol in sorted(needs, key=lambda pair: _order(pair[0])):
             if not promised.has_version(version):
-                yield _Excess(member, version, version, symbol)
+                yield _Violation(member, version, version, symbol)
         if facts.x86_64_level > 1:
             level = f"x86-64-v{facts.x86_64_level}"
-            yield _Excess(member, level, f"an {level} CPU")
+            yield _Violation(member, level, f"an {level} CPU")
 
 
 def _order(version: str) -> tuple[bool, list[int]]:

@@ -61,7 +61,11 @@ def check(subject: Subject, archive: zipfile.ZipFile) -> Iterator[Finding]:
             yield Finding("pypi", name, message, about, severity)
     if options.pypi:
         yield from _project_name(wheel, archive)
-        for about, message in [*_private(wheel), *_layout(wheel), *_content(wheel, stored)]:
+        for about, message in [
+            *_private_index_only(wheel),
+            *_layout(wheel),
+            *_content(wheel, stored),
+        ]:
             yield Finding("pypi", name, message, about)
 
     budget = options.size_budget_mib or (_PYPI_LIMIT_MIB if options.pypi else 0)
@@ -77,7 +81,7 @@ def check(subject: Subject, archive: zipfile.ZipFile) -> Iterator[Finding]:
         yield Finding("size", name, message)
 
 
-def _private(wheel: Wheel) -> Iterator[tuple[str, str]]:
+def _private_index_only(wheel: Wheel) -> Iterator[tuple[str, str]]:
     """What a wheel that is not meant for PyPI may do on purpose."""
     if local := Version(wheel.identity.version).local:
         yield "local-version", f"PyPI refuses a local version such as +{local}. Drop that suffix"

@@ -50,7 +50,7 @@ def mistakes(wheel: Wheel) -> Mistakes:
             yield "script", f"PyPI refuses a script named {name!r}. Use letters, digits and . _ -"
 
 
-def _is_sent(text: str) -> bool:
+def _has_value(text: str) -> bool:
     """PyPI drops the placeholder that distutils wrote for a field with no value."""
     return bool(text) and text.strip() != "UNKNOWN"
 
@@ -76,7 +76,7 @@ def _limits(raw: RawMetadata) -> Mistakes:
     if (length := len(raw.get("summary", ""))) > _LONGEST_SUMMARY:
         cause = f"its Summary has {length:,} characters, and PyPI takes {_LONGEST_SUMMARY}"
         yield "summary", f"{cause}. Move the rest into the description"
-    if _is_sent(raw.get("license", "")) and raw.get("license_expression"):
+    if _has_value(raw.get("license", "")) and raw.get("license_expression"):
         yield "license", "PyPI refuses License beside License-Expression. Keep only the expression"
     for label in raw.get("project_urls", {}):
         if not 0 < len(label) <= _LONGEST_LABEL:
@@ -90,7 +90,7 @@ def _addresses(raw: RawMetadata) -> Mistakes:
         "Maintainer-email": raw.get("maintainer_email", ""),
     }
     for field, text in fields.items():
-        if _is_sent(text) and (address := parseaddr(text)[1]):
+        if _has_value(text) and (address := parseaddr(text)[1]):
             from email_validator import EmailNotValidError, validate_email
 
             try:
@@ -102,7 +102,7 @@ def _addresses(raw: RawMetadata) -> Mistakes:
 
 def _urls(raw: RawMetadata) -> Mistakes:
     fields = {"Home-page": raw.get("home_page", ""), "Download-URL": raw.get("download_url", "")}
-    urls = [(field, url) for field, url in fields.items() if _is_sent(url)]
+    urls = [(field, url) for field, url in fields.items() if _has_value(url)]
     urls += [("Project-URL", url) for url in raw.get("project_urls", {}).values()]
     for field, url in urls:
         if not _is_web_url(url):
@@ -135,7 +135,7 @@ def _classifiers(raw: RawMetadata) -> Mistakes:
             successors = " or ".join(map(repr, deprecated_classifiers[text]))
             fix = f"Use {successors}" if successors else "Drop it"
             yield "classifier", f"PyPI refuses the deprecated Classifier {text!r}. {fix}"
-        elif _is_sent(text) and text not in classifiers and not text.startswith("Private ::"):
+        elif _has_value(text) and text not in classifiers and not text.startswith("Private ::"):
             fix = "Take one from the list in trove-classifiers"
             yield "classifier", f"PyPI refuses the unknown Classifier {text!r}. {fix}"
 
@@ -143,7 +143,7 @@ def _classifiers(raw: RawMetadata) -> Mistakes:
 def _description(raw: RawMetadata) -> Mistakes:
     text, stated = raw.get("description", ""), raw.get("description_content_type", "")
     kind = stated.partition(";")[0].strip().lower() or "text/x-rst"
-    if not _is_sent(text) or kind not in ("text/x-rst", "text/markdown"):
+    if not _has_value(text) or kind not in ("text/x-rst", "text/markdown"):
         return
     if not text.strip():
         yield "description", "PyPI refuses a description of only blank lines. Write one, or drop it"

@@ -37,7 +37,7 @@ def check(subject: Subject, loaded: Mapping[str, Loaded]) -> Iterator[Finding]:
             )
             yield Finding("python-abi", member, message, _TORCH_PYTHON, "warning")
         if is_for_import(subject, member):
-            yield from _by_platform(subject, member, native.facts.cpu)
+            yield from _wrong_platform_suffix(subject, member, native.facts.cpu)
             imports = set(native.facts.python_imports) - bundled
             # Another package's library may define symbols that are named as Python's are.
             is_certain = all(
@@ -45,9 +45,9 @@ def check(subject: Subject, loaded: Mapping[str, Loaded]) -> Iterator[Finding]:
                 for n in loaded[member].outside
             )
             for python, abi in sorted(pairs):
-                cause = _by_name(subject, member, python, abi)
+                cause = _fault_in_name(subject, member, python, abi)
                 severity: Severity = "error" if cause or is_certain else "warning"
-                if cause := cause or _by_symbols(member, imports, python, abi):
+                if cause := cause or _fault_in_symbols(member, imports, python, abi):
                     message = f"{cause}, and the wheel is tagged {python}-{abi}"
                     fix = "Correct the tags, or build it for that Python"
                     yield Finding("python-abi", member, f"{message}. {fix}", abi, severity)
@@ -65,7 +65,7 @@ def is_for_import(subject: Subject, member: str) -> bool:
     return not (has_operators or code.opens() or code.mentions(posixpath.basename(member)))
 
 
-def _by_platform(subject: Subject, member: str, cpu: str) -> Iterator[Finding]:
+def _wrong_platform_suffix(subject: Subject, member: str, cpu: str) -> Iterator[Finding]:
     name = SUFFIXED.fullmatch(member)
     if name and name[3]:
         is_for_glibc = "manylinux" in subject.wheel.identity.platform
@@ -77,7 +77,7 @@ def _by_platform(subject: Subject, member: str, cpu: str) -> Iterator[Finding]:
             yield Finding("python-abi", member, message, name[3])
 
 
-def _by_name(subject: Subject, member: str, python: str, abi: str) -> str | None:
+def _fault_in_name(subject: Subject, member: str, python: str, abi: str) -> str | None:
     name = SUFFIXED.fullmatch(member)
     if name and not name[2] and abi.endswith("t") and member.endswith(".abi3.so"):
         return "a free-threaded Python does not import an abi3 file"
@@ -91,7 +91,7 @@ def _by_name(subject: Subject, member: str, python: str, abi: str) -> str | None
     return f"only cp{name[2]} imports a file named {posixpath.basename(member)}"
 
 
-def _by_symbols(member: str, imports: set[str], python: str, abi: str) -> str | None:
+def _fault_in_symbols(member: str, imports: set[str], python: str, abi: str) -> str | None:
     if ".cpython-" in member or not python.startswith(("cp", "py")):
         return None
     if abi.endswith("t"):

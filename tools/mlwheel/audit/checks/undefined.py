@@ -175,7 +175,7 @@ def _in_variants(subject: Subject) -> Iterator[Finding]:
         result = native.unresolved
         if result is None or not result.release:
             continue
-        # A package that is wholly at hand answers for its namespaces, whatever else is absent.
+        # If the audit has all of a package's libraries, nothing absent defines its namespaces.
         settled = {
             namespace
             for package in packages
@@ -193,9 +193,9 @@ def _in_variants(subject: Subject) -> Iterator[Finding]:
             yield Finding(_CHECK, member, message, demangled(symbol), symbol=symbol)
         if unknown:
             message = (
-                f"{listed(result.absent)} for {result.release} is not at hand, so nothing shows "
-                f"that it defines {listed(unknown, demangled)}. Link the variant to it, "
-                "or give the command its folder with --provider"
+                f"the audit was not given {listed(result.absent)} for {result.release}, so nothing "
+                f"shows that it defines {listed(unknown, demangled)}. Link the variant to it, or "
+                f"pass its folder with --provider {result.release}=DIR"
             )
             yield Finding(_CHECK, member, message, result.absent[0], "warning")
 
