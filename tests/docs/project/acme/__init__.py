@@ -1,0 +1,4 @@
+from acme._core import square
+
+__all__ = ["square"]
+__version__ = "unreleased"

@@ -1,0 +1,3 @@
+#include "acme_device/vendor.h"
+
+int vendor::DeviceCount() { return 1; }

@@ -1,0 +1,5 @@
+#pragma once
+
+namespace acme {
+int TorchMinor();
+}
