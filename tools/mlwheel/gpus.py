@@ -21,9 +21,8 @@ class Nvidia(NamedTuple):
 
 def parse_nvidia(text: str) -> Nvidia | None:
     """A compute capability such as 8.6 stands for its machine code."""
-    found = re.fullmatch(
-        r"(sm|compute)_(\d+)([af]?)", re.sub(r"^(\d+)\.(\d)(?!\d)", r"sm_\1\2", text)
-    )
+    name = re.sub(r"^(\d+)\.(\d)(?!\d)", r"sm_\1\2", text)
+    found = re.fullmatch(r"(sm|compute)_(\d+)([af]?)", name)
     return Nvidia(*found.groups()) if found else None
 
 

@@ -62,7 +62,7 @@ class _Loader:
                 folder = posixpath.dirname(folder)
         # A large library is loaded through many files, and may have hundreds of entries.
         self._search_paths = {
-            member: list(self._expanded(dict.fromkeys(facts.linkage.search_path), member))
+            member: list(self._followed(dict.fromkeys(facts.linkage.search_path), member))
             for member, facts in natives.items()
         }
         self._relative = cache(partial(posixpath.relpath, start=self._site))
@@ -101,10 +101,10 @@ class _Loader:
         self.result.names[first] = {name for name in (*names, *asked) if name}
 
     def _find(self, name: str, member: str, folders: list[str]) -> str | None:
-        paths = self._expanded([name], member) if "/" in name else (f"{f}/{name}" for f in folders)
+        paths = self._followed([name], member) if "/" in name else (f"{f}/{name}" for f in folders)
         return next((self._members[path] for path in paths if path in self._members), None)
 
-    def _expanded(self, entries: Iterable[str], member: str) -> Iterator[str]:
+    def _followed(self, entries: Iterable[str], member: str) -> Iterator[str]:
         return search_path.followed(entries, posixpath.dirname(self._paths[member]), self._folders)
 
     def _installed(self, member: str) -> str:

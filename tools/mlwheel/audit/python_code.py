@@ -7,14 +7,7 @@ from functools import cached_property
 
 from mlwheel.wheel import Wheel
 
-_OPENING = (
-    b"CDLL(",
-    b"LoadLibrary(",
-    b"dlopen(",
-    b"load_library(",
-    b"setdlopenflags(",
-    b"LD_PRELOAD",
-)
+_OPENING = b"CDLL( LoadLibrary( dlopen( load_library( setdlopenflags( LD_PRELOAD".split()
 
 
 class PythonCode:

@@ -65,6 +65,5 @@ def resolve(
     absent = [
         n for n in dict.fromkeys(direct) if not (n in libraries or policy.is_fully_versioned(n))
     ]
-    return Unresolved(
-        release, sorted(n for n in missing if not system.defines(n, queue, direct)), read, absent
-    )
+    undefined = sorted(name for name in missing if not system.defines(name, queue, direct))
+    return Unresolved(release, undefined, read, absent)

@@ -21,22 +21,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--size-budget-mib", type=checked(positive), default=0, metavar="N", help="the largest size"
     )
-    add_repeated(
-        parser,
-        "declarations",
-        [
-            LAYOUT,
-            (
-                "--provided",
-                "SONAME_GLOB",
-                str,
-                "libraries that come from elsewhere, as libcuda.so.1",
-            ),
-            ("--provider", "RELEASE=DIR", _provider, "the libraries of that torch release"),
-            ("--gpu-architecture", "A", check_architecture, "require code for a GPU, as sm_90"),
-            WAIVE,
-        ],
-    )
+    declarations: list[Repeated] = [
+        LAYOUT,
+        ("--provided", "SONAME_GLOB", str, "libraries that come from elsewhere, as libcuda.so.1"),
+        ("--provider", "RELEASE=DIR", _provider, "the libraries of that torch release"),
+        ("--gpu-architecture", "A", check_architecture, "require code for a GPU, as sm_90"),
+        WAIVE,
+    ]
+    add_repeated(parser, "declarations", declarations)
 
 
 def _provider(text: str) -> tuple[str, str]:

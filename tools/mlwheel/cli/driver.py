@@ -38,29 +38,27 @@ class Flags:
     def value(self, name: str, summary: str, default: object = None, **more: Any) -> None:
         if "type" in more:
             more["type"] = checked(more["type"])
-        shown = f"{summary} (default: %(default)s)" if default else summary
-        self._add(name, help=shown, default=default, **{"metavar": "X"} | more)
+        metavar = more.pop("metavar", None if "choices" in more else "X")
+        text = f"{summary} (default: %(default)s)" if default else summary
+        self._add(name, help=text, default=default, metavar=metavar, **more)
+
+    def repeated(self, name: str, summary: str, **more: Any) -> None:
+        self.value(name, f"{summary}; repeats", [], action="append", **more)
 
     def switch(self, name: str, summary: str) -> None:
         self._add(name, help=summary, action="store_true")
 
     def _add(self, name: str, **settings: Any) -> None:
-        self._group.add_argument(
-            *dict.fromkeys([f"--{name}", f"--{name.replace('_', '-')}"]), **settings
-        )
+        spellings = dict.fromkeys([f"--{name}", f"--{name.replace('_', '-')}"])
+        self._group.add_argument(*spellings, **settings)
 
 
 def add_bazel_flags(parser: argparse.ArgumentParser) -> None:
     flags = Flags(parser, "Bazel")
     flags.value("python_version", "such as 3.12, or 3.13-ft", THIS_PYTHON, type=_python_version)
     flags.value("bazel_path", "by default the bazel or bazelisk on PATH", "")
-    flags.value(
-        "bazel_startup_options",
-        "as in --bazel_startup_options=--batch; repeats",
-        [],
-        action="append",
-    )
-    flags.value("bazel_options", "these come last, and so win; repeats", [], action="append")
+    flags.repeated("bazel_startup_options", "as in --bazel_startup_options=--batch")
+    flags.repeated("bazel_options", "these come last, and so win")
     flags.switch("dry_run", "print the commands, and only warn of what the machine lacks")
     flags.switch("verbose", "log what was detected")
     flags.switch("detailed_timestamped_log", "put the time before each line of Bazel's output")
@@ -72,24 +70,18 @@ def add_output_flags(parser: argparse.ArgumentParser) -> None:
     flags.switch("no_repair", "leave search paths as Bazel wrote them")
     flags.switch("no_audit", "do not audit")
     _, form, parse, summary = WAIVE
-    flags.value("waive", f"{summary}; repeats", [], action="append", type=parse, metavar=form)
+    flags.repeated("waive", summary, type=parse, metavar=form)
 
 
 def add_cuda_flags(parser: argparse.ArgumentParser, *defaults: str | None) -> Flags:
     flags = Flags(parser, "CUDA")
-    version, cudnn, capabilities = defaults
-    flags.value(
-        "cuda_version", "of the hermetic CUDA", version, type=lambda t: t and cuda.check_version(t)
-    )
-    flags.value(
-        "cudnn_version", "of the hermetic cuDNN", cudnn, type=lambda t: t and cuda.check_version(t)
-    )
-    flags.value(
-        "cuda_compute_capabilities",
-        "such as sm_90,compute_120",
-        capabilities,
-        type=lambda text: text and cuda.check_capabilities(text),
-    )
+    version, cudnn, gpus = defaults
+    for name, summary, default, check in (
+        ("cuda_version", "of the hermetic CUDA", version, cuda.check_version),
+        ("cudnn_version", "of the hermetic cuDNN", cudnn, cuda.check_version),
+        ("cuda_compute_capabilities", "such as sm_90,compute_120", gpus, cuda.check_capabilities),
+    ):
+        flags.value(name, summary, default, type=lambda text, check=check: text and check(text))
     flags.switch("build_cuda_with_clang", "compile kernels with clang instead of nvcc")
     return flags
 

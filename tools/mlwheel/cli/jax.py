@@ -38,12 +38,8 @@ def _configure_build(parser: argparse.ArgumentParser) -> None:
     driver.add_bazel_flags(parser)
 
     flags = driver.add_cuda_flags(parser, None, None, None)
-    flags.value(
-        "cuda_major_version",
-        "for the wheel's name, unless --cuda_version is set",
-        "12",
-        type=cuda.check_version,
-    )
+    summary = "for the wheel's name, unless --cuda_version is set"
+    flags.value("cuda_major_version", summary, "12", type=cuda.check_version)
     flags.value("nccl_version", "of the hermetic NCCL; today's JAX only")
     flags.switch("disable_nccl", "build without NCCL")
 
@@ -60,14 +56,8 @@ def _configure_build(parser: argparse.ArgumentParser) -> None:
     flags.value("gcc_path", "for --use_clang=false; by default the one on PATH", "")
     flags.switch("disable_mkl_dnn", "build without oneDNN")
     features = ["release", "native", "default"]
-    flags.value(
-        "target_cpu_features",
-        "release means AVX on x86_64",
-        "release",
-        choices=features,
-        metavar=None,
-    )
-    flags.value("target_cpu", "by default this machine's", choices=CPUS, metavar=None)
+    flags.value("target_cpu_features", "release means AVX on x86_64", "release", choices=features)
+    flags.value("target_cpu", "by default this machine's", choices=CPUS)
     flags.value("local_xla_path", "an XLA checkout", os.environ.get("JAXCI_XLA_GIT_DIR", ""))
 
 

@@ -77,6 +77,5 @@ def _build(args: argparse.Namespace) -> None:
     runner = driver.start(args, Path(args.checkout or default))
     for name, value in (_CUDA_DEFAULTS | {"python_version": driver.THIS_PYTHON}).items():
         setattr(args, name, getattr(args, name) or value)
-    tensorflow.build(
-        from_flags(Build, args), from_flags(tensorflow.Tools, args), runner, driver.finishing(args)
-    )
+    options, tools = from_flags(Build, args), from_flags(tensorflow.Tools, args)
+    tensorflow.build(options, tools, runner, driver.finishing(args))

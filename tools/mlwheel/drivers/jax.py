@@ -43,10 +43,12 @@ def requirements_update(options: Common, tools: Tools, runner: Runner, *, nightl
     machine = Machine(runner.folder, runner.is_dry_run)
     machine.check_checkout("JAX")
     if (runner.folder / _UV_SCRIPT).exists():
-        flags = {"--nightly": nightly, "--dry-run": runner.is_dry_run}
-        runner.run(
-            [sys.executable, _UV_SCRIPT, *(flag for flag, is_set in flags.items() if is_set)]
-        )
+        command = [sys.executable, _UV_SCRIPT]
+        if nightly:
+            command.append("--nightly")
+        if runner.is_dry_run:
+            command.append("--dry-run")
+        runner.run(command)
     else:
         runner.run(step.command([machine.bazel(tools.bazel_path)[0], *tools.bazel_startup_options]))
 
@@ -55,9 +57,8 @@ def build(
     options: Build, tools: Tools, runner: Runner, how: Finishing, *, configure_only: bool
 ) -> None:
     has_rocm_bazelrc = "rocm" in options.wheels and (runner.folder / _ROCM_BAZELRC).is_file()
-    machine = Machine(
-        runner.folder, runner.is_dry_run, (_ROCM_BAZELRC,) if has_rocm_bazelrc else ()
-    )
+    bazelrcs = (_ROCM_BAZELRC,) if has_rocm_bazelrc else ()
+    machine = Machine(runner.folder, runner.is_dry_run, bazelrcs)
     is_current = "cuda12" in machine.configs() or "jax_cuda{" in machine.text("build/build.py")
     wheels = jax_plan.chosen_wheels(options, is_current=is_current)
     machine.check_checkout("JAX")

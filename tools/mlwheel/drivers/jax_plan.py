@@ -117,14 +117,7 @@ def build(options: Build, facts: Facts) -> Plan:
     if "cuda" in options.wheels:
         _check_cuda(options)
     configured = (*_common_options(options), *_bazelrc_options(options, facts))
-    steps = []
-    for wheel in wheels:
-        if facts.is_current:
-            step = _current_step(options, wheel)
-        else:
-            step = _classic_step(options, facts, wheel, configured)
-        layout = _layout(options, wheel)
-        steps.append(replace(step, layout=layout, waivers=_waivers(wheel, layout)))
+    steps = (_step(options, facts, wheel, configured) for wheel in wheels)
     return Plan(bazelrc_text(("build", option) for option in configured), tuple(steps))
 
 
@@ -162,11 +155,8 @@ def _bazelrc_options(options: Build, facts: Facts) -> Iterator[str]:
 
     cpu = _cpu(options, facts)
     if not options.disable_mkl_dnn:
-        yield (
-            "--config=mkl_aarch64_threadpool"
-            if cpu == "aarch64"
-            else "--config=mkl_open_source_only"
-        )
+        config = "mkl_aarch64_threadpool" if cpu == "aarch64" else "mkl_open_source_only"
+        yield f"--config={config}"
     if options.target_cpu_features == "release" and cpu == "x86_64":
         yield "--config=avx_posix"
     elif options.target_cpu_features == "native":
@@ -237,6 +227,19 @@ def _cuda(options: Build, facts: Facts, clang: str | None) -> Iterator[str]:
     )
 
 
+def _step(options: Build, facts: Facts, wheel: str, configured: tuple[str, ...]) -> Step:
+    if facts.is_current:
+        step = _current_step(options, wheel)
+    else:
+        step = _classic_step(options, facts, wheel, configured)
+    gpu = next((gpu for gpu in _GPUS if gpu in wheel), None)
+    layout = cuda.layout(options.cuda_major) if gpu == "cuda" else gpu
+    # JAX leaves ROCm to its users, and has a plugin require the rest for its pjrt wheel too.
+    if layout == "rocm" or (layout and wheel.endswith("-pjrt")):
+        step = replace(step, waivers={"sibling-requirement": "as upstream"})
+    return replace(step, layout=layout)
+
+
 def _classic_step(options: Build, facts: Facts, wheel: str, configured: tuple[str, ...]) -> Step:
     if options.use_new_wheel_build_rule:
         return Step("build", configured, (_target(wheel, ""),))
@@ -278,18 +281,6 @@ def _target(wheel: str, cuda_major: str) -> str:
         return f"{_TOOLS}:mosaic_gpu_wheel_cuda{cuda_major}"
     name = wheel.replace("-", "_").replace("cuda", f"cuda{cuda_major}")
     return f"{'//' if wheel == 'jax' else _TOOLS}:{name}_wheel"
-
-
-def _layout(options: Build, wheel: str) -> str | None:
-    if "cuda" in wheel:
-        return cuda.layout(options.cuda_major)
-    return next((gpu for gpu in ("oneapi", "rocm") if gpu in wheel), None)
-
-
-def _waivers(wheel: str, layout: str | None) -> dict[str, str]:
-    """JAX leaves ROCm to its users, and has a plugin require the rest for its pjrt wheel too."""
-    relies_on_others = layout == "rocm" or (layout and wheel.endswith("-pjrt"))
-    return {"sibling-requirement": "as upstream"} if relies_on_others else {}
 
 
 def _if_set(start: str, value: str | None) -> list[str]:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mlwheel.drivers.plan import Compiler, Plan
-from mlwheel.errors import InputError, describe
+from mlwheel.errors import InputError
 
 _OLDEST_BAZEL = (6, 5, 0)
 _WORKSPACE_FILES = ("MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel")
@@ -58,9 +58,8 @@ class Machine:
     def bazel(self, named: str) -> tuple[str, tuple[int, ...]]:
         """Its path and its version."""
         path = _absolute(named) or shutil.which("bazel") or shutil.which("bazelisk")
-        found = (
-            re.search(r"bazel (\d+(?:\.\d+)+)", self.output([path, "--version"])) if path else None
-        )
+        printed = self.output([path, "--version"]) if path else ""
+        found = re.search(r"bazel (\d+(?:\.\d+)+)", printed)
         if not (path and found):
             cause = f"{path} --version does not give a version" if path else "Bazel is not on PATH"
             self.problem(f"{cause}. Install Bazelisk, or name a Bazel with --bazel_path")
@@ -102,8 +101,8 @@ class Machine:
         try:
             tempfile.TemporaryFile(dir=nearest).close()
         except OSError as error:
-            reason = describe(OSError(error.errno, error.strerror))
-            self.problem(f"cannot write to {folder} ({reason}). Choose another --output_path")
+            cause = f"cannot write to {folder} ({error.strerror})"
+            self.problem(f"{cause}. Choose another --output_path")
 
     def output(self, command: Sequence[str], text: str = "") -> str:
         """What a command prints, or "" if it fails."""

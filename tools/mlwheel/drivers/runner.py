@@ -12,7 +12,6 @@ from pathlib import Path
 
 from mlwheel.drivers.plan import Step
 from mlwheel.errors import InputError
-from mlwheel.text import without_credentials
 
 # The `extra` of a log record that is not escaped, as Bazel's output with its tabs and colours.
 VERBATIM = {"is_verbatim": True}
@@ -30,7 +29,7 @@ class Runner:
         if self.is_dry_run:
             print(shlex.join(command), flush=True)
             return
-        _log.info("running %s", _shown(command))
+        _log.info("running %s", shlex.join(command))
         pipe, merged = (subprocess.PIPE, subprocess.STDOUT) if self.has_timestamps else (None, None)
         with self._started(command, pipe, merged) as process:
             for line in process.stdout or ():
@@ -45,7 +44,7 @@ class Runner:
         return [Path(self.folder, *root, name) for name in names]
 
     def _lines(self, command: Sequence[str]) -> list[str]:
-        _log.debug("running %s", _shown(command))
+        _log.debug("running %s", shlex.join(command))
         with self._started(command, subprocess.PIPE, None) as process:
             return [line.rstrip("\n") for line in process.stdout or () if line.strip()]
 
@@ -76,11 +75,7 @@ class Runner:
         if received:
             signal.raise_signal(received[0])
         if process.returncode:
-            raise InputError(f"{_shown(command)} failed with status {process.returncode}")
-
-
-def _shown(command: Sequence[str]) -> str:
-    return without_credentials(shlex.join(command))
+            raise InputError(f"{shlex.join(command)} failed with status {process.returncode}")
 
 
 def _is_in_foreground() -> bool:

@@ -38,9 +38,9 @@ def build(options: Build, tools: Tools, runner: Runner, how: Finishing) -> None:
     machine = Machine(runner.folder, runner.is_dry_run)
     tensorflow_plan.check(options)
     machine.check_output(how.folder)
-    compiler = (
-        machine.compiler(tools.compiler, "--compiler", "clang", "gcc") if tools.compiler else None
-    )
+    compiler = None
+    if tools.compiler:
+        compiler = machine.compiler(tools.compiler, "--compiler", "clang", "gcc")
     tensorflow_plan.check_compiler(options, compiler)
     _get_sources(machine, tools, runner)
 

@@ -65,7 +65,6 @@ def check_compiler(options: Build, compiler: Compiler | None) -> None:
 
 
 def build(options: Build, facts: Facts) -> Plan:
-    check(options)
     check_compiler(options, facts.compiler)
     is_cuda = not options.cpu_only
     step = Step(

@@ -62,9 +62,8 @@ def _plan(image: Image, edit: Edit, wanted: Linkage) -> list[Piece]:
 
     names = [value for tag, value in entries if tag in tags.STRINGS] + list(libraries.values())
     live = {name for name in names if isinstance(name, int)}
-    live.update(
-        image.version_definitions, (v.name for need in image.version_needs for v in need.versions)
-    )
+    live |= image.version_definitions
+    live |= {version.name for need in image.version_needs for version in need.versions}
     dead = {value for tag, value in image.entries if tag in tags.STRINGS} - live
     strings = plan_strings(image, (name for name in names if isinstance(name, str)), dead, live)
 

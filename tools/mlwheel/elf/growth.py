@@ -12,7 +12,7 @@ from copy import copy
 from dataclasses import dataclass
 
 from mlwheel.elf.image import Header, Image
-from mlwheel.elf.memory import EXECUTE, PAGE, READ, WRITE
+from mlwheel.elf.memory import EXECUTE, PAGE, READ, WRITE, round_up
 from mlwheel.elf.splice import Piece, overlay
 from mlwheel.errors import InputError
 
@@ -167,12 +167,12 @@ class Growth:
         image, alignment = self._image, self._alignment
         if self._extends_last:
             return self._size, self._last.p_vaddr - self._last.p_offset
-        free = _round_up(max(load.p_vaddr + load.p_memsz for load in image.loads), alignment)
+        free = round_up(max(load.p_vaddr + load.p_memsz for load in image.loads), alignment)
         if not self._moves_headers:
-            start = _round_up(self._size, _TABLE_ALIGNMENT)
+            start = round_up(self._size, _TABLE_ALIGNMENT)
             return start, free + start % alignment - start
         # Headers that share a page with the data segment would be found in its zeroed end.
-        start = _round_up(self._size, alignment)
+        start = round_up(self._size, alignment)
         if not image.segment("PT_INTERP"):
             return start, free - start
         # Before 5.18, Linux finds a program's headers by adding e_phoff to its base address.
@@ -252,7 +252,3 @@ def _extent(segment: Header) -> range:
 
 def _overlap(one: range, other: range) -> bool:
     return max(one.start, other.start) < min(one.stop, other.stop)
-
-
-def _round_up(value: int, step: int) -> int:
-    return value + -value % step

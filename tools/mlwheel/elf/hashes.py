@@ -2,8 +2,6 @@
 
 import itertools
 import operator
-import struct
-import sys
 from array import array
 from collections.abc import Iterator
 
@@ -45,10 +43,7 @@ def export_hashes(image: Image) -> bytes:
         return array("I", map(gnu_hash, symbols.exports(image))).tobytes()
     table = _GnuTable(image)
     count = max(image.symbol_count - table.first_symbol, 0) if table.has_symbols else 0
-    words = array("I", image.read(table.chains_at, 4 * count, "hash table"))
-    if (image.order == "<") != (sys.byteorder == "little"):
-        words.byteswap()
-    return words.tobytes()
+    return image.read_array("I", table.chains_at, count, "hash table").tobytes()
 
 
 def unreachable(image: Image) -> Iterator[str]:
@@ -65,15 +60,14 @@ def unreachable(image: Image) -> Iterator[str]:
 
 
 def _number(image: Image, at: int, form: str = "I") -> int:
-    content = image.read(at, struct.calcsize(form), "hash table")
-    return int(struct.unpack(image.order + form, content)[0])
+    return image.read_array(form, at, 1, "hash table")[0]
 
 
 class _GnuTable:
     def __init__(self, image: Image) -> None:
         self._image = image
         at = image.offset_of(image.values[tags.GNU_HASH])
-        header = struct.unpack(image.order + "4I", image.read(at, 16, "hash table"))
+        header = image.read_array("I", at, 4, "hash table")
         self._buckets, self.first_symbol, self._filter_words, self._shift = header
         if self._filter_words.bit_count() != 1:
             raise InputError("its symbol hash table has a filter of a size that the loader refuses")

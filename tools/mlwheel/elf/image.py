@@ -6,6 +6,8 @@ tables field by field, which is some 40 times slower than `struct`.
 
 import os
 import struct
+import sys
+from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,7 +30,7 @@ _PARSING_ERRORS = (ELFError, ConstructError, ValueError, OverflowError, Attribut
 _SYMBOLS_PER_READ = 1 << 15
 _LONGEST_PADDING = 1 << 21
 PIE = 0x08000000
-_EXECUTABLE_SECTION = 0x4
+INSTRUCTIONS = 0x4
 
 
 class Version(NamedTuple):
@@ -72,7 +74,7 @@ class Image:
         self.entry = struct.Struct(self.order + ("qQ" if self.word_size == 8 else "iI"))
         self._symbol = struct.Struct(self.order + ("IBBH16x" if self.word_size == 8 else "I8xBBH"))
         # A file of debugging symbols keeps the headers of its original, without the contents.
-        code = [section for section in self.sections if section.sh_flags & _EXECUTABLE_SECTION]
+        code = [section for section in self.sections if section.sh_flags & INSTRUCTIONS]
         self.is_debug_file = bool(code) and all(section.sh_type == "SHT_NOBITS" for section in code)
         for segment in [] if self.is_debug_file else self.loads:
             self._check_range(segment.p_offset, segment.p_filesz, "loaded segment")
@@ -91,6 +93,12 @@ class Image:
         self._check_range(offset, size, what)
         self.stream.seek(offset)
         return self.stream.read(size)
+
+    def read_array(self, code: str, offset: int, count: int, what: str = "table") -> "array[int]":
+        numbers = array(code, self.read(offset, count * struct.calcsize(code), what))
+        if (self.order == "<") != (sys.byteorder == "little"):
+            numbers.byteswap()
+        return numbers
 
     def offset_of(self, address: int) -> int:
         for load in self.loads:
@@ -219,14 +227,10 @@ class Image:
 
     @cached_property
     def version_needs(self) -> list[VersionNeed]:
-        needs = []
-        for at, (form, count, library, first, _) in self._chain(
-            tags.VERNEED, tags.VERNEEDNUM, "2H3I"
-        ):
-            rows = self._linked(at + first, count, "I2H2I")
-            needs.append(
-                VersionNeed(at + 4, library, tuple(Version(*row[:4]) for _, row in rows), form)
-            )
+        needs, records = [], self._chain(tags.VERNEED, tags.VERNEEDNUM, "2H3I")
+        for at, (form, count, library, first, _) in records:
+            versions = (Version(*row[:4]) for _, row in self._linked(at + first, count, "I2H2I"))
+            needs.append(VersionNeed(at + 4, library, tuple(versions), form))
         return needs
 
     @cached_property

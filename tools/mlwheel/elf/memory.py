@@ -2,12 +2,12 @@
 
 from functools import cached_property
 
-from mlwheel.elf.image import Image
+from mlwheel.elf.image import INSTRUCTIONS, Image
 
 EXECUTE, WRITE, READ = 1, 2, 4
 # The smallest that Linux uses.
 PAGE = 0x1000
-_ALLOCATED, _INSTRUCTIONS = 0x2, 0x4
+_ALLOCATED = 0x2
 
 
 class Memory:
@@ -15,12 +15,7 @@ class Memory:
         self._image = image
         # A segment is mapped over those before it.
         self._mappings = [
-            (
-                range(
-                    s.p_vaddr - s.p_vaddr % PAGE, _round_up(s.p_vaddr + max(s.p_memsz, s.p_filesz))
-                ),
-                s.p_flags,
-            )
+            (_pages(s.p_vaddr, max(s.p_memsz, s.p_filesz)), s.p_flags)
             for s in reversed(image.loads)
         ]
 
@@ -50,7 +45,7 @@ class Memory:
         extents = [
             range(s.sh_addr, s.sh_addr + s.sh_size)
             for s in image.sections
-            if s.sh_flags & (_ALLOCATED | _INSTRUCTIONS) == _ALLOCATED and s.sh_type != "SHT_NOBITS"
+            if s.sh_flags & (_ALLOCATED | INSTRUCTIONS) == _ALLOCATED and s.sh_type != "SHT_NOBITS"
         ]
         if not first.p_offset and header.e_phoff == header.e_ehsize:
             size = header.e_ehsize + header.e_phnum * header.e_phentsize
@@ -61,5 +56,9 @@ class Memory:
         return self._image.read(self._image.offset_of(address), size) if size else b""
 
 
-def _round_up(address: int) -> int:
-    return address + -address % PAGE
+def round_up(value: int, step: int) -> int:
+    return value + -value % step
+
+
+def _pages(address: int, size: int) -> range:
+    return range(address - address % PAGE, round_up(address + size, PAGE))

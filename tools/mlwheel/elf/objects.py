@@ -69,11 +69,9 @@ def symbols(content: bytes | mmap.mmap, start: int = 0, *, dynamic: bool = False
     }
     found = []
     for _, kind, _, at, size, link in sections:
-        rows = (
-            content[start + at : start + at + size]
-            if kind == (_DYNSYM if dynamic else _SYMTAB)
-            else b""
-        )
+        if kind != (_DYNSYM if dynamic else _SYMTAB):
+            continue
+        rows = content[start + at : start + at + size]
         for number, (name, info, index) in enumerate(symbol.iter_unpack(rows)):
             is_variable = info & 0xF in (_OBJECT, _TLS) and index in writable
             other_at = start + at + number * symbol.size + (5 if is_wide else 13)

@@ -88,9 +88,8 @@ def _faults(
     places: list[int],
     slots: set[int],
 ) -> Iterator[str]:
-    for kind in sorted(
-        kinds - {types.relative, types.resolved_by_code, types.static_tls, *types.others}
-    ):
+    known = {types.relative, types.resolved_by_code, types.static_tls, *types.others}
+    for kind in sorted(kinds - known):
         yield f"it has a relocation of type {kind}, which the loader does not know"
     if kinds != {types.relative}:
         if set(block.kinds[: block.promised_relative]) - {types.relative}:
@@ -102,10 +101,8 @@ def _faults(
         yield from _unwritable(memory, places)
     if slots or types.resolved_by_code in kinds:
         for place, kind, addend in zip(block.places, block.kinds, block.addends, strict=True):
-            is_called = kind == types.resolved_by_code or (
-                place in slots and kind == types.relative
-            )
-            if is_called and not memory.is_code(addend):
+            fills_a_slot = kind == types.relative and place in slots
+            if (fills_a_slot or kind == types.resolved_by_code) and not memory.is_code(addend):
                 yield f"the loader would call address {addend:#x}, which is not executable code"
 
 
@@ -124,19 +121,16 @@ def _blocks(image: Image, memory: Memory) -> Iterator[_Block]:
 
 
 def _within(places: list[int], extent: range) -> list[int]:
-    return places[
-        bisect.bisect_left(places, extent.start) : bisect.bisect_left(places, extent.stop)
-    ]
+    start, stop = (bisect.bisect_left(places, at) for at in (extent.start, extent.stop))
+    return places[start:stop]
 
 
 def _function_slots(image: Image) -> list[range]:
     values = image.values
+    arrays = {tags.INIT_ARRAY: tags.INIT_ARRAYSZ, tags.FINI_ARRAY: tags.FINI_ARRAYSZ}
     return [
         range(values[start], values[start] + values.get(size, 0) // 8 * 8, 8)
-        for start, size in (
-            (tags.INIT_ARRAY, tags.INIT_ARRAYSZ),
-            (tags.FINI_ARRAY, tags.FINI_ARRAYSZ),
-        )
+        for start, size in arrays.items()
         if start in values
     ]
 

@@ -51,9 +51,8 @@ def _library(image: Image) -> Iterator[str]:
         yield f"its header is for another operating system (EI_OSABI {system})"
     if abi_version >= (_GNU_ABI_VERSIONS if system == _GNU else 1) or any(padding):
         yield "its header has an EI_ABIVERSION or padding that the loader refuses"
-    if not image.dynamic or any(
-        s.p_type == "PT_DYNAMIC" and not s.p_filesz for s in image.segments
-    ):
+    has_empty = any(s.p_type == "PT_DYNAMIC" and not s.p_filesz for s in image.segments)
+    if has_empty or not image.dynamic:
         yield "it has no dynamic section"
 
 
@@ -119,9 +118,8 @@ def _tables(image: Image, memory: Memory) -> Iterator[str]:
     for name, (address, size) in _TABLES.items():
         if values.get(address) and size and size not in values:
             yield f"its {name} has no size"
-        if address in values and not memory.allows(
-            READ, values[address], values.get(size or -1, 1)
-        ):
+        length = values.get(size, 1) if size else 1
+        if address in values and not memory.allows(READ, values[address], length):
             yield f"its {name} lies outside the memory that it loads"
     for name, tag in {"DT_INIT": tags.INIT, "DT_FINI": tags.FINI}.items():
         if tag in values and not memory.is_code(values[tag]) and machine.cpu(image) != "ppc64":
@@ -134,14 +132,11 @@ def _tables(image: Image, memory: Memory) -> Iterator[str]:
         if table in values and values.get(size) != words * image.word_size:
             yield "its relocations have a size that the loader refuses"
     forms = [tags.RELA] if image.word_size == 8 else [tags.RELA, tags.REL]
-    if (tags.PLTREL in values) != (tags.JMPREL in values) or values.get(
-        tags.PLTREL, tags.RELA
-    ) not in forms:
+    has_known_form = values.get(tags.PLTREL, tags.RELA) in forms
+    if (tags.PLTREL in values) != (tags.JMPREL in values) or not has_known_form:
         yield "its DT_PLTREL and DT_JMPREL do not describe a table that the loader takes"
-    if (
-        values.get(tags.RELACOUNT, 0) * relocations.ENTRY_SIZE > values.get(tags.RELASZ, 0)
-        and image.word_size == 8
-    ):
+    counted = values.get(tags.RELACOUNT, 0) * relocations.ENTRY_SIZE
+    if image.word_size == 8 and counted > values.get(tags.RELASZ, 0):
         yield "DT_RELACOUNT counts more relocations than it has"
 
 
@@ -159,10 +154,6 @@ def _versions(image: Image) -> Iterator[str]:
     if symbols.has_unknown_version(image):
         yield "a symbol has a version that the file does not list"
     names = {image.string(version.name) for need in needs for version in need.versions}
-    if (
-        tags.RELR in values
-        and names
-        and "libc.so.6" in image.linkage.needed
-        and "GLIBC_ABI_DT_RELR" not in names
-    ):
+    is_for_glibc = names and "libc.so.6" in image.linkage.needed
+    if tags.RELR in values and is_for_glibc and "GLIBC_ABI_DT_RELR" not in names:
         yield "it has packed relocations, and does not ask for GLIBC_ABI_DT_RELR"

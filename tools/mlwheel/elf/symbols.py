@@ -1,8 +1,5 @@
 """What a file takes from others and offers to them."""
 
-import struct
-import sys
-from array import array
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -39,8 +36,8 @@ def imports(image: Image) -> Iterator[Import]:
             undefined.append((number, name, info >> 4 == _WEAK))
             limits.IMPORTS.check(len(undefined))
     for number, name, is_weak in undefined:
-        entry = image.read(table + 2 * number, 2, "version table") if table else bytes(2)
-        index = struct.unpack(image.order + "H", entry)[0] & _VERSION_INDEX
+        entry = image.read_array("H", table + 2 * number, 1, "version table")[0] if table else 0
+        index = entry & _VERSION_INDEX
         yield Import(image.string(name), is_weak, *versions.get(index, (None, None)))
 
 
@@ -54,11 +51,7 @@ def has_unknown_version(image: Image) -> bool:
     numbers = [version.number for need in image.version_needs for version in need.versions]
     numbers += [version.number for _, version in image.defined_versions]
     highest = max([1, *(n & _VERSION_INDEX for n in numbers)])
-    table = array(
-        "H", image.read(image.offset_of(image.values[tags.VERSYM]), 2 * image.symbol_count)
-    )
-    if (image.order == "<") != (sys.byteorder == "little"):
-        table.byteswap()
+    table = image.read_array("H", image.offset_of(image.values[tags.VERSYM]), image.symbol_count)
     return any(number & _VERSION_INDEX > highest for number in set(table))
 
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib import resources
@@ -45,7 +44,13 @@ class Policy:
 
 def policies(family: str, cpu: str) -> list[Policy]:
     """The oldest first."""
-    return sorted(_policies(family, cpu), key=lambda policy: policy.level)
+    found = []
+    for entry in _data(family):
+        if (versions := entry["symbol_versions"].get(cpu)) is not None:
+            _, major, minor = entry["name"].split("_")
+            level, libraries = (int(major), int(minor)), frozenset(entry["lib_whitelist"])
+            found.append(Policy(family, level, cpu, libraries, versions, entry["blacklist"]))
+    return sorted(found, key=lambda policy: policy.level)
 
 
 def policy_for(tag: str) -> Policy | None:
@@ -87,20 +92,6 @@ def is_fully_versioned(library: str) -> bool:
 
 def is_on_every_system(library: str) -> bool:
     return any(library in entry["lib_whitelist"] for entry in _data("manylinux"))
-
-
-def _policies(family: str, cpu: str) -> Iterator[Policy]:
-    for entry in _data(family):
-        if cpu in entry["symbol_versions"]:
-            _, major, minor = entry["name"].split("_")
-            yield Policy(
-                family=family,
-                level=(int(major), int(minor)),
-                cpu=cpu,
-                libraries=frozenset(entry["lib_whitelist"]),
-                versions=entry["symbol_versions"][cpu],
-                forbidden_symbols=entry["blacklist"],
-            )
 
 
 @cache

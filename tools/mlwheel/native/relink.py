@@ -58,9 +58,8 @@ def plan_edit(image: Image, member: str, relink: Relink, neighbours: Neighbours)
     if old.soname and policy.is_loader(old.soname):
         # glibc's loader aborts if it has a search path of its own.
         return Edit()
-    edit = replace(
-        relink.needed, replace_needed={**neighbours.aliases, **relink.needed.replace_needed}
-    )
+    renames = {**neighbours.aliases, **relink.needed.replace_needed}
+    edit = replace(relink.needed, replace_needed=renames)
     needed = edit.applied_to(old).needed
     entries = search_path.cleaned(old.search_path)
     entries += _missing_entries(image, member, needed, entries, relink, neighbours)

@@ -20,7 +20,6 @@ from mlwheel.wheel import Wheel
 FIX = "Build or download the wheel again"
 
 _RETAG = "`mlwheel retag` makes them agree"
-_ALIASES = ("manylinux1", "manylinux2010", "manylinux2014")
 _WHEEL_VERSION = re.compile(r"1(\.\d+)+")
 
 
@@ -100,14 +99,12 @@ def _tags(wheel: Wheel) -> Iterator[Finding]:
     named = wheel.identity.tags
     if stated != sorted(set(named)):
         # `pip check` fails unless WHEEL has a tag that the machine supports.
-        is_supported = any(tag in stated for name in named for tag in _implied_tags(name))
-        cause = (
-            f"its tags are {', '.join(stated) or 'missing'}, and the name has {', '.join(named)}"
-        )
-        file = f"{wheel.dist_info}/WHEEL"
-        yield Finding(
-            "archive", file, f"{cause}. {_RETAG}", severity="warning" if is_supported else "error"
-        )
+        parts = (tag.rpartition("-") for tag in stated)
+        modern = {*stated, *(f"{start}-{policy.modern_tag(end)}" for start, _, end in parts)}
+        is_supported = any(tag in modern for name in named for tag in _implied_tags(name))
+        cause = f"its tags are {', '.join(stated) or 'missing'}, and the name has"
+        message, file = f"{cause} {', '.join(named)}. {_RETAG}", f"{wheel.dist_info}/WHEEL"
+        yield Finding("archive", file, message, severity="warning" if is_supported else "error")
 
 
 def _implied_tags(tag: str) -> Iterator[str]:
@@ -117,11 +114,6 @@ def _implied_tags(tag: str) -> Iterator[str]:
     if promised := policy.policy_for(platform):
         older = policy.policies(promised.family, promised.cpu)
         platforms += [f"linux_{promised.cpu}", *(p.tag for p in older if p.level <= promised.level)]
-        platforms += [
-            f"{alias}_{promised.cpu}"
-            for alias in _ALIASES
-            if policy.modern_tag(f"{alias}_{promised.cpu}") in platforms
-        ]
     pairs = [f"{python}-{abi}", f"{python}-none", f"{python}-abi3", "py3-none"]
     return (f"{pair}-{each}" for pair in pairs for each in platforms)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from mlwheel.audit.loading import Loaded
 from mlwheel.audit.names import how_to_declare
-from mlwheel.audit.subject import Finding, Severity, Subject
+from mlwheel.audit.subject import Finding, Subject
 from mlwheel.globs import matches
 from mlwheel.native import search_path
 from mlwheel.native.layout import Layout, Package
@@ -34,33 +34,27 @@ def opened(
         choices = fitting or [(spellings[0], *pair) for pair in named]
         reached = [c for c in choices if loaded[member].folders.intersection(c[2].directories)]
         name, layout, package = (reached or choices)[0]
-        start, finding = f"it opens {name} with dlopen, and", None
+        finding = None
         if not reached:
-            finding = Finding(
-                "dlopen",
-                member,
-                f"{start} {unreachable_message(layout, package, name)}",
-                name,
-                unreachable_severity(subject, name),
-            )
+            finding = unreachable(subject, "dlopen", member, name, layout, package)
         elif not fitting:
-            cause = f"the layout {layout.name} has another version. Use the layout that has it"
-            finding = Finding("dlopen", member, f"{start} {cause}", name, "warning")
+            cause = f"it opens {name} with dlopen, and the layout {layout.name} has another version"
+            message = f"{cause}. Use the layout that has it"
+            finding = Finding("dlopen", member, message, name, "warning")
         yield name, layout, package, finding
 
 
-def unreachable_message(layout: Layout, package: Package, name: str) -> str:
-    return (
-        f"its search path does not lead to {package.directories[0]}. Build or repair the wheel "
-        f"with the layout {layout.name}. If its code loads that library first, {how_to_declare(name)}"
-    )
-
-
-def unreachable_severity(subject: Subject, name: str) -> Severity:
-    """A library that is open already needs no search path."""
-    return (
-        "warning" if subject.siblings.requires_pathfinder or subject.code.opens(name) else "error"
-    )
+def unreachable(
+    subject: Subject, check: str, member: str, name: str, layout: Layout, package: Package
+) -> Finding:
+    use = f"opens {name} with dlopen" if check == "dlopen" else f"needs {name}"
+    message = (
+        f"it {use}, and its search path does not lead to {package.directories[0]}. Build or "
+        f"repair the wheel with the layout {layout.name}. If its code loads that library first, "
+    ) + how_to_declare(name)
+    # A library that is open already needs no search path.
+    may_be_open = subject.siblings.requires_pathfinder or subject.code.opens(name)
+    return Finding(check, member, message, name, "warning" if may_be_open else "error")
 
 
 def _openable(subject: Subject, loaded: Mapping[str, Loaded], member: str) -> Iterator[str]:

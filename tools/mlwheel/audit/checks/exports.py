@@ -21,12 +21,10 @@ def check(subject: Subject) -> Iterator[Finding]:
         wanted = [native.entry_point] if native.entry_point else _entry_points(member)
         is_missing = wanted and set(wanted).isdisjoint(native.facts.entry_points)
         if is_missing and (native.entry_point or is_for_import(subject, member)):
-            others = native.facts.entry_points
-            message = f"it does not export {wanted[0]}, so Python cannot import it. " + (
-                f"It has {listed(others)}: rename the file or the module"
-                if others
-                else "Define that with PyMODINIT_FUNC, and keep it visible"
-            )
+            fix = "Define that with PyMODINIT_FUNC, and keep it visible"
+            if others := native.facts.entry_points:
+                fix = f"It has {listed(others)}: rename the file or the module"
+            message = f"it does not export {wanted[0]}, so Python cannot import it. {fix}"
             yield Finding("exports", member, message, wanted[0])
         leak = partial(_leak, member)
         yield from summed_up(native.unlisted_exports, leak, subject.options.waivers)
@@ -34,13 +32,13 @@ def check(subject: Subject) -> Iterator[Finding]:
 
 def unlisted(exports: Iterable[str], globs: list[str]) -> list[str]:
     """As in a version script, a glob with :: applies to the demangled name."""
-
-    def is_listed(name: str) -> bool:
-        return matches(name, globs) or any(
-            matches(text, globs) for text in (demangled(name), demangled(name).partition("(")[0])
-        )
-
-    return sorted(name for name in set(exports) - _FROM_THE_LINKER if not is_listed(name))
+    return sorted(
+        name
+        for name in set(exports) - _FROM_THE_LINKER
+        if not matches(name, globs)
+        and not matches(readable := demangled(name), globs)
+        and not matches(readable.partition("(")[0], globs)
+    )
 
 
 def _not_libraries(subject: Subject) -> Iterator[Finding]:

@@ -25,9 +25,8 @@ def check(subject: Subject, loading: Loading) -> Iterator[Finding]:
     }
     used: dict[Package, tuple[str, str, Severity]] = {}
     for member, native in subject.natives.items():
-        is_plugin = member in loading.processes and not (
-            native.facts.entry_points or native.facts.is_executable
-        )
+        is_entry = native.facts.entry_points or native.facts.is_executable
+        is_plugin = member in loading.processes and not is_entry
         for finding in _needed(subject, member, loaded[member], bundled):
             # By the time that a plug-in is opened, its host has brought that library in.
             is_there = is_plugin and finding.about in by_extensions
@@ -47,15 +46,13 @@ def check(subject: Subject, loading: Loading) -> Iterator[Finding]:
 
 def _shared_sonames(subject: Subject, loading: Loading) -> Iterator[Finding]:
     """The loader knows a library by its name alone. The two users may never meet in one process."""
+    hashes = {member: native.facts.export_hashes for member, native in subject.natives.items()}
     first: dict[str, str] = {}
     for start, members in loading.processes.items():
         for member in members if subject.natives[start].facts.entry_points else ():
             for name, library in loading.files[member].bundled.items():
                 other = first.setdefault(name, library)
-                if (
-                    subject.natives[other].facts.export_hashes
-                    != subject.natives[library].facts.export_hashes
-                ):
+                if hashes[other] != hashes[library]:
                     message = (
                         f"it needs {library}, and gets {other} instead if that is loaded first. "
                         "Give each its own SONAME"
@@ -94,15 +91,10 @@ def _needed(
                 and any(way.isdisjoint(pair[1].directories) for way in ways)
             ]
             if len(missed) == len(found):
-                message = f"it needs {name}, and {dlopen.unreachable_message(*missed[0], name)}"
-                yield Finding(
-                    "needed", member, message, name, dlopen.unreachable_severity(subject, name)
-                )
+                yield dlopen.unreachable(subject, "needed", member, name, *missed[0])
         elif is_unaccounted(subject, member, name) and not is_libpython(name):
             if name not in bundled:
-                cause = (
-                    f"which is neither in the wheel nor allowed by policy. {_how_to_supply(name)}"
-                )
+                cause = f"which is neither in the wheel nor allowed by policy. {_fix_for(name)}"
             elif ways:
                 cause = (
                     f"and its search path does not lead to the wheel's {bundled[name]}. "
@@ -113,13 +105,13 @@ def _needed(
             yield Finding("needed", member, f"it needs {name}, {cause}", name)
 
 
-def _how_to_supply(name: str) -> str:
+def _fix_for(name: str) -> str:
     otherwise = f"If users bring it themselves, {how_to_declare(name)}"
     for layout, package in known_to_hold(name):
-        path = (
-            "" if package.preloaded else f", and build or repair it with the layout {layout.name}"
-        )
-        return f"Make the wheel require {package.distributions[0]}{path}. {otherwise}"
+        fix = f"Make the wheel require {package.distributions[0]}"
+        if not package.preloaded:
+            fix += f", and build or repair it with the layout {layout.name}"
+        return f"{fix}. {otherwise}"
     return f"Ship it. {otherwise}"
 
 

@@ -28,9 +28,8 @@ def check(subject: Subject, loading: Loading) -> Iterator[Finding]:
         yield from _as_a_program(subject, member, facts)
         yield from _versions(subject, loading, member)
         system = set(loading.files[member].outside) - {*_IN_EVERY_PYTHON}
-        if facts.skips_system_folders and (
-            names := sorted(filter(policy.is_on_every_system, system))
-        ):
+        names = sorted(filter(policy.is_on_every_system, system))
+        if names and facts.skips_system_folders:
             message = f"it cannot find {listed(names)}. Link it without -z nodefaultlib"
             yield Finding(_CHECK, member, message, "nodefaultlib")
         if facts.cpu in ("aarch64", "ppc64le") and facts.page_size < _LARGE_PAGE:

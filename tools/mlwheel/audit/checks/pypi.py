@@ -8,7 +8,6 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 
-from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from mlwheel.audit.checks.archive import missing_licence_files
@@ -101,7 +100,7 @@ def _private_index_only(wheel: Wheel) -> Iterator[tuple[str, str]]:
 
 
 def _project_name(wheel: Wheel, archive: zipfile.ZipFile) -> Iterator[Finding]:
-    file, normal = wheel.path.name, canonicalize_name(wheel.identity.name).replace("-", "_")
+    file, normal = wheel.path.name, wheel.identity.stem.partition("-")[0]
     if (spelled := file.partition("-")[0]) != normal:
         cause = f"PyPI refuses a new file whose name starts with {spelled}, not {normal}"
         # A wheel from before that rule may well be on PyPI. Reproducible ones are all dated 1980.
@@ -130,16 +129,12 @@ def _layout(wheel: Wheel) -> Iterator[tuple[str, str]]:
 def _content(wheel: Wheel, stored: int) -> Iterator[tuple[str, str]]:
     with wheel.path.open("rb") as stream, suppress(tarfile.HeaderError):
         tarfile.TarInfo.frombuf(stream.read(tarfile.BLOCKSIZE), "utf-8", "replace")
-        yield (
-            "zip",
-            "PyPI refuses a zip that is also a tar file. `mlwheel retag` writes a plain one",
-        )
+        cause = "PyPI refuses a zip that is also a tar file"
+        yield "zip", f"{cause}. `mlwheel retag` writes a plain one"
     unpacked = sum(file.member.size for file in wheel.files.values())
     if unpacked > max(_RATIO_APPLIES_FROM, _HIGHEST_RATIO * stored):
-        cause = (
-            f"it unpacks to {unpacked // stored} times its size, which PyPI takes for a zip bomb"
-        )
-        yield "ratio", f"{cause}. Leave out the padding, or store it uncompressed"
+        cause = f"it unpacks to {unpacked // stored} times its size, which PyPI takes for"
+        yield "ratio", f"{cause} a zip bomb. Leave out the padding, or store it uncompressed"
     for name, file in wheel.files.items():
         if name.lower().endswith((".py", ".pye")) and file.member.size <= _LARGEST_SCANNED:
             content = file.read()

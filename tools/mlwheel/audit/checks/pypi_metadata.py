@@ -106,11 +106,8 @@ def _urls(raw: RawMetadata) -> Mistakes:
     urls += [("Project-URL", url) for url in raw.get("project_urls", {}).values()]
     for field, url in urls:
         if not _is_web_url(url):
-            cause = f"PyPI refuses the {field} {url!r}"
-            yield (
-                field.lower(),
-                f"{cause}. Write it like 'https://example.com/page', with no [ or ]",
-            )
+            fix = "Write it like 'https://example.com/page', with no [ or ]"
+            yield field.lower(), f"PyPI refuses the {field} {url!r}. {fix}"
 
 
 def _is_web_url(url: str) -> bool:

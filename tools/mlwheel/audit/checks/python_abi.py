@@ -25,11 +25,10 @@ def check(subject: Subject, loaded: Mapping[str, Loaded]) -> Iterator[Finding]:
         python, abi = min(pairs)
         message = f"no Python accepts the tags {python}-{abi}. Give both the same version"
         yield Finding("python-abi", subject.wheel.path.name, message, abi)
+    is_for_several = any(abi in ("abi3", "none") for _, abi in pairs)
     bundled = {name for native in subject.natives.values() for name in native.facts.python_exports}
     for member, native in subject.natives.items():
-        if _TORCH_PYTHON in native.facts.linkage.needed and any(
-            abi in ("abi3", "none") for _, abi in pairs
-        ):
+        if is_for_several and _TORCH_PYTHON in native.facts.linkage.needed:
             message = (
                 f"it needs {_TORCH_PYTHON}, which is built for one Python, and the wheel is "
                 "tagged for several. If it uses nothing of that library, remove the entry with "

@@ -9,7 +9,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from mlwheel.audit.subject import Finding
+from mlwheel.audit.subject import Finding, Severity
 from mlwheel.errors import InputError
 from mlwheel.wheel import Wheel
 from mlwheel.wheel.identity import check_name, parse_version
@@ -33,11 +33,8 @@ def check(wheel: Wheel) -> Iterator[Finding]:
         if (allowed := _specifiers(text)) is None:
             # pip ignores the field then. uv forgives a stray * and a missing comma.
             forgiven = re.sub(r"(?<=\d)(?=[<>=~!])", ",", re.sub(r"\.?\*", "", text))
-            message = f"{cause}. Write it like '>=3.11'"
-            if _specifiers(forgiven) is None:
-                yield Finding("archive", file, message)
-            else:
-                yield Finding("archive", file, message, severity="warning")
+            severity: Severity = "error" if _specifiers(forgiven) is None else "warning"
+            yield Finding("archive", file, f"{cause}. Write it like '>=3.11'", severity=severity)
         elif _excludes(allowed, wheel.identity.abi):
             cause += f", so no Python of the tag {wheel.identity.abi} installs it"
             yield Finding("archive", file, f"{cause}. Change it, or build for another Python")

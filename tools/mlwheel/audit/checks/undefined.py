@@ -20,17 +20,7 @@ _CHECK = "undefined-symbols"
 # The length of the outermost namespace, in the name of a function, a variable or a class's tables.
 _NESTED_NAME = re.compile(r"_Z(?:T[VIST]|GV)?N[rVK]*[RO]?(\d+)")
 _PLAIN_FUNCTION = re.compile(r"_Z\d+(?!\d|TH|cuda|hip|nccl)")
-_FRAMEWORK_NAMESPACES = (
-    "at",
-    "c10",
-    "c10d",
-    "caffe2",
-    "fmt",
-    "google",
-    "pybind11",
-    "sycl",
-    "torch",
-)
+_FRAMEWORK_NAMESPACE = re.compile("at|c10d?|caffe2|fmt|google|pybind11|sycl|torch")
 
 
 def check(subject: Subject, loading: Loading) -> Iterator[Finding]:
@@ -129,8 +119,9 @@ class _Scopes:
 
 def _looks_like_its_own(symbol: str) -> bool:
     """A C++ name that neither torch nor a GPU library is likely to define."""
-    is_plain_function = _PLAIN_FUNCTION.match(symbol)
-    return bool(is_plain_function) or _namespace(symbol) not in (None, *_FRAMEWORK_NAMESPACES)
+    if (namespace := _namespace(symbol)) is None:
+        return bool(_PLAIN_FUNCTION.match(symbol))
+    return not _FRAMEWORK_NAMESPACE.fullmatch(namespace)
 
 
 def _imports(facts: Facts, loaded: Loaded) -> list[str]:
