@@ -12,7 +12,7 @@ _T = TypeVar("_T")
 
 
 def load(kind: type[_T], path: Path) -> _T:
-    """A key that the dataclass lacks is a fault in the rules, and so is a missing one."""
+    """A key that is unknown, or missing without a default, is a bug in the rules and raises."""
     return cast(_T, _parser(cast(Any, kind))(json.loads(path.read_bytes())))
 
 

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 import tempfile
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
@@ -71,7 +71,7 @@ def run(request: PackRequest) -> None:
     with request.source.open("rb") as source, blame(request.source), ExitStack() as stack:
         head = source.read(elf.HEAD_SIZE)
         content: IO[bytes] = source
-        for_the_audit = None
+        audited = None
         if elf.is_loadable(head):
             image = elf.Image(source)
             # First, because strip lays a file out anew and has damaged files that were edited.
@@ -85,10 +85,11 @@ def run(request: PackRequest) -> None:
                 image, request.member, relink, load(Index, request.index).neighbours
             )
             extra = unlisted(symbols.exports(image), request.exports) if request.exports else []
-            content, for_the_audit = image.stream, ForTheAudit(Facts.of(image), extra)
-        facts = _write_blob(content, request)
-    executable = is_executable(request.member, head)
-    save(replace(facts, elf=for_the_audit, executable=executable), request.facts)
+            content, audited = image.stream, ForTheAudit(Facts.of(image), extra)
+        file = _copied(content, request, stack) or _compressed(content, request)
+    executable, member = is_executable(request.member, head), file.member
+    facts = BlobFacts(member.crc, member.deflated, file.digest, audited, executable, member.size)
+    save(facts, request.facts)
 
 
 def is_executable(member: str, head: bytes) -> bool:
@@ -97,16 +98,19 @@ def is_executable(member: str, head: bytes) -> bool:
     return is_script or elf.is_loadable(head) or member.startswith(".data/scripts/")
 
 
-def _write_blob(content: IO[bytes], request: PackRequest) -> BlobFacts:
+def _copied(content: IO[bytes], request: PackRequest, stack: ExitStack) -> WheelFile | None:
     if request.earlier:
-        facts = load(BlobFacts, request.earlier.facts)
-        if facts.deflated == request.compress and facts.digest == digest_of(blocks_of(content)):
+        file = request.earlier.opened(request.member, stack)
+        if (file.member.deflated, file.digest) == (request.compress, digest_of(blocks_of(content))):
             shutil.copyfile(request.earlier.blob, request.blob)
-            return facts
+            return file
+    return None
+
+
+def _compressed(content: IO[bytes], request: PackRequest) -> WheelFile:
     with request.blob.open("wb") as blob, closing(Deflater()) as deflater:
         packer = Packer(blob, deflater.deflate if request.compress else None)
-        file = packer.pack(request.member, blocks_of(content))
-    return BlobFacts(file.member.crc, request.compress, file.digest, None, False, file.member.size)
+        return packer.pack(request.member, blocks_of(content))
 
 
 def _stripped(tool: str, source: Path, output: Path) -> Path:

@@ -14,13 +14,13 @@ from mlwheel.wheel import Identity, Stamp, open_wheel
 class RepairRequest:
     identity: Identity
     output: Path
-    version: str
     wheel: Path
     name: str = ""
     relink: RelinkRequest = field(default_factory=RelinkRequest)
     siblings: tuple[str, ...] = ()
     stamp: Stamp = field(default_factory=Stamp)
     suffix: str | None = None
+    version: str = ""
 
 
 def run(request: RepairRequest) -> None:

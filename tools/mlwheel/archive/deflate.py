@@ -8,8 +8,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from zlib_ng import zlib_ng
 
-# These decide the bytes of every wheel. On machine code, level 7 takes 1.7 times as long as level 5
-# and saves 1 to 2%. Memory level 7 ends deflate's blocks sooner, which suits it better than 8.
+# These decide the bytes of every wheel. At level 7, a repair would take 1.4 times the CPU time of
+# level 5 and save about 1%. Memory level 7 ends blocks sooner than 8, which suits machine code.
 BLOCK_SIZE = 1 << 20
 FAST, THOROUGH = 5, 7
 _MEMORY_LEVEL = 7

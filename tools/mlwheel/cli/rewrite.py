@@ -51,20 +51,11 @@ def configure_retag(parser: argparse.ArgumentParser) -> None:
             metavar=tag[0].upper(),
             help=f"a new {tag} tag; repeats",
         )
-    add(
-        "--pin-sibling",
-        action="append",
-        default=[],
-        metavar="GLOB",
-        help="make each requirement on such a distribution ==VERSION; repeats",
-    )
-    add(
-        "--stamp-file",
-        action="append",
-        default=[],
-        metavar="GLOB",
-        help="the paths in the wheel that --stamp applies to; repeats",
-    )
+    for flag, summary in {
+        "--pin-sibling": "make each requirement on such a distribution ==VERSION",
+        "--stamp-file": "the paths in the wheel that --stamp applies to",
+    }.items():
+        add(flag, action="append", default=[], metavar="GLOB", help=f"{summary}; repeats")
     add(
         "--stamp",
         action="append",

@@ -1,6 +1,6 @@
 """Fills a plan from a finished wheel, and carries it out."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -34,45 +34,41 @@ def rewrite(job: Rewrite, progress: Progress, threads: int | None = None) -> lis
     """Writes the new wheel, and returns what was done to each native file that was selected."""
     with blame(job.wheel.path):
         _check_any_tag(job)
-        plan = _with_repair(_retag_plan(job), job.repair) if job.repair else _retag_plan(job)
-        return carry_out(plan, job.output, progress, threads, partial(_check_matched, job))
+        return carry_out(_plan(job), job.output, progress, threads, partial(_check_matched, job))
 
 
-def _retag_plan(job: Rewrite) -> WheelPlan:
+def _plan(job: Rewrite) -> WheelPlan:
+    wheel, repair = job.wheel, job.repair
+    edits, libraries, unselected = {}, [], []
+    if repair:
+        for name, file in wheel.files.items():
+            if repair.only and not matches(name, repair.only):
+                unselected.append(file)
+            elif is_native(file):
+                edits[name] = repair.relink
+            if ".so" in name.rpartition("/")[2] and is_native(file):
+                libraries.append(name)
     return WheelPlan(
         identity=job.identity,
-        metadata=job.wheel.metadata,
-        wheel_info=job.wheel.wheel_info,
-        files=job.wheel.files,
-        edits={},
-        neighbours=Neighbours({}, uses_rpath=False),
+        metadata=wheel.metadata,
+        wheel_info=wheel.wheel_info,
+        files=wheel.files,
+        edits=edits,
+        neighbours=Neighbours.among(libraries, uses_rpath=False),
         stamp=job.stamp,
         siblings=job.siblings,
-        folders=job.wheel.folders_under(job.identity.stem),
-    )
-
-
-def _with_repair(plan: WheelPlan, repair: Repair) -> WheelPlan:
-    files = plan.files
-    selected = {name: file for name, file in files.items() if matches(name, repair.only or ["*"])}
-    libraries = (
-        n for n, file in files.items() if ".so" in n.rpartition("/")[2] and is_native(file)
-    )
-    return replace(
-        plan,
-        edits={name: repair.relink for name, file in selected.items() if is_native(file)},
-        neighbours=Neighbours.among(libraries, uses_rpath=False),
         is_rpath_use_known=False,
-        unselected=tuple(file for name, file in files.items() if name not in selected),
+        unselected=tuple(unselected),
+        folders=wheel.folders_under(job.identity.stem),
         native_level=FAST,
     )
 
 
 def _check_any_tag(job: Rewrite) -> None:
     old, new = (identity.platform.split(".") for identity in (job.wheel.identity, job.identity))
-    if "any" in new and "any" not in old:
-        for file in filter(is_native, job.wheel.files.values()):
-            raise InputError(f"{file.name} is native code, so the wheel cannot be tagged `any`")
+    becomes_any = "any" in new and "any" not in old
+    if becomes_any and (file := next(filter(is_native, job.wheel.files.values()), None)):
+        raise InputError(f"{file.name} is native code, so the wheel cannot be tagged `any`")
 
 
 def _check_matched(job: Rewrite, edited: list[Edited]) -> None:
