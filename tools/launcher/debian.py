@@ -1,5 +1,6 @@
 """Bazel modules from Debian's packages, unpacked without root and without touching the system."""
 
+import hashlib
 import platform
 import shutil
 import subprocess
@@ -50,7 +51,8 @@ def find_mirror() -> str | None:
 def modules(mirror: str) -> dict[str, Path]:
     """The folder of each module, by module name."""
     title = f"unpacking Bazel modules from Debian {DEBIAN_SUITE}"
-    root = provision(f"debian-{DEBIAN_SUITE}", title, lambda step: _unpack(step, mirror))
+    key = hashlib.sha256(" ".join(DEBIAN_MODULES).encode()).hexdigest()[:8]
+    root = provision(f"debian-{DEBIAN_SUITE}-{key}", title, lambda step: _unpack(step, mirror))
     return {name: root / "usr/share/bazel" / pin["folder"] for name, pin in DEBIAN_MODULES.items()}
 
 
