@@ -35,7 +35,7 @@ def native_file(file, *, kind, exports = [], abi = "", providers = [], add_neede
       remove_needed: NEEDED entries to remove in a wheel.
       replace_needed: Maps old NEEDED entries to new ones.
       layouts: Names of built-in layouts that a wheel with this file needs.
-      preloads: Files that its loader opens by their path relative to it.
+      preloads: Files that its loader module opens by their path relative to it.
       requirement: A requirement that a wheel with this file has.
 
     Returns:

@@ -86,7 +86,7 @@ def test_an_error(faulty, tmp_path):
     for name in ("dist", "editable"):
         assert ESCAPED in printed(program(name, [faulty], out, check=False))
     identity = dict.fromkeys(["name", "version", "build", "python", "abi", "platform"], "1")
-    request = {"identity": identity, "wheel": str(faulty), "version": ""}
+    request = {"identity": identity, "wheel": str(faulty), "output": "out.whl"}
     assert ESCAPED in action(tmp_path, "repair", request)
 
 

@@ -1,7 +1,10 @@
-"""Writes what the Starlark functions answer, for a test to compare with `packaging` and fnmatch."""
+"""Writes what the Starlark functions answer, for a test to compare with the Python code and its libraries."""
 
 load("//rules/private:names.bzl", "matches", "normalize_name")
 load("//rules/private:version.bzl", "normalize_version", "with_suffix")
+load("//rules/private/repo:pins.bzl", "pin_key")
+load("//rules/private/wheel:identity.bzl", "wheel_file_name")
+load("//rules/private/wheel:relink.bzl", "is_search_folder", "layouts_conflict")
 
 _RELEASES = ["1", "v1.0", "01.020", "1!2.0", "0!1", " 1.0", "1.", "1..0", ".1", "", "x", "a!1"]
 _PRES = ["", "a1", "-RC.2", ".beta", "_preview_3", "c", "a.", "rc--1", "d1"]
@@ -11,16 +14,28 @@ _LOCALS = ["", "+cu128", "+My_Build-007", "+", "+a+b", "+a..b", "\n"]
 _SUFFIXES = ["", "+selfbuild", "rc2", ".dev5", ".post1", ".dev0+selfbuilt", "1", ".1", "+a+b", "custom"]
 _PATHS = ["a", "ab", "a/b.so", "a/b.so.1", "aXb", "abab", ""]
 _GLOBS = ["*", "a", "a*", "*b", "a?b", "*.so", "*.so*", "a*a*b", "*?b*", "ab*ab", "??", "a*b*b"]
+_NAMES = ["My-Demo.pkg", "a__b-.C", "x"]
+_FOLDERS = ["nvidia/cudnn/lib", ".", "../lib", "a b", "", "/usr/lib", "a:b", "$ORIGIN/lib", "a/${LIB}"]
+_IDENTITIES = [
+    struct(abi = "none", build = build, name = name, platform = "linux_x86_64.any", python = "py2.py3", version = normalize_version(version))
+    for name in _NAMES
+    for version in ["1", "v01.0-RC.2", "1!2.0.dev3", "2.13.0+CPU-a_b"]
+    for build in ["", "0102", "1a_b.c"]
+]
 
 def _answers_impl(ctx):
+    layouts = [file.basename.removesuffix(".json") for file in ctx.files._layouts]
     versions = [a + b + c + d + e for a in _RELEASES for b in _PRES for c in _POSTS for d in _DEVS for e in _LOCALS]
     answers = ctx.actions.declare_file(ctx.label.name + ".json")
     ctx.actions.write(answers, json.encode({
+        "conflicts": [(one, other, layouts_conflict(one, other)) for one in layouts for other in layouts],
+        "folders": {folder: is_search_folder(folder) for folder in _FOLDERS},
         "globs": [(path, glob, matches(path, [glob])) for path in _PATHS for glob in _GLOBS],
-        "names": {name: normalize_name(name) for name in ["My-Demo.pkg", "a__b-.C", "x"]},
+        "names": {name: normalize_name(name) for name in _NAMES},
         "suffixes": [(v, s, with_suffix(v, s)) for v in ["2.21.0", "2.21.0rc1.post2.dev3+old"] for s in _SUFFIXES],
         "versions": {version: normalize_version(version) for version in versions},
+        "wheels": [(one, wheel_file_name(one), pin_key(one.name, one.version)) for one in _IDENTITIES],
     }))
     return [DefaultInfo(files = depset([answers]))]
 
-answers = rule(implementation = _answers_impl)
+answers = rule(implementation = _answers_impl, attrs = {"_layouts": attr.label(default = "//tools/mlwheel:layouts")})

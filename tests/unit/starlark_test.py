@@ -1,14 +1,16 @@
-"""The Starlark functions agree with the Python libraries that they stand in for."""
+"""The Starlark functions agree with their Python counterparts, on one table of cases."""
 
 import fnmatch
 import json
 
 import pytest
-from packaging.utils import canonicalize_name
+from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
 from mlwheel.errors import InputError
-from mlwheel.wheel.identity import with_suffix
+from mlwheel.native.layout import check_directory, conflict, load_layout
+from mlwheel.wheel.identity import Identity, with_suffix
+from repo.host import pin_key
 from tests.support import runfiles
 
 ANSWERS = json.loads(runfiles.file("answers").read_text())
@@ -54,3 +56,27 @@ def test_a_new_suffix_replaces_an_old_one():
         ".dev0+selfbuilt": "2.21.0rc1.post2.dev0+selfbuilt",
         **dict.fromkeys(["1", ".1", "+a+b", "custom"]),
     }
+
+
+def test_wheel_names_and_their_pin_keys():
+    assert len(ANSWERS["wheels"]) == 36
+    for fields, file_name, key in ANSWERS["wheels"]:
+        assert Identity(**fields).file_name == file_name
+        name, version, _, _ = parse_wheel_filename(file_name)
+        assert (name, version) == (canonicalize_name(fields["name"]), Version(fields["version"]))
+        assert pin_key(file_name) == key == f"{name}=={version.public}"
+
+
+def test_only_the_cuda_majors_conflict():
+    for one, other, answer in ANSWERS["conflicts"]:
+        assert conflict(load_layout(one), load_layout(other)) == answer
+        assert answer == ({one, other} == {"cuda12", "cuda13"})
+
+
+@pytest.mark.parametrize(("folder", "is_allowed"), ANSWERS["folders"].items())
+def test_search_folders(folder, is_allowed):
+    if is_allowed:
+        assert check_directory(folder) == folder
+    else:
+        with pytest.raises(InputError):
+            check_directory(folder)

@@ -22,19 +22,19 @@ def variant_attrs(split):
 A module built for another release can import and then compute wrong results.""",
         ),
         "preload": attr.label_list(
-            doc = "Shared libraries, built for each ABI, that the loader opens before the variant.",
+            doc = "Shared libraries, built for each release, that the loader module opens before the variant.",
             allow_files = True,
             cfg = split,
         ),
         "preload_modules": attr.string_list(
-            doc = "Modules that the loader imports first, such as one that opens a library which the variant needs.",
+            doc = "Modules that the loader module imports first, such as one that opens a library which the variant needs.",
         ),
         "variant": attr.label(cfg = split, providers = [ExtensionInfo]),
         "_loader": attr.label(default = ":loader.py.tpl", allow_single_file = True),
     }
 
 def declare_variants(split_rule, split_attrs, name, kwargs):
-    """Declares the extension, and the rule that builds it for each ABI."""
+    """Declares the extension, and the rule that builds it for each release."""
     own = COMMON + split_attrs.keys()
     variant = helper_name(name, "variant")
     ml_extension(
@@ -46,13 +46,13 @@ def declare_variants(split_rule, split_attrs, name, kwargs):
     split_rule(name = name, variant = variant, **pick(kwargs, own))
 
 def variant_providers(ctx, *, framework, distribution, significant, layouts):
-    """Names the variants, and writes their loader.
+    """Names the variants, and writes their loader module.
 
     Args:
       ctx: The context of a rule with `variant_attrs`.
       framework: The module whose `__version__` chooses the variant.
       distribution: The name under which a wheel requires it, or "".
-      significant: How many leading numbers of a release decide its ABI.
+      significant: How many leading numbers of a release must match.
       layouts: Built-in layouts that the variants need.
 
     Returns:
@@ -133,13 +133,15 @@ _ATTRS = variant_attrs(release_split(lambda _, attr: [abi for abi in attr.abis i
     "abis": attr.string_list(doc = "The releases to build for. Each is a value of `//rules/settings:abi`.", mandatory = True),
     "framework": attr.string(doc = "The module whose `__version__` chooses the variant.", mandatory = True),
     "requires_distribution": attr.string(doc = "If set, a wheel requires this distribution, within the bundled releases."),
-    "significant_numbers": attr.int(doc = "How many leading numbers of a release decide its ABI.", default = 2),
+    "significant_numbers": attr.int(doc = "How many leading numbers of the installed release must match a variant's.", default = 2),
 }
 
 _ml_abi_extension = rule(implementation = _ml_abi_extension_impl, attrs = _ATTRS)
 
+DOCUMENTED = struct(variants = _ml_abi_extension)
+
 def ml_abi_extension(name, **kwargs):
-    """Builds an extension once for each release of a framework, and a loader that picks one.
+    """Builds an extension once for each release of a framework, and a loader module that picks one.
 
     The outputs are `<name>_1_2_0.so` for each release, and `<name>.py`. Sources and dependencies
     see the release in `//rules/settings:abi`. `{abi}` in a NEEDED edit stands for it, as in `1_2_0`.

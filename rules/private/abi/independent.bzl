@@ -19,7 +19,7 @@ def _ml_abi_independent_impl(ctx):
 
 ml_abi_independent = rule(
     implementation = _ml_abi_independent_impl,
-    doc = """Marks C++ libraries that compile once for all ABIs. Depend on it in their place.
+    doc = """Marks C++ libraries that compile once for all framework releases. Depend on it in their place.
 
 They must not use the framework's headers. Where releases differ in `_GLIBCXX_USE_CXX11_ABI`, they
 must also keep `std::string` and `std::list` out of their interface.""",

@@ -1,4 +1,4 @@
-"""What follows from the name of an ABI, which is a release such as 2.13.0."""
+"""What follows from the name of a framework release, such as 2.13.0."""
 
 load("//rules/private:version.bzl", "release_numbers")
 
@@ -11,13 +11,13 @@ def expand_abi(text, abi):
     return text.replace("{abi}", abi_suffix(abi))
 
 def requirement(distribution, abis, significant, fallback):
-    """The requirement that admits just the releases which the loader accepts.
+    """The requirement that admits just the releases which the loader module accepts.
 
     Args:
       distribution: The framework's name on the index.
       abis: The bundled releases.
-      significant: How many leading numbers of a release decide its ABI.
-      fallback: Whether the loader serves newer releases with an older variant.
+      significant: How many leading numbers of a release must match.
+      fallback: Whether the loader module serves newer releases with an older variant.
 
     Returns:
       A string such as `torch>=2.11,<2.14,!=2.12.*`.
@@ -29,7 +29,7 @@ def requirement(distribution, abis, significant, fallback):
         return "%s==%s.*" % (distribution, _dotted(series[0]))
     clauses = [">=" + _dotted(series[0]), "<" + _dotted(series[-1][:-1] + (series[-1][-1] + 1,))]
     for low, high in zip(series, series[1:]):
-        # Nobody knows where a major version's minors end, so that gap is left to the loader.
+        # Nobody knows where a major version's minors end, so that gap is left to the loader module.
         first = low[-1] + 1 if low[:-1] == high[:-1] else 0
         clauses += ["!=%s.*" % _dotted(high[:-1] + (number,)) for number in range(first, high[-1])]
     return distribution + ",".join(clauses)

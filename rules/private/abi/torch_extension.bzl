@@ -30,6 +30,8 @@ _ATTRS = variant_attrs(_split) | {
 
 _torch_extension = rule(implementation = _torch_extension_impl, attrs = _ATTRS | TOOL_ATTRS)
 
+DOCUMENTED = struct(variants = _torch_extension)
+
 def torch_extension(name, deps = [], cxxopts = [], **kwargs):
     """An `ml_abi_extension` for the selected torch releases.
 

@@ -93,6 +93,8 @@ _ml_extension = rule(
     toolchains = use_cc_toolchain(mandatory = True),
 )
 
+DOCUMENTED = struct(link = _ml_extension)
+
 def ml_extension(name, **kwargs):
     """Builds C++ into the Python extension `<name>.so`, which exports only its entry point.
 

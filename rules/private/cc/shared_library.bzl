@@ -23,7 +23,7 @@ _ATTRS = LINK_ATTRS | {
         default = ["*"],
     ),
     "soname": attr.string(
-        doc = "The SONAME and the file's name; by default `lib<name>.so`. `{abi}` stands for the ABI, as in `2_13_0`.",
+        doc = "The SONAME and the file's name; by default `lib<name>.so`. `{abi}` stands for the framework release, as in `2_13_0`.",
     ),
 }
 
@@ -72,6 +72,8 @@ _ml_shared_library = rule(
     provides = [CcInfo],
     toolchains = use_cc_toolchain(mandatory = True),
 )
+
+DOCUMENTED = struct(link = _ml_shared_library)
 
 def ml_shared_library(name, **kwargs):
     """Builds a library with a SONAME, of which several extensions share one instance.

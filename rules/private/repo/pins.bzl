@@ -4,7 +4,7 @@ load("//rules/private:names.bzl", "normalize_name")
 load("//rules/private:version.bzl", "normalize_version")
 load(":host.bzl", "read_text")
 
-visibility("//rules/...")
+visibility(["//rules/...", "//tests/..."])
 
 _FORMAT = 1
 

@@ -187,6 +187,6 @@ pip_repository = repository_rule(
         "libraries": attr.string_list(),
         "path": attr.string(),
         "path_env": attr.string(),
-        "python": attr.string(doc = "An ABI tag such as cp313t. Empty means the host's."),
+        "python": attr.string(doc = "A Python ABI tag such as cp313t. Empty means the host's."),
     },
 )

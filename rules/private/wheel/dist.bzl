@@ -32,6 +32,8 @@ def _audited_wheels_impl(ctx):
 
 _audited_wheels = rule(implementation = _audited_wheels_impl, attrs = _ATTRS)
 
+DOCUMENTED = struct(wheels = _audited_wheels)
+
 def ml_wheel_dist(name, **kwargs):
     """`bazel run <name> -- DIR` adds audited wheels to a folder, with SHA256SUMS and a PEP 503 index.
 

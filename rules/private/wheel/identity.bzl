@@ -4,7 +4,7 @@ load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//rules/private:names.bzl", "is_distribution_name", "is_made_of", "normalize_name")
 load("//rules/private:version.bzl", "normalize_version")
 
-visibility("//rules/...")
+visibility(["//rules/...", "//tests/..."])
 
 IDENTITY_ATTRS = {"_lost_versions": attr.label(default = "@ml_wheel_lost_versions//:lost")}
 

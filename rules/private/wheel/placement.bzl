@@ -218,14 +218,14 @@ def _check(entries):
 
         # Generated data is usually the same in every configuration, and assembly compares it.
         if entry.native:
-            fail("Two files for %s: %s is built for several ABIs. Put {abi} in its `soname`, or depend on it through `ml_abi_independent`." % (entry.member, other.owner))
+            fail("Two files for %s: %s is built for several framework releases. Put {abi} in its `soname`, or depend on it through `ml_abi_independent`." % (entry.member, other.owner))
 
     members = {entry.file: entry.member for entry in entries if entry.native}
     for entry in entries:
         for library in entry.native.preloads if entry.native else []:
             expected = paths.normalize(paths.join(paths.dirname(entry.member), relative_path(library.short_path, entry.file.short_path)))
             if members.get(library) != expected:
-                fail("The loader of %s looks for its `preload` library %s at %s, and the wheel has it %s. Keep the two under one prefix, and in `packages`." % (
+                fail("The loader module of %s looks for its `preload` library %s at %s, and the wheel has it %s. Keep the two under one prefix, and in `packages`." % (
                     entry.file.owner,
                     library.owner,
                     expected,

@@ -2,7 +2,7 @@
 
 load("//rules/private:names.bzl", "is_made_of")
 
-visibility("//rules/...")
+visibility(["//rules/...", "//tests/..."])
 
 NEEDED_ATTRS = {
     "add_needed": attr.string_list(doc = "Libraries to add to NEEDED."),
@@ -39,7 +39,14 @@ def check_needed(attrs):
     }.items():
         for name in names:
             if not is_made_of(name.replace("{abi}", "0"), "_.+-/$@"):
-                fail("`%s` has %r. Use a library's name, such as libglue.so.1." % (attribute, name))
+                fail("`%s` has %r. Use a library's name, such as libacme.so.1." % (attribute, name))
+
+def layouts_conflict(one, other):
+    """Built-in layouts whose names differ only in a final number are majors of one toolkit."""
+    return one != other and one.rstrip("0123456789") == other.rstrip("0123456789")
+
+def is_search_folder(folder):
+    return folder != "" and not (folder.startswith("/") or ":" in folder or "$" in folder)
 
 def needed_request(edits):
     return {
@@ -63,10 +70,11 @@ def relink_request(ctx, implied_layouts = []):
     for name in ctx.attr.layouts:
         if name not in known:
             fail("`layouts` has %r. Choose from %s, or describe your own in `layout_files`." % (name, ", ".join(known)))
-    if "cuda12" in ctx.attr.layouts and "cuda13" in ctx.attr.layouts:
-        fail("`layouts` has both cuda12 and cuda13. They share SONAMEs, so a wheel takes one of them.")
+        for other in known:
+            if name < other and other in ctx.attr.layouts and layouts_conflict(name, other):
+                fail("`layouts` has both %s and %s. They share SONAMEs, so a wheel takes one of them." % (name, other))
     for folder in ctx.attr.runpaths:
-        if not folder or folder.startswith("/") or ":" in folder or "$" in folder:
+        if not is_search_folder(folder):
             fail("`runpaths` has %r. Use a folder relative to site-packages, such as nvidia/cudnn/lib." % folder)
     return needed_request(ctx.attr) | {
         "layouts": depset(ctx.attr.layouts + implied_layouts).to_list() + [file.path for file in ctx.files.layout_files],

@@ -8,7 +8,7 @@ visibility("//rules/...")
 _CPUS = ["aarch64", "ppc64le", "riscv64", "s390x", "x86_64"]
 
 TAG_ATTRS = {
-    "abi": attr.string(doc = "The ABI tag. By default the target Python's if there is an extension, and else `none`."),
+    "abi": attr.string(doc = "The Python ABI tag. By default the target Python's if there is an extension, and else `none`."),
     "platform": attr.string(
         doc = """The platform tag. By default the target's if there is native code, and else `any`.
 

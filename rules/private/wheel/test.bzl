@@ -48,6 +48,8 @@ _install_request = rule(
     attrs = INSTALL_ATTRS | {"_tools": attr.label(default = "@ml_wheel_installer//:wheels")},
 )
 
+DOCUMENTED = struct(request = _install_request)
+
 def ml_wheel_test(name, abis = {}, **kwargs):
     """Installs wheels into a clean environment, and runs imports or pytest files there.
 

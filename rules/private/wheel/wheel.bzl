@@ -59,6 +59,8 @@ _ml_wheel = rule(
     provides = [MlWheelInfo],
 )
 
+DOCUMENTED = struct(contents = ml_wheel_contents, wheel = _ml_wheel)
+
 def ml_wheel(name, distribution, version, **kwargs):
     """Builds a wheel whose native files are optimised, stripped, and ready to load once installed.
 

@@ -14,7 +14,7 @@ from mlwheel.native.relink import PathTag, Relink
 
 @dataclass(frozen=True)
 class RelinkRequest:
-    """From `relink_request` in rules/private/relink.bzl."""
+    """From `relink_request` in rules/private/wheel/relink.bzl."""
 
     add_needed: tuple[str, ...] = ()
     remove_needed: tuple[str, ...] = ()
@@ -56,7 +56,7 @@ class Requirements:
 
 @dataclass(frozen=True)
 class MetadataRequest:
-    """From `metadata_request` in rules/private/metadata.bzl."""
+    """From `metadata_request` in rules/private/wheel/metadata.bzl."""
 
     description_content_type: str
     description_file: Path | None

@@ -5,7 +5,6 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from packaging.utils import canonicalize_name
 
 from mlwheel.cli import driver
 from mlwheel.cli.arguments import positive
@@ -13,7 +12,7 @@ from mlwheel.cli.driver import Flags, from_flags
 from mlwheel.drivers import tensorflow
 from mlwheel.drivers.tensorflow_plan import Build
 from mlwheel.errors import InputError
-from mlwheel.wheel.identity import check_name, check_suffix
+from mlwheel.wheel.identity import check_name, check_suffix, escaped_name
 
 _CUDA_DEFAULTS = {
     "cuda_version": "12.8.1",
@@ -50,7 +49,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _name(text: str) -> str:
     """Bazel declares the wheel's file by this, and setuptools then writes its normal form."""
-    return canonicalize_name(check_name(text)).replace("-", "_")
+    return escaped_name(check_name(text))
 
 
 def _suffix(text: str) -> str:

@@ -1,4 +1,4 @@
-"""The command line of a program that `declare_program` in rules/private/macros.bzl declares."""
+"""The command line of a `program` of rules/private/tool/program.bzl."""
 
 import argparse
 import os
