@@ -48,11 +48,10 @@ class Machine:
         for release in self.releases:
             executable(release, FAKE_BAZEL)
 
-    def run(self, *arguments, script=None, **variables):
+    def run(self, *arguments, script=None, cwd=None, **variables):
         script = script or self.checkout / "bazelw"
-        return run(
-            sys.executable, script, *arguments, env=self.environment | variables, check=False
-        )
+        options = {"cwd": cwd or self.checkout, "env": self.environment | variables}
+        return run(sys.executable, script, *arguments, check=False, **options)
 
     def start(self, **options):
         command = [sys.executable, self.checkout / "bazelw", "info"]
@@ -98,6 +97,23 @@ def test_it_downloads_once_also_through_a_symlink(machine):
     assert (second.stdout, second.stderr) == (first.stdout, "")
     assert first.stdout.endswith("/bazel][info]")
     assert len(machine.mirror.requests) == 1
+
+
+@pytest.mark.parametrize("text", [b"8.7.0", b"\xef\xbb\xbf 8.7.0 \r\n# The same as XLA's.\r\n"])
+def test_the_workspace_s_version_file_chooses_the_release(machine, tmp_path, text):
+    for cpu in CPUS:
+        executable(tmp_path / f"mirror/8.7.0/bazel-8.7.0-linux-{cpu}", FAKE_BAZEL)
+    bazel.write_files(tmp_path / "project", {"MODULE.bazel": "", "sub/BUILD": ""})
+    (tmp_path / "project/.bazelversion").write_bytes(text)
+    assert "/bazel-8.7.0-" in machine.run("info", cwd=tmp_path / "project/sub").stdout
+    overridden = machine.run("info", cwd=tmp_path / "project", USE_BAZEL_VERSION="7.7.1")
+    assert "/bazel-7.7.1-" in overridden.stdout
+
+
+@pytest.mark.parametrize("version", ["6.5.0", "latest", "8"])
+def test_a_version_that_it_cannot_give_is_explained(machine, version):
+    (line,) = machine.run("info", USE_BAZEL_VERSION=version).stderr.splitlines()
+    assert line.startswith(f"bazelw: USE_BAZEL_VERSION asks for Bazel '{version}'. Name a release")
 
 
 def test_a_wrong_hash_is_refused(machine):

@@ -27,11 +27,11 @@ def pytest_test(name, src = None, files = {}, data = [], deps = [], env = {}, **
         **kwargs
     )
 
-def bazel_test(name, tags = [], files = {}, **kwargs):
+def bazel_test(name, tags = [], files = {}, data = [], **kwargs):
     """A `pytest_test` that starts Bazel in a copy of this repository."""
     pytest_test(
         name = name,
-        data = ["@checkout"],
+        data = data + ["@checkout"],
         # What bazelw needs to choose the Bazel that runs this test.
         env_inherit = ["BAZEL", "BAZELW_CACHE", "HOME", "PATH"],
         files = files | {"tool_wheels": "//tests/support:tool_wheels"},
