@@ -29,6 +29,7 @@ _NAME_FIELDS = {
 _FLAG = re.compile(
     r'((?:^#.*\n)+)(\w+)_flag\(\n +name = "(\w+)",\n +build_setting_default = (.*),', re.M
 )
+_TYPES = {"BOOLEAN": "bool", "LABEL_STRING_DICT": "label_keyed_string_dict", "NAME": "string"}
 _EMPTY_DEFAULTS = ("", '""', "0", "False", "None", "[]", "{}")
 
 
@@ -64,7 +65,8 @@ def _section(name: str, symbol: Message, rules: list[Message]) -> Iterator[str]:
         for owner in [symbol, *rules]
         for attribute in owner.parts["attribute"]
         # Bazel adds the target's name to every rule.
-        if attribute.texts["doc_string"] and attribute.texts["type"] != "NAME"
+        if attribute.texts["doc_string"]
+        and (attribute.texts["name"] != "name" or "tag_name" in owner.texts)
     }
     rows = (_row(attributes[key]) for key in sorted(attributes))
     yield from _table(["attribute", "type", "default", "meaning"], rows)
@@ -77,7 +79,7 @@ def _row(attribute: dict[str, str]) -> list[str]:
     shown = "" if default in _EMPTY_DEFAULTS else f"`{default}`"
     return [
         f"`{attribute['name']}`",
-        attribute["type"].lower(),
+        _TYPES.get(attribute["type"], attribute["type"].lower()),
         "required" if attribute["mandatory"] else shown,
         attribute["doc_string"],
     ]
