@@ -44,4 +44,7 @@ def test_links_to_other_pages_lead_somewhere(page):
         name = os.path.normpath(f"{folder}/{path or page.name}")
         text = ((ROOT if name.startswith("docs/") else CHECKOUT) / name).read_text()
         titles = re.findall(r"^#+ (.*)", text, re.MULTILINE)
-        assert anchor in ["", *(re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles)]
+        assert anchor in [
+            "",
+            *(re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles),
+        ]

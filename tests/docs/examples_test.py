@@ -39,7 +39,9 @@ def workspace(tmp_path_factory):
     checkout = bazel.copy_checkout(root / "checkout")
     folder = shutil.copytree(runfiles.ROOT / "tests/docs/project", root / "acme")
     shutil.copy(checkout / "third_party/pins/torch_2_13_0_env.json", folder)
-    files = {str(p.relative_to(folder).with_suffix("")): p.read_text() for p in folder.rglob("*.in")}
+    files = {
+        str(p.relative_to(folder).with_suffix("")): p.read_text() for p in folder.rglob("*.in")
+    }
     for _, block in MANUAL:
         if block.verb == "file":
             files[block.path] = files.get(block.path, "") + block.text

@@ -76,7 +76,9 @@ def test_a_project_s_python_need_not_be_one_that_the_tool_runs_on(workspace, pyt
 
 
 def test_a_host_with_no_python_for_the_tool_can_name_one(workspace, pythons, tmp_path):
-    build = 'load(":pair.bzl", "pair")\npair(name = "new", minor = 11)\npair(name = "old", minor = 10)'
+    build = (
+        'load(":pair.bzl", "pair")\npair(name = "new", minor = 11)\npair(name = "old", minor = 10)'
+    )
     plain = 'ml_wheel(name = "wheel", distribution = "a", version = "1", deps = ["a.py"])'
     workspace.write({"pairs/pair.bzl": VERSIONED_PAIR, "pairs/BUILD.bazel": build})
     workspace.write({"plain/BUILD.bazel": LOADS + plain, "plain/a.py": ""})
@@ -133,7 +135,9 @@ def test_two_modules_may_declare_the_same_names(workspace, checkout):
         with zipfile.ZipFile(wheel) as archive:
             return wheel.name.split("-")[1].partition(".dev")[0], archive.read("name.py").decode()
 
-    dependency = '\nbazel_dep(name = "other")\nlocal_path_override(module_name = "other", path = "other")'
+    dependency = (
+        '\nbazel_dep(name = "other")\nlocal_path_override(module_name = "other", path = "other")'
+    )
     declare(workspace, "root", "1.0", bazel.consumer_module(checkout) + dependency, repr)
     start = """module(name = "other")
 bazel_dep(name = "rules_ml_wheel")

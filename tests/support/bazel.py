@@ -75,13 +75,15 @@ class Workspace:
         return run(*self._command, *arguments, cwd=self.folder, env=self._environment, check=check)
 
     def shell(self, script, programs=()):
-        """What a script prints. Its PATH has `bazel`, and `programs`, which maps names to commands."""
+        """What a script prints. Its PATH has `bazel`, and `programs`: commands by name."""
         folder = self.output_base.with_name("bin")
         for name, command in {"bazel": self._command, **dict(programs)}.items():
             write_files(folder, {name: f'#!/bin/sh\nexec {shlex.join(map(str, command))} "$@"'})
             (folder / name).chmod(0o755)
         environment = self._environment | {"PATH": f"{folder}:{self._environment['PATH']}"}
-        return run("bash", "-euo", "pipefail", "-c", script, cwd=self.folder, env=environment).stdout
+        return run(
+            "bash", "-euo", "pipefail", "-c", script, cwd=self.folder, env=environment
+        ).stdout
 
     def build_quietly(self, target, *flags):
         return self.bazel("build", target, f"--execution_log_json_file={self._log}", *flags)
@@ -111,7 +113,10 @@ class Workspace:
 
     def fetched(self):
         """The repositories, by the last part of their canonical names."""
-        return {re.split("[~+]", path.name.rstrip("~+"))[-1] for path in self.output_base.glob("external/*/")}
+        return {
+            re.split("[~+]", path.name.rstrip("~+"))[-1]
+            for path in self.output_base.glob("external/*/")
+        }
 
     def downloaded(self, pattern):
         return sorted(path.name for path in self.output_base.glob(f"external/*/wheels/{pattern}"))

@@ -5,7 +5,6 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-
 from mlwheel.cli import driver
 from mlwheel.cli.arguments import positive
 from mlwheel.cli.driver import Flags, from_flags
