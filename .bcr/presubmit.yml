@@ -1,9 +1,9 @@
 bcr_test_module:
   module_path: examples/consumer
   matrix:
-    # The rules need Python 3.11 or newer, with pip, on the host.
+    # Downloads go through the host's pip.
     platform: [ubuntu2404]
-    bazel: [7.x, 9.x]
+    bazel: [7.x, 8.x, 9.x]
   tasks:
     run_tests:
       name: Build, install and import a wheel

@@ -23,9 +23,28 @@ jobs:
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
           .ci/run
 
+  # With Bazelisk and the central registry, as users build.
+  examples:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        bazel: [7.x, 8.x, 9.x]
+        example: [consumer, workspace]
+        exclude:
+          - { bazel: 9.x, example: workspace }
+    steps:
+      - uses: actions/checkout@v4
+      - name: Build, install and import a wheel
+        working-directory: examples/${{ matrix.example }}
+        env:
+          USE_BAZEL_VERSION: ${{ matrix.bazel }}
+        run: bazelisk test //:wheel_test --test_output=errors
+
   release:
     if: startsWith(github.ref, 'refs/tags/v')
-    needs: test
+    needs: [test, examples]
     runs-on: ubuntu-24.04
     permissions:
       contents: write

@@ -63,6 +63,8 @@ def _current_release_impl(ctx):
     variant = ctx.attr.variant[BuildSettingInfo].value if ctx.attr.variant else ""
     if variant and not selection.error:
         selection = _checked(known, "--@rules_ml_wheel//rules/settings:abi", [variant])
+    if selection.error and ctx.attr.is_condition:
+        return [config_common.FeatureFlagInfo(value = "")]
     if selection.error:
         fail(selection.error)
     release, prefix = selection.releases[0], known.name.upper()
@@ -74,5 +76,10 @@ def _current_release_impl(ctx):
 current_release = rule(
     implementation = _current_release_impl,
     doc = "The release of the variant that is being built, or else the first selected: to select on, and as make variables.",
-    attrs = {"declared": attr.label(), "flag": attr.label(), "variant": attr.label()},
+    attrs = {
+        "declared": attr.label(),
+        "flag": attr.label(),
+        "is_condition": attr.bool(doc = "Whether a fault gives an empty value. Bazel's analysis tests cannot catch a failure in a condition."),
+        "variant": attr.label(),
+    },
 )

@@ -44,6 +44,8 @@ package(default_visibility = ["//visibility:public"])
 string_setting(name = "declared", build_setting_default = {declared})
 
 current_release(name = "release", declared = ":declared", flag = "{flag}", variant = {variant})
+
+current_release(name = "selected", declared = ":declared", flag = "{flag}", variant = {variant}, is_condition = True)
 """
 
 def _declare(name, releases):

@@ -13,24 +13,23 @@ alias(
 """
 
 _CONDITION = """
-config_setting(name = "is_{release}", flag_values = {{":release": "{release}"}})
+config_setting(name = "is_{release}", flag_values = {{":selected": "{release}"}})
 """
 
 def release_aliases(name, repositories):
-    """`aliases` for the release that `:release` gives. `repositories` maps releases to their names."""
-
-    # With no release declared, `:release` must still be analysed, since it gives the error.
-    repositories = repositories or {"none": name}
+    """`aliases` for the release that `:selected` gives. With none, they lead to `:release`, which says why."""
     conditions = [_CONDITION.format(release = release) for release in repositories]
-    return "".join(conditions) + aliases(name, {":is_" + release: repo for release, repo in repositories.items()})
+    by_condition = {":is_" + release: repo for release, repo in repositories.items()}
+    return "".join(conditions) + aliases(name, by_condition, otherwise = {"//conditions:default": ":release"})
 
-def aliases(name, repositories, no_match = ""):
+def aliases(name, repositories, no_match = "", otherwise = {}):
     """The text of an alias for each of a pip repository's targets, and `name` for its `:cc`.
 
     Args:
       name: The hub's name, as users write it.
       repositories: Maps a condition to the name of a repository.
       no_match: The error when no condition holds.
+      otherwise: More branches, which are the same for every alias.
 
     Returns:
       Text for a BUILD file.
@@ -39,7 +38,7 @@ def aliases(name, repositories, no_match = ""):
         _ALIAS.format(
             name = repr(alias),
             # A select needs at least one branch, and no platform has this constraint.
-            choices = {condition: "@%s//:%s" % (repo, target) for condition, repo in repositories.items()} or {"@platforms//:incompatible": ":none"},
+            choices = {condition: "@%s//:%s" % (repo, target) for condition, repo in repositories.items()} | otherwise or {"@platforms//:incompatible": ":none"},
             no_match = repr(no_match),
         )
         for alias, target in ({target: target for target in TARGETS} | {name: "cc"}).items()
