@@ -50,7 +50,7 @@ def test_the_pins_are_the_floors():
 
 
 def test_the_version_is_the_module_s_and_needs_no_installed_metadata(environment):
-    module = (runfiles.ROOT / "MODULE.bazel").read_text()
+    module = (runfiles.CHECKOUT / "MODULE.bazel").read_text()
     version = re.search(r'^module\([^)]*\bversion = "(.*?)"', module, re.MULTILINE)[1]
     assert mlwheel(environment, "--version") == f"mlwheel {version}\n"
 
