@@ -100,8 +100,8 @@ ml_wheel_matrix(name = "matrix", wheel = ":wheel", pythons = ["3.11", "3.12", "3
 """
     workspace.write({"matrix/BUILD.bazel": LOADS + build, "matrix/a.py": "shared = 1"})
     workspace.build_quietly("//matrix")
-    executed = workspace.executed()
-    assert (executed.count("PyWheel"), executed.count("MlWheelAssemble")) == (1, 3)
+    bases = [run for run in workspace.actions() if run["commandArgs"][0].endswith("/wheelmaker")]
+    assert (len(bases), workspace.executed().count("MlWheelAssemble")) == (1, 3)
     (of_matrix,) = workspace.folder.glob("bazel-bin/matrix/matrix/*-cp313-*.whl")
     content = of_matrix.read_bytes()
     assert workspace.build("//matrix:wheel", f"{SETTINGS}:python=3.13").read_bytes() == content

@@ -85,6 +85,7 @@ def _options(folder: Path, workspace: Workspace, modules: dict[str, Path]) -> It
         yield from (f"--override_module={name}={path}" for name, path in modules.items())
         yield from ("--lockfile_mode=off", "--noenable_workspace")
     else:
+        modules = modules | {"com_google_protobuf": modules["protobuf"]}
         yield from (f"--override_repository={name}={path}" for name, path in modules.items())
         yield from ("--noenable_bzlmod", "--enable_workspace")
         yield "--extra_toolchains=@rules_python//bazelw:toolchain"

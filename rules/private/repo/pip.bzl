@@ -9,7 +9,7 @@ TARGETS = ["cc", "cxx_abi", "files", "headers", "importable", "py", "wheels"]
 
 _FILES = """\
 load("@bazel_skylib//rules:copy_file.bzl", "copy_file")
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:cc_library.bzl", "cc_library")
 load("@rules_python//python:defs.bzl", "py_library")
 
 package(default_visibility = ["//visibility:public"])
