@@ -46,6 +46,10 @@ def repository_path(file):
     path = file.short_path
     return path.split("/", 2)[2] if path.startswith("../") else path
 
+def path_on_disk(file, source):
+    """The execution path of `source`: the file's `repository_path`, or that of a folder within it."""
+    return file.path + source.removeprefix(repository_path(file))
+
 def matches(path, globs):
     """`*` and `?` are the only wildcards, and `*` crosses folders, as in //tools/mlwheel."""
     for glob in globs:

@@ -14,6 +14,10 @@ def normalize_version(text):
     parts = _parse(text)
     return "".join(parts) if parts else None
 
+def release_of(version):
+    """`1.2` for the valid version `1.2rc1.dev3`."""
+    return _parse(version)[0]
+
 def with_suffix(version, suffix):
     """Gives a version a new suffix, such as `rc1`, `.dev20260101` or `+local`.
 

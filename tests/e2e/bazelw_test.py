@@ -99,7 +99,9 @@ def test_it_downloads_once_also_through_a_symlink(machine):
     assert len(machine.mirror.requests) == 1
 
 
-@pytest.mark.parametrize("text", [b"8.7.0", b"\xef\xbb\xbf 8.7.0 \r\n# The same as XLA's.\r\n"])
+@pytest.mark.parametrize(
+    "text", [b"8.7.0", b"8.x", b"\xef\xbb\xbf 8.7.0 \r\n# The same as XLA's.\r\n"]
+)
 def test_the_workspace_s_version_file_chooses_the_release(machine, tmp_path, text):
     for cpu in CPUS:
         executable(tmp_path / f"mirror/8.7.0/bazel-8.7.0-linux-{cpu}", FAKE_BAZEL)

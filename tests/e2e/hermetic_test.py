@@ -107,6 +107,28 @@ ml_wheel_matrix(name = "matrix", wheel = ":wheel", pythons = ["3.11", "3.12", "3
     assert workspace.build("//matrix:wheel", f"{SETTINGS}:python=3.13").read_bytes() == content
 
 
+def test_a_matrix_places_a_generated_folder_as_a_single_wheel_does(workspace):
+    rule = """
+def _impl(ctx):
+    folder = ctx.actions.declare_directory(ctx.label.name)
+    command = "cd $1 && mkdir -p src/pkg notes && echo > src/pkg/a.py && echo > notes/n.txt"
+    ctx.actions.run_shell(outputs = [folder], command = command, arguments = [folder.path])
+    return [DefaultInfo(files = depset([folder]))]
+folder = rule(_impl)
+"""
+    build = """
+load(":folder.bzl", "folder")
+folder(name = "gen")
+ml_wheel(name = "wheel", distribution = "t", version = "1", platform = "target", deps = [":gen"], strip_path_prefixes = ["tree/gen/src"])
+ml_wheel_matrix(name = "matrix", wheel = ":wheel", pythons = ["3.11", "3.12"])
+"""
+    workspace.write({"tree/BUILD.bazel": LOADS + build, "tree/folder.bzl": rule})
+    workspace.build_quietly("//tree:matrix")
+    built = workspace.folder.glob("bazel-bin/tree/matrix/*.whl")
+    expected = ["pkg/a.py", "tree/gen/notes/n.txt"]
+    assert [wheels.package_files(wheel) for wheel in built] == [expected, expected]
+
+
 def declare(workspace, name, version, start, use):
     """A module with `@lib` and `@its_version`, whose wheel holds a file of the first."""
     module = f"""{start}
@@ -118,9 +140,12 @@ version.declare(name = "its_version", pyproject = "//:pyproject.toml")
 use_repo(version, {use("its_version")})
 """
     build = f"""{LOADS}
-load("@its_version//:version.bzl", "VERSION")
+load("@its_version//:version.bzl", "PROJECT_NAME", "PROJECT_VERSION", "VERSION")
 genrule(name = "copy", srcs = ["@lib//:files"], outs = ["name.py"], cmd = "cp $< $@")
 ml_wheel(name = "wheel", distribution = "{name}", version = VERSION, deps = ["name.py"])
+ml_wheel(name = "base", distribution = "{name}", version = PROJECT_VERSION, deps = ["name.py"])
+ml_wheel(name = "rc", distribution = "{name}", version = PROJECT_VERSION + "rc1", deps = ["name.py"])
+ml_wheel(name = "named", distribution = PROJECT_NAME, version = "7", deps = ["name.py"])
 """
     project = f'[project]\nname = "{name}"\nversion = "{version}"'
     files = {"MODULE.bazel": module, "BUILD.bazel": build, "pyproject.toml": project}
@@ -145,8 +170,10 @@ bazel_dep(name = "rules_python", version = "0.22.1")"""
     declare(workspace, "other", "2.0", start, repr)
     assert built("//:wheel") == ("1.0", "root")
     way_out = 'this module must say use_repo(version, its_version = "other.its_version")'
-    assert way_out in workspace.error("@other//:wheel")
+    for target in ("wheel", "base", "rc", "named"):
+        assert way_out in workspace.error(f"@other//:{target}")
 
     declare(workspace, "other", "2.0", start, lambda name: f'{name} = "other.{name}"')
     assert built("@other//:wheel") == ("2.0", "other")
+    workspace.bazel("build", "--nobuild", "@other//:base", "@other//:rc", "@other//:named")
     assert built("//:wheel") == ("1.0", "root")

@@ -16,6 +16,8 @@ def test_it_builds_its_wheels_and_passes_its_test(tmp_path, example, major):
     folder = checkout / "examples" / example
     if major != 7:
         (folder / ".bazelversion").write_text(f"{major}.x\n")
+        # As in JAX and TensorFlow, where .bazelrc turns it off.
+        (folder / "MODULE.bazel").touch()
     with bazel.workspace(folder, checkout, wheels=DOWNLOADS) as workspace:
         assert workspace.bazel("info", "release").stdout.startswith(f"release {major}.")
         workspace.bazel("test", "//:wheel_test")

@@ -1,6 +1,7 @@
 """The official Bazel binary, downloaded and checked by hash."""
 
 import base64
+import fnmatch
 import hashlib
 import http.client
 import os
@@ -20,8 +21,11 @@ _TIMEOUT_SECONDS = 60
 
 def binary(version: str) -> Path:
     cpu = {"aarch64": "arm64"}.get(platform.machine(), platform.machine())
-    name = f"bazel-{version}-{platform.system().lower()}-{cpu}"
-    if name not in RELEASE_SHA256:
+    machine = f"{platform.system().lower()}-{cpu}"
+    pinned = fnmatch.filter(RELEASE_SHA256, f"bazel-{version.replace('x', '*')}-{machine}")
+    name = pinned[-1] if pinned else f"bazel-{version}-{machine}"
+    version = name.split("-")[1]
+    if not pinned:
         raise LaunchError(
             f"third_party/bazelw/pins.toml has no hash for {name}. "
             "Add one, install Bazelisk, or set BAZEL to a Bazel binary."

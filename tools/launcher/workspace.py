@@ -9,6 +9,9 @@ from launcher.cache import LaunchError
 from launcher.pins import CHECKOUT, MAJORS
 
 _LEGACY_FILES = ("WORKSPACE", "WORKSPACE.bazel")
+_NO_MODULES = re.compile(
+    r"^\s*(common|build)\s[^#\n]*--(noenable_bzlmod|enable_bzlmod=false)", re.M
+)
 
 
 @dataclass(frozen=True)
@@ -16,7 +19,7 @@ class Workspace:
     version: str
     """A Bazel release such as 8.7.0, or 8.x for any of a major version."""
     has_modules: bool
-    """False if a WORKSPACE file, and no MODULE.bazel, declares its repositories."""
+    """False if a WORKSPACE file declares its repositories."""
 
     @property
     def major(self) -> int:
@@ -28,16 +31,22 @@ def current() -> Workspace:
     markers = ("MODULE.bazel", "REPO.bazel", *_LEGACY_FILES)
     root = next((f for f in folders if any((f / name).is_file() for name in markers)), CHECKOUT)
     is_legacy = any((root / name).is_file() for name in _LEGACY_FILES)
-    return Workspace(_version(root), (root / "MODULE.bazel").is_file() or not is_legacy)
+    has_module = (root / "MODULE.bazel").is_file() and not _NO_MODULES.search(
+        _text(root / ".bazelrc")
+    )
+    return Workspace(_version(root), has_module or not is_legacy)
+
+
+def _text(file: Path) -> str:
+    return file.read_text(encoding="utf-8-sig", errors="replace") if file.is_file() else ""
 
 
 def _version(root: Path) -> str:
     """As in Bazelisk, the variable comes first, and only the file's first line counts."""
     origin, text = "USE_BAZEL_VERSION", os.environ.get("USE_BAZEL_VERSION", "").strip()
     for file in (root / ".bazelversion", CHECKOUT / ".bazelversion"):
-        if not text and file.is_file():
-            content = file.read_text(encoding="utf-8-sig", errors="replace")
-            origin, text = str(file), content.strip().partition("\n")[0].strip()
+        if not text:
+            origin, text = str(file), _text(file).strip().partition("\n")[0].strip()
     match = re.fullmatch(r"(\d+)\.(\d+\.\d+|x|\*)", text, re.ASCII)
     if not match or int(match[1]) not in MAJORS:
         raise LaunchError(

@@ -3,7 +3,7 @@
 visibility("private")
 
 # Where a package comes from, which may differ between two declarations of the same thing.
-_SOURCES = ["index_url", "index_url_env", "pins"]
+_INDEX = ["index_url", "index_url_env"]
 
 def claims(mctx, extension, kinds):
     """The repositories to declare.
@@ -49,4 +49,6 @@ def claims(mctx, extension, kinds):
     return settled
 
 def _meaning(claim):
-    return claim.kind, {key: value for key, value in claim.attributes.items() if key not in _SOURCES}
+    # A wheelhouse has no version but what its pin file says.
+    ignored = _INDEX + ([] if claim.kind == "wheelhouse" else ["pins"])
+    return claim.kind, {key: value for key, value in claim.attributes.items() if key not in ignored}

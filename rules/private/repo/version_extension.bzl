@@ -41,11 +41,16 @@ With `pyproject` it also has `PROJECT_NAME`, `PROJECT_VERSION`, and `VERSION`, w
     },
 )
 
+_LOAD = 'load("@{name}//:version.bzl", {prefix}_base = "PROJECT_VERSION", {prefix}_full = "VERSION", {prefix}_name = "PROJECT_NAME")'
+
 def _lost_versions_impl(rctx):
     lines, rows = ['load("@bazel_skylib//rules:common_settings.bzl", "string_setting")'], []
     for index, (own, (plain, repository)) in enumerate(rctx.attr.lost.items()):
-        lines += ['load("@%s//:version.bzl", %s%d = "VERSION")' % (name, role, index) for role, name in [("own", own), ("got", plain)]]
-        rows.append("[%r, own%d, got%d, %r]" % (repository, index, index, "use_repo(version, %s = %r)" % (plain, own)))
+        projects = []
+        for prefix, name in [("own%d" % index, own), ("got%d" % index, plain)]:
+            lines.append(_LOAD.format(name = name, prefix = prefix))
+            projects.append('{{"name": {0}_name, "versions": [{0}_base, {0}_full]}}'.format(prefix))
+        rows.append("[%r, %s, %r]" % (repository, ", ".join(projects), "use_repo(version, %s = %r)" % (plain, own)))
     lines.append('string_setting(name = "lost", build_setting_default = json.encode([%s]), visibility = ["//visibility:public"])' % ", ".join(rows))
     rctx.file("BUILD.bazel", "\n".join(lines))
 

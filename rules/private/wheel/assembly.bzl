@@ -2,6 +2,7 @@
 
 load("@bazel_skylib//lib:structs.bzl", "structs")
 load("//rules/private:macros.bzl", "helper_name")
+load("//rules/private:names.bzl", "path_on_disk")
 load("//rules/private/tool:actions.bzl", "run_action")
 load(":audit.bzl", "audit")
 load(":identity.bzl", "declare_wheel")
@@ -46,7 +47,7 @@ def assemble(ctx, name, recipe, *, packed, base_of):
             "base": base_of.base.path,
             "foreign": [source for source in in_base if source not in contents.for_py_wheel],
             "identity": structs.to_dict(recipe.identity),
-            "loose": {source: file.path for source, file in loose.items()},
+            "loose": {source: path_on_disk(file, source) for source, file in loose.items()},
             "output": wheel.path,
             "packed": [
                 {"blob": one.blob.path, "facts": one.facts.path, "member": one.job.entry.member, "source": one.job.entry.file.path}

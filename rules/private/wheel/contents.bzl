@@ -7,7 +7,7 @@ way, so that they compress in parallel and an edit to a .py file leaves them cac
 load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
 load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolchain")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
-load("//rules/private:names.bzl", "is_made_of", "repository_path")
+load("//rules/private:names.bzl", "is_made_of", "path_on_disk")
 load("//rules/private/cc:libraries.bzl", "configure")
 load("//rules/private/tool:actions.bzl", "TOOL_ATTRS", "run_action")
 load(":pack.bzl", "pack")
@@ -88,7 +88,7 @@ def _index(ctx, placed):
         request = {
             "aliases": placed.aliases,
             "exclude": ctx.attr.exclude,
-            "files": [(entry.member, entry.file.path + entry.source.removeprefix(repository_path(entry.file))) for entry in entries],
+            "files": [(entry.member, path_on_disk(entry.file, entry.source)) for entry in entries],
             "optional": placed.optional,
             "output": index.path,
         },

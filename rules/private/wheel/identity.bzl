@@ -2,7 +2,7 @@
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//rules/private:names.bzl", "is_distribution_name", "is_made_of", "normalize_name")
-load("//rules/private:version.bzl", "normalize_version")
+load("//rules/private:version.bzl", "normalize_version", "release_of")
 
 visibility(["//rules/...", "//tests/..."])
 
@@ -57,15 +57,41 @@ def checked_identity(ctx, *, name, version, build, python, abi, platform):
         fail("`distribution` is %r. Use ASCII letters and digits, with . _ or - between them." % name)
     if not normalize_version(version):
         fail("`version` is %r. Use a PEP 440 version, such as 1.2.0, 1.2.0rc1 or 1.2.0.dev20260101+local." % version)
-    for repository, own, got, way_out in json.decode(ctx.attr._lost_versions[BuildSettingInfo].value):
-        if repository == ctx.label.workspace_name and version == got and got != own:
-            fail("`version` is %s, from another module's `version.declare` of the same name. For its own, %s, this module must say %s." % (got, own, way_out))
+    _check_own_project(ctx, name, normalize_version(version))
     if build and not (is_made_of(build, "_.") and build[0].isdigit()):
         fail("`build_tag` is %r. Start it with a digit, and use only letters, digits, _ and . after that." % build)
     for attribute, tags in {"abi": abi, "platform": platform, "python_tag": python}.items():
         if not all([is_made_of(tag, "_") for tag in tags.split(".")]):
             fail("`%s` is %r. Use letters, digits and _, with . between several tags." % (attribute, tags))
     return struct(abi = abi.lower(), build = build, name = name, platform = platform.lower(), python = python.lower(), version = normalize_version(version))
+
+def _check_own_project(ctx, name, version):
+    """Refuses a name or a version that a dependency has loaded from another module's `version.declare`."""
+
+    def likeness(project):
+        return [
+            name == project["name"],
+            version in project["versions"],
+            release_of(version) == release_of(project["versions"][0]),
+        ]
+
+    for repository, own, got, way_out in json.decode(ctx.attr._lost_versions[BuildSettingInfo].value):
+        if repository == ctx.label.workspace_name and (True, False) in zip(likeness(got), likeness(own)):
+            fail("The wheel is %s %s, from another module's `version.declare` of the same name. For its own, %s %s, this module must say %s." % (
+                name,
+                version,
+                own["name"],
+                own["versions"][0],
+                way_out,
+            ))
+
+def split_wheel_file_name(file_name):
+    """The parts of the name as they are spelt there, or None if it is not a wheel's."""
+    parts = file_name.rpartition(".")[0].split("-")
+    has_build_tag = len(parts) == 6 and parts[2][:1].isdigit()
+    if (len(parts) == 5 or has_build_tag) and all([is_made_of(tags, "_.") for tags in parts[-3:]]):
+        return struct(name = parts[0], version = parts[1], build = "".join(parts[2:-3]), python = parts[-3], abi = parts[-2], platform = parts[-1])
+    return None
 
 def wheel_file_name(identity):
     parts = [normalize_name(identity.name), identity.version, identity.build, identity.python, identity.abi, identity.platform]

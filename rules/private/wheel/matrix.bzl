@@ -7,6 +7,7 @@ load("//rules/private/python:setting.bzl", "parse_python")
 load("//rules/private/tool:actions.bzl", "TOOL_ATTRS")
 load(":assembly.bzl", "RecipeInfo", "assemble")
 load(":audit.bzl", "wheel_outputs")
+load(":identity.bzl", "wheel_file_name")
 load(":pack.bzl", "pack")
 load(":transitions.bzl", "each_combination")
 
@@ -32,7 +33,7 @@ def _ml_wheel_matrix_impl(ctx):
 def _assemble(ctx, recipe, shared):
     """Bazel shares no action between configurations, so each wheel takes what earlier ones have compressed."""
     identity = recipe.identity
-    name = "%s/%s" % (helper_name(ctx.label.name, "parts"), "-".join([identity.name, identity.version, identity.build, identity.python, identity.abi, identity.platform]))
+    name = "%s/%s" % (helper_name(ctx.label.name, "parts"), wheel_file_name(identity).removesuffix(".whl"))
     packed = []
     for own in recipe.contents.packed:
         entry = own.job.entry

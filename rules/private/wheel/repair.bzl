@@ -2,12 +2,11 @@
 
 load("@bazel_skylib//lib:structs.bzl", "structs")
 load("//rules/private:macros.bzl", "helper_name")
-load("//rules/private:names.bzl", "is_made_of")
 load("//rules/private:providers.bzl", "MlWheelInfo")
 load("//rules/private:version.bzl", "normalize_version", "with_suffix")
 load("//rules/private/tool:actions.bzl", "TOOL_ATTRS", "run_action")
 load(":audit.bzl", "AUDIT_ATTRS", "audit", "audit_settings", "wheel_outputs")
-load(":identity.bzl", "IDENTITY_ATTRS", "checked_identity", "declare_wheel", "expand")
+load(":identity.bzl", "IDENTITY_ATTRS", "checked_identity", "declare_wheel", "expand", "split_wheel_file_name")
 load(":relink.bzl", "RELINK_ATTRS", "relink_request")
 load(":stamp.bzl", "STAMP_ATTRS", "stamp_request")
 load(":transitions.bzl", "out_of_matrix")
@@ -19,19 +18,19 @@ _KEEP = "keep"
 
 def _ml_wheel_repair_impl(ctx):
     source = ctx.file.wheel
-    parts = source.basename.rpartition(".")[0].split("-")
-    if not _is_wheel_name(parts):
+    named = split_wheel_file_name(source.basename)
+    if not named:
         fail("`wheel` is %s. Name it NAME-VERSION[-BUILD]-PYTHON-ABI-PLATFORM.whl, since the output's tags come from that." % source.basename)
 
     name, version, build, suffix = [expand(ctx, a) for a in ("distribution", "version", "build_tag", "version_suffix")]
     identity = checked_identity(
         ctx,
-        name = name or parts[0],
-        version = _suffixed(version or _named_version(source, parts[1]), suffix),
-        build = "".join(parts[2:-3]) if build == _KEEP else build,
-        python = _tags(ctx, "python_tag", parts[-3]),
-        abi = _tags(ctx, "abi", parts[-2]),
-        platform = _tags(ctx, "platform", parts[-1]),
+        name = name or named.name,
+        version = _suffixed(version or _named_version(source, named.version), suffix),
+        build = named.build if build == _KEEP else build,
+        python = _tags(ctx, "python_tag", named.python),
+        abi = _tags(ctx, "abi", named.abi),
+        platform = _tags(ctx, "platform", named.platform),
     )
     relink = relink_request(ctx)
     wheel = declare_wheel(ctx, identity)
@@ -55,10 +54,6 @@ def _ml_wheel_repair_impl(ctx):
     known = {"index": "", "layouts": relink["layouts"], "left_out": {}, "packed": []}
     audited = audit(ctx, ctx.label.name, wheel, identity, inputs = ctx.files.layout_files, request = known, settings = audit_settings(ctx))
     return wheel_outputs(ctx, [audited]) + [audited.info]
-
-def _is_wheel_name(parts):
-    has_build_tag = len(parts) == 6 and parts[2][:1].isdigit()
-    return (len(parts) == 5 or has_build_tag) and all([is_made_of(tags, "_.") for tags in parts[-3:]])
 
 def _tags(ctx, attribute, named):
     # As in the command, the input's tags keep their order, and new ones are sorted.
