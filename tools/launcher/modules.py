@@ -19,7 +19,8 @@ def complete(folder: Path, debian: dict[str, Path], major: int, python: str) -> 
     _replace(rules_python / "MODULE.bazel", *_TOOLCHAINS)
 
     # Bazel refuses an override of a module that nothing needs. Every release needs zlib.
-    needs = "".join(f'bazel_dep(name = "{name}")\n' for name in EMPTY_MODULES if name != "zlib")
+    needed = [name for name in [*EMPTY_MODULES, "rules_proto"] if name != "zlib"]
+    needs = "".join(f'bazel_dep(name = "{name}")\n' for name in needed)
     for name in EMPTY_MODULES:
         text = f'module(name = "{name}")\n{needs if name == "zlib" else ""}'
         _write(modules[name] / "MODULE.bazel", text)

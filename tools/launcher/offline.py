@@ -30,7 +30,7 @@ def command(
     )
     if workspace.major >= FIRST_TOO_NEW:
         say(
-            f"Debian's {', '.join(TOO_OLD_MODULES)} are too old for Bazel {workspace.major}: "
+            f"Debian has no {', '.join(TOO_OLD_MODULES)} for Bazel {workspace.major}: "
             "supply them with --override_module or --registry"
         )
     # The sandbox helpers find the prefix's libraries from where the package unpacked them.
