@@ -11,7 +11,7 @@ from mlwheel.cli.bar import progress_bar
 from mlwheel.elf import Edit
 from mlwheel.errors import InputError
 from mlwheel.folders import made, settled
-from mlwheel.native.layout import check_directory, load_layout
+from mlwheel.native.layout import check_compatible, check_directory
 from mlwheel.native.relink import Relink
 from mlwheel.rewrite import Repair, Retag, Rewrite, rewrite
 from mlwheel.text import show
@@ -94,8 +94,10 @@ def _library(text: str) -> str:
 
 
 def _repair(parser: argparse.ArgumentParser, args: argparse.Namespace) -> Repair:
-    if {load_layout("cuda12"), load_layout("cuda13")} <= set(args.layout):
-        parser.error("cuda12 and cuda13 share SONAMEs, so a wheel takes one of them")
+    try:
+        check_compatible(args.layout)
+    except InputError as error:
+        parser.error(str(error))
     needed = Edit(
         add_needed=tuple(args.add_needed),
         remove_needed=tuple(args.remove_needed),
