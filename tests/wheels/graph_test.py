@@ -141,6 +141,12 @@ def test_an_import_that_is_neither_shipped_nor_required_is_a_warning():
     ]
 
 
+def test_a_missing_module_of_the_wheel_s_own_package_is_reported():
+    (report,) = (path for path in runfiles.files("forgetful") if path.suffix == ".json")
+    (finding,) = json.loads(report.read_text())["findings"]
+    assert (finding["about"], finding["severity"]) == ("forgetful._ops", "warning")
+
+
 @pytest.mark.parametrize(("removed", "kept"), [("left", "right"), ("right", "left")])
 def test_wheels_side_by_side_share_a_library_and_survive_each_other(tmp_path, removed, kept):
     environment = wheels.Environment(tmp_path).install(*map(runfiles.file, (removed, kept)))

@@ -63,7 +63,7 @@ def _hub_impl(rctx):
     repositories = {when: "%s_%s" % (attr.hub_name, target) for target, (when, share) in shares.items() if share}
     if local_source(rctx, attr.path, attr.path_env):
         repositories = {_ALWAYS: attr.hub_name + "_local"}
-    no_match = "%s has no pin for the target's Python and CPU. Run: %s [--python 3.X --cpu CPU]" % (key, pin_command(attr.pins, key))
+    no_match = "%s has no pin for the target's Python and CPU. Run this, with --python and --cpu if they are not the host's: %s" % (key, pin_command(attr.pins, key))
     rctx.file("BUILD.bazel", aliases(attr.hub_name, repositories, no_match if attr.distribution else "Only Linux on %s is supported." % " or ".join(CPUS)))
     rctx.file("version.bzl", "VERSION = %r\n" % version)
 
