@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from benchmarks import on_system_libraries
 from benchmarks.cost import Cost, measure
 from benchmarks.report import Report
 from benchmarks.workspace import Workspace
@@ -69,6 +70,20 @@ def repair(setting: Setting, report: Report) -> None:
     report.at_least("--only, times faster", peer.wall / part.wall, 20)
     report.within_limits("repair", whole, wheel.stat().st_size)
     report.within_limits("--only", part, wheel.stat().st_size)
+
+
+def bundle(setting: Setting, report: Report) -> None:
+    wheel = on_system_libraries.make_wheel(setting.folder)
+    os.environ["PATH"] += f":{setting.patchelf.parent}"
+    peer, ours = report.compare(
+        "Bundling libcurl, libsystemd, libmpc and libisl",
+        {
+            "auditwheel repair": setting.job("auditwheel", "repair", "-w", ".", wheel),
+            "mlwheel repair --bundle": setting.ours("repair", wheel, "--bundle"),
+        },
+    )
+    report.at_least("times faster", peer.wall / ours.wall, 3)
+    report.at_most("bundle, peak MiB", ours.peak_mib, 128)
 
 
 def audit(setting: Setting, report: Report) -> None:
@@ -140,4 +155,4 @@ def _multiplied(path: Path, folder: Path) -> Path:
     return folder / path.name
 
 
-BENCHMARKS = {job.__name__: job for job in (retag, repair, audit, pack, scale)}
+BENCHMARKS = {job.__name__: job for job in (retag, repair, bundle, audit, pack, scale)}

@@ -12,6 +12,7 @@ CollectedInfo = provider(
     doc = "Facts about files. Whether a file is shipped is decided elsewhere.",
     fields = {
         "by_products": "depset of the Files that serve only within Bazel",
+        "licenses": "depset of pairs: a target's Label, and the names of its rules_license licences",
         "linked": "depset of the Files of the targets in `dynamic_deps`",
         "linker_inputs": "depset of LinkerInput",
         "listed": "depset of the Files of the `cc_shared_library` targets in other attributes",
@@ -20,6 +21,7 @@ CollectedInfo = provider(
 )
 
 _EDGES = ["data", "deps", "dynamic_deps", "implementation_deps", "library", "preload", "src", "srcs", "variant"]
+_LICENSE_EDGES = ["applicable_licenses", "package_metadata"]
 _COMPILED_BINARIES = ["cc_binary", "go_binary", "rust_binary"]
 
 def _collect_impl(target, ctx):
@@ -34,11 +36,19 @@ def _collect_impl(target, ctx):
     natives = [target[MlNativeInfo].files] if MlNativeInfo in target else []
     return [CollectedInfo(
         by_products = depset(_by_products(target, ctx.rule.kind), transitive = [info.by_products for info in below]),
+        licenses = depset(_licenses(target, ctx), transitive = [info.licenses for info in below]),
         linked = depset(transitive = shared_library_files(targets_in(ctx.rule.attr, ["dynamic_deps"])) + [info.linked for info in below]),
         linker_inputs = depset(own_input, transitive = linker_inputs + [info.linker_inputs for info in below]),
         listed = depset(transitive = shared_library_files(targets_in(ctx.rule.attr, ["data", "srcs"])) + [info.listed for info in below]),
         natives = depset(programs, transitive = natives + [info.natives for info in below]),
     )]
+
+def _licenses(target, ctx):
+    """Goes by attributes, so that the rules need not depend on rules_license."""
+    names = [kind.label.name for kind in targets_in(ctx.rule.attr, ["license_kinds"])]
+    for license in targets_in(ctx.rule.attr, _LICENSE_EDGES):
+        names += [name for _, kinds in license[CollectedInfo].licenses.to_list() for name in kinds] if CollectedInfo in license else []
+    return [(target.label, tuple(sorted(names)))] if names else []
 
 def shared_library_files(targets):
     return [target[DefaultInfo].files for target in targets if CcSharedLibraryInfo in target]
@@ -55,4 +65,4 @@ def _by_products(target, kind):
         return [file for file in files if file.owner == target.label and not file.is_source and file.extension != "pyc"]
     return []
 
-collect = aspect(implementation = _collect_impl, attr_aspects = _EDGES)
+collect = aspect(implementation = _collect_impl, attr_aspects = _EDGES + _LICENSE_EDGES)

@@ -10,9 +10,13 @@ load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("//rules/private:names.bzl", "is_made_of", "path_on_disk")
 load("//rules/private/cc:libraries.bzl", "configure")
 load("//rules/private/tool:actions.bzl", "TOOL_ATTRS", "run_action")
+load(":bundle.bzl", "BUNDLE_ATTRS", "bundle_request")
+load(":identity.bzl", "expand")
+load(":metadata.bzl", "METADATA_ATTRS", "metadata_request")
 load(":pack.bzl", "pack")
 load(":placement.bzl", "PLACEMENT_ATTRS", "place")
 load(":relink.bzl", "RELINK_ATTRS", "needed_request", "relink_request")
+load(":tags.bzl", "TAG_ATTRS", "derive_tags")
 load(":transitions.bzl", "wheel_contents")
 
 visibility("//rules/...")
@@ -29,7 +33,7 @@ ContentsInfo = provider(
     },
 )
 
-CONTENTS_ATTRS = PLACEMENT_ATTRS | RELINK_ATTRS | {
+CONTENTS_ATTRS = BUNDLE_ATTRS | PLACEMENT_ATTRS | RELINK_ATTRS | {
     "compress": attr.bool(doc = "Whether to compress the members.", default = True),
     "executables": attr.string_list(
         doc = "Globs for more members to mark executable. Native files and `#!` scripts other than .py always are.",
@@ -40,12 +44,17 @@ CONTENTS_ATTRS = PLACEMENT_ATTRS | RELINK_ATTRS | {
 # These belong to later stages, and name paths in the wheel that placement must then keep.
 PATH_NAMING_ATTRS = {"stamp_files": attr.string_list(), "waivers": attr.string_dict()}
 
+# So do these, which say what need not be bundled.
+EXEMPTING_ATTRS = METADATA_ATTRS | TAG_ATTRS | {"provided": attr.string_list()}
+
 def _contents_impl(ctx):
     placed = place(ctx)
     natives = [entry.native for entry in placed.entries if entry.native]
     relink = relink_request(ctx, [layout for native in natives for layout in native.layouts])
-    index = _index(ctx, placed)
+    bundle = bundle_request(ctx, ctx.attr.deps + ctx.attr.data_files.keys())
+    index = _index(ctx, placed, _bundling(ctx, bundle, placed, relink) if bundle else None)
     strip = _strip_tool(ctx) if natives else None
+    bundled = [_pack_bundle(ctx, bundle, index, relink, strip)] if bundle else []
 
     for_py_wheel, destinations, packed = {}, {}, []
     for entry in placed.entries:
@@ -62,10 +71,11 @@ def _contents_impl(ctx):
         ContentsInfo(
             audit_request = {"index": index.path, "layouts": relink["layouts"], "left_out": placed.left_out},
             for_py_wheel = for_py_wheel,
-            inputs = [index] + ctx.files.layout_files,
+            inputs = [index] + bundled + ctx.files.layout_files,
             natives = natives,
             packed = packed,
             request = {
+                "bundled": bundled[0].path if bundled else None,
                 "compress": ctx.attr.compress,
                 "destinations": destinations,
                 "exclude": ctx.attr.exclude,
@@ -78,7 +88,42 @@ def _contents_impl(ctx):
         ),
     ]
 
-def _index(ctx, placed):
+def _bundling(ctx, bundle, placed, relink):
+    natives = [entry.native for entry in placed.entries if entry.native]
+    metadata = metadata_request(ctx, natives)
+    return struct(
+        fields = bundle.fields | {
+            "distribution": expand(ctx, "distribution"),
+            "metadata": metadata.fields,
+            "needed": {entry.member: needed_request(entry.native) for entry in placed.entries if entry.native},
+            "platform": derive_tags(ctx, natives)["platform"],
+            "relink": relink,
+        },
+        inputs = bundle.inputs + metadata.inputs + ctx.files.layout_files,
+    )
+
+def _pack_bundle(ctx, bundle, index, relink, strip):
+    output = ctx.actions.declare_directory(ctx.label.name + "/bundled")
+    run_action(
+        ctx,
+        "bundle",
+        request_name = ctx.label.name + "/bundle.request",
+        request = {
+            "built": [file.path for file in bundle.built],
+            "compress": ctx.attr.compress,
+            "index": index.path,
+            "output": output.path,
+            "relink": relink,
+            "strip": strip.path if strip else "",
+        },
+        inputs = bundle.inputs + [index] + ctx.files.layout_files,
+        outputs = [output],
+        progress_message = "Packing the bundled libraries of %{label}",
+        tools = [strip.files] if strip else [],
+    )
+    return output
+
+def _index(ctx, placed, bundling):
     entries = [entry for entry in placed.entries if entry.native or entry.file.is_directory]
     index = ctx.actions.declare_file(ctx.label.name + "/index.json")
     run_action(
@@ -87,12 +132,13 @@ def _index(ctx, placed):
         request_name = ctx.label.name + "/index.request",
         request = {
             "aliases": placed.aliases,
+            "bundling": bundling and bundling.fields,
             "exclude": ctx.attr.exclude,
             "files": [(entry.member, path_on_disk(entry.file, entry.source)) for entry in entries],
             "optional": placed.optional,
             "output": index.path,
         },
-        inputs = [entry.file for entry in entries],
+        inputs = [entry.file for entry in entries] + (bundling.inputs if bundling else []),
         outputs = [index],
         progress_message = "Indexing the libraries of %{label}",
     )
@@ -155,7 +201,7 @@ def _strip_tool(ctx):
 
 ml_wheel_contents = rule(
     implementation = _contents_impl,
-    attrs = CONTENTS_ATTRS | PATH_NAMING_ATTRS | TOOL_ATTRS,
+    attrs = CONTENTS_ATTRS | EXEMPTING_ATTRS | PATH_NAMING_ATTRS | TOOL_ATTRS,
     cfg = wheel_contents,
     fragments = ["cpp"],
     toolchains = use_cc_toolchain(mandatory = False),

@@ -62,17 +62,18 @@ _DYNAMIC = {
 _LONGEST_URL_LABEL = 32
 _WRITTEN_BY_US = ["METADATA", "RECORD", "WHEEL"]
 
-def metadata_request(ctx, implied_requirements):
+def metadata_request(ctx, natives):
     """Checks `METADATA_ATTRS`, and gives assembly those that py_wheel does not write.
 
     Args:
       ctx: The rule's context.
-      implied_requirements: Requirements that the wheel's contents ask for.
+      natives: The wheel's `native_file` structs, which may imply requirements.
 
     Returns:
       A struct of `fields`, a dict, and `inputs`, the Files that it names.
     """
     _check(ctx.attr)
+    implied_requirements = [native.requirement for native in natives if native.requirement]
     description = ctx.file.description_file
     extras = {extra: {"files": [], "texts": _expanded(ctx, texts)} for extra, texts in ctx.attr.extra_requires.items()}
     for target, extra in ctx.attr.extra_requires_files.items():

@@ -35,7 +35,7 @@ def place(ctx):
     """Lays out the wheel.
 
     Args:
-      ctx: The context of a rule with `PLACEMENT_ATTRS`.
+      ctx: The context of a rule with `PLACEMENT_ATTRS` and `bundle`.
 
     Returns:
       A struct. Each of its `entries` is a struct of the `file`, its `source` path, its `member` path
@@ -155,7 +155,7 @@ def _linked(ctx, rules, entries, links, collected):
 
     Bazel links to the .so of a cc_library by a name that spells out its package. Such a library is
     `optional`: runfiles have it whether or not anything links to it. If it is shipped under its own
-    name too, that serves both, by `aliases`.
+    name too, that serves both, by `aliases`. With `bundle`, the index action chooses the libraries instead.
     """
     originals = {
         library.dynamic_library: library.resolved_symlink_dynamic_library
@@ -184,6 +184,8 @@ def _linked(ctx, rules, entries, links, collected):
         is_spelt_out = link.basename != file.basename and link.dirname.rpartition("/")[2].startswith("_solib_")
         if is_spelt_out and by_name.get(file.basename) == [file]:
             aliases[link.basename] = file.basename
+            continue
+        if ctx.attr.bundle:
             continue
         folder = file.owner.package if _is_link(file) else paths.dirname(repository_path(file))
         own = member_path(rules, _repository(file), paths.join(folder, link.basename))

@@ -1,14 +1,17 @@
 """`ml_wheel_repair`."""
 
 load("@bazel_skylib//lib:structs.bzl", "structs")
+load("@rules_cc//cc:find_cc_toolchain.bzl", "use_cc_toolchain")
 load("//rules/private:macros.bzl", "helper_name")
 load("//rules/private:providers.bzl", "MlWheelInfo")
 load("//rules/private:version.bzl", "normalize_version", "with_suffix")
 load("//rules/private/tool:actions.bzl", "TOOL_ATTRS", "run_action")
 load(":audit.bzl", "AUDIT_ATTRS", "audit", "audit_settings", "wheel_outputs")
+load(":bundle.bzl", "BUNDLE_ATTRS", "bundle_request")
 load(":identity.bzl", "IDENTITY_ATTRS", "checked_identity", "declare_wheel", "expand", "split_wheel_file_name")
 load(":relink.bzl", "RELINK_ATTRS", "relink_request")
 load(":stamp.bzl", "STAMP_ATTRS", "stamp_request")
+load(":tags.bzl", "MANYLINUX_ATTRS", "with_target_glibc")
 load(":transitions.bzl", "out_of_matrix")
 
 visibility("//rules/...")
@@ -30,15 +33,16 @@ def _ml_wheel_repair_impl(ctx):
         build = named.build if build == _KEEP else build,
         python = _tags(ctx, "python_tag", named.python),
         abi = _tags(ctx, "abi", named.abi),
-        platform = _tags(ctx, "platform", named.platform),
+        platform = _tags(ctx, "platform", with_target_glibc(ctx, named.platform) if ctx.attr.bundle else named.platform),
     )
-    relink = relink_request(ctx)
+    relink, bundle = relink_request(ctx), bundle_request(ctx)
     wheel = declare_wheel(ctx, identity)
     run_action(
         ctx,
         "repair",
         request_name = helper_name(ctx.label.name, "repair.request"),
         request = stamp_request(ctx) | {
+            "bundle": bundle and bundle.fields,
             "identity": structs.to_dict(identity),
             "name": name,
             "output": wheel.path,
@@ -47,7 +51,7 @@ def _ml_wheel_repair_impl(ctx):
             "version": version,
             "wheel": source.path,
         },
-        inputs = [source] + ctx.files.layout_files,
+        inputs = [source] + ctx.files.layout_files + (bundle.inputs if bundle else []),
         outputs = [wheel],
         progress_message = "Repairing " + wheel.basename,
     )
@@ -83,11 +87,11 @@ ml_wheel_repair = rule(
     doc = """Retags a finished wheel, and rewrites its native files' search paths and NEEDED entries.
 
 Members that do not change are copied without being compressed again.""",
-    attrs = AUDIT_ATTRS | IDENTITY_ATTRS | RELINK_ATTRS | STAMP_ATTRS | TOOL_ATTRS | {
+    attrs = AUDIT_ATTRS | BUNDLE_ATTRS | IDENTITY_ATTRS | MANYLINUX_ATTRS | RELINK_ATTRS | STAMP_ATTRS | TOOL_ATTRS | {
         "abi": attr.string(doc = "A new Python ABI tag."),
         "build_tag": attr.string(doc = "A new build tag. An empty one removes it.", default = _KEEP),
         "distribution": attr.string(doc = "A new name."),
-        "platform": attr.string(doc = "A new platform tag."),
+        "platform": attr.string(doc = "A new platform tag. With `bundle`, a `linux_<cpu>` tag by default gets the glibc of the `manylinux` flag."),
         "python_tag": attr.string(doc = "A new Python tag."),
         "version": attr.string(doc = "A new version. It is needed if the input's file name has a stamp placeholder."),
         "version_suffix": attr.string(doc = "A suffix that replaces the version's own. An empty one removes that.", default = _KEEP),
@@ -95,4 +99,5 @@ Members that do not change are copied without being compressed again.""",
     },
     cfg = out_of_matrix,
     provides = [MlWheelInfo],
+    toolchains = use_cc_toolchain(mandatory = False),
 )

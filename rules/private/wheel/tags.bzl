@@ -7,7 +7,9 @@ visibility("//rules/...")
 
 _CPUS = ["aarch64", "ppc64le", "riscv64", "s390x", "x86_64"]
 
-TAG_ATTRS = {
+MANYLINUX_ATTRS = {"_manylinux": attr.label(default = ":manylinux")}
+
+TAG_ATTRS = MANYLINUX_ATTRS | {
     "abi": attr.string(doc = "The Python ABI tag. By default the target Python's if there is an extension, and else `none`."),
     "platform": attr.string(
         doc = """The platform tag. By default the target's if there is native code, and else `any`.
@@ -17,7 +19,6 @@ TAG_ATTRS = {
     "python_tag": attr.string(doc = "The Python tag. By default the target Python's if there is an extension, and else `py3`."),
     "_cpus": attr.label_list(default = ["@platforms//cpu:" + cpu for cpu in _CPUS]),
     "_linux": attr.label(default = "@platforms//os:linux"),
-    "_manylinux": attr.label(default = ":manylinux"),
     "_python_abi": attr.label(default = "//rules/private/python:current"),
 }
 
@@ -53,8 +54,13 @@ def _target_platform(ctx):
     cpus = [cpu for cpu, target in zip(_CPUS, ctx.attr._cpus) if _has(ctx, target)]
     if not cpus:
         fail("The target CPU is none of %s. Set `platform` to its tag." % ", ".join(_CPUS))
+    return with_target_glibc(ctx, "linux_" + cpus[0])
+
+def with_target_glibc(ctx, platform):
+    """The manylinux tag for `linux_<cpu>`, if the target's glibc is known. Any other tag stays."""
     glibc = ctx.attr._manylinux[BuildSettingInfo].value
-    return ("linux_" if glibc == "none" else "manylinux_%s_" % glibc) + cpus[0]
+    cpu = platform.removeprefix("linux_")
+    return "manylinux_%s_%s" % (glibc, cpu) if glibc != "none" and cpu in _CPUS else platform
 
 def _has(ctx, constraint):
     return ctx.target_platform_has_constraint(constraint[platform_common.ConstraintValueInfo])

@@ -8,7 +8,7 @@ load("//rules/private/tool:actions.bzl", "TOOL_ATTRS")
 load("//rules/private/tool:program.bzl", "program")
 load(":assembly.bzl", "RecipeInfo", "assemble")
 load(":audit.bzl", "AUDIT_ATTRS", "audit_settings", "wheel_outputs")
-load(":contents.bzl", "CONTENTS_ATTRS", "ContentsInfo", "PATH_NAMING_ATTRS", "ml_wheel_contents")
+load(":contents.bzl", "CONTENTS_ATTRS", "ContentsInfo", "EXEMPTING_ATTRS", "PATH_NAMING_ATTRS", "ml_wheel_contents")
 load(":identity.bzl", "IDENTITY_ATTRS", "checked_identity", "expand")
 load(":metadata.bzl", "METADATA_ATTRS", "PY_WHEEL_ATTRS", "metadata_request")
 load(":stamp.bzl", "STAMP_ATTRS", "stamp_request")
@@ -26,7 +26,7 @@ def _ml_wheel_impl(ctx):
         build = expand(ctx, "build_tag"),
         **derive_tags(ctx, contents.natives)
     )
-    metadata = metadata_request(ctx, [native.requirement for native in contents.natives if native.requirement])
+    metadata = metadata_request(ctx, contents.natives)
     base_metadata = {key: getattr(ctx.attr, key) for key in PY_WHEEL_ATTRS}
     base_metadata["extra_distinfo_files"] = (ctx.files.extra_distinfo_files, ctx.attr.extra_distinfo_files.values())
     recipe = RecipeInfo(
@@ -73,7 +73,8 @@ def ml_wheel(name, distribution, version, **kwargs):
       **kwargs: py_wheel's attributes, and more; all are below.
     """
     contents, base = helper_name(name, "contents"), helper_name(name, "base")
-    ml_wheel_contents(name = contents, distribution = distribution, **(pick(kwargs, CONTENTS_ATTRS | PATH_NAMING_ATTRS) | helper_kwargs(kwargs)))
+    exempting = pick(kwargs, EXEMPTING_ATTRS.keys() + ["toolchains"]) if kwargs.get("bundle") else {}
+    ml_wheel_contents(name = contents, distribution = distribution, **(pick(kwargs, CONTENTS_ATTRS | PATH_NAMING_ATTRS) | exempting | helper_kwargs(kwargs)))
 
     # py_wheel names its output after the distribution, so each target needs its own. Its version
     # is fixed, so that a new release does not compress the Python files again.

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from mlwheel import elf
 from mlwheel.actions import dist_info
+from mlwheel.actions.bundle import packed_libraries
 from mlwheel.actions.index import Index
 from mlwheel.actions.json_files import load
 from mlwheel.actions.pack import Packed, is_executable
@@ -42,6 +43,8 @@ class AssembleRequest(Placement):
     relink: RelinkRequest
     siblings: tuple[str, ...]
     stamp: Stamp
+    bundled: Path | None = None
+    """The output of the `bundle` action."""
 
 
 @dataclass(frozen=True)
@@ -60,9 +63,12 @@ def run(request: AssembleRequest) -> None:
     ):
         # As py_wheel does, so that a wheel has the same bytes in a matrix as when built alone.
         packer = Packer(spool, deflate_as_zipfile if request.compress else None)
-        candidates = [_inspected(*found, request) for found in placed(base, request, packer)]
+        index = load(Index, request.index)
+        candidates = [_inspected(*found, request, index) for found in placed(base, request, packer)]
         candidates += (_Candidate(p.source, p.opened(p.member, blobs)) for p in request.packed)
-        carry_out(_plan(request, base, candidates), request.output, Progress())
+        for library, packed in packed_libraries(index, request.bundled):
+            candidates.append(_Candidate(str(library.source), packed.opened(library.member, blobs)))
+        carry_out(_plan(request, index, base, candidates), request.output, Progress())
 
 
 def final_name(path: str, identity: Identity) -> str:
@@ -71,8 +77,10 @@ def final_name(path: str, identity: Identity) -> str:
     return f"{identity.data_folder}/{rest}" if slash and top == ".data" else path
 
 
-def _plan(request: AssembleRequest, base: Wheel, candidates: list[_Candidate]) -> WheelPlan:
-    identity, index = request.identity, load(Index, request.index)
+def _plan(
+    request: AssembleRequest, index: Index, base: Wheel, candidates: list[_Candidate]
+) -> WheelPlan:
+    identity = request.identity
     if request.relink.only:
         check_only(request.relink.only, [c.file.name for c in candidates if is_native(c.file)])
 
@@ -98,12 +106,13 @@ def _plan(request: AssembleRequest, base: Wheel, candidates: list[_Candidate]) -
         stamp=request.stamp,
         siblings=request.siblings,
         generated=generated,
+        bundled=index.bundle.components,
         import_roots=request.other_names,
         compress=request.compress,
     )
 
 
-def _inspected(source: str, file: WheelFile, request: AssembleRequest) -> _Candidate:
+def _inspected(source: str, file: WheelFile, request: AssembleRequest, index: Index) -> _Candidate:
     head = file.head(elf.HEAD_SIZE)
     file = file.moved(file.name, is_executable(file.name, head))
     if not elf.is_loadable(head):
@@ -113,7 +122,9 @@ def _inspected(source: str, file: WheelFile, request: AssembleRequest) -> _Candi
             f"{file.name} is native code, and the wheel is tagged `any`. Analysis could not "
             'tell from its name: set `platform = "target"`, or leave it out with `exclude`'
         )
-    return _Candidate(source, file, request.relink.for_member(file.name))
+    return _Candidate(
+        source, file, index.bundle.relink(file.name, request.relink.for_member(file.name))
+    )
 
 
 def _by_name(candidates: list[_Candidate], index: Index, scratch: Path) -> dict[str, _Candidate]:

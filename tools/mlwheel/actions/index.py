@@ -8,11 +8,14 @@ import filecmp
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from mlwheel import elf
+from mlwheel.actions.bundling import Bundling
 from mlwheel.actions.json_files import save
+from mlwheel.bundle import Bundle, User
+from mlwheel.elf import machine
 from mlwheel.errors import blame
 from mlwheel.globs import matches
 from mlwheel.native.relink import Neighbours, uses_rpath
@@ -23,6 +26,8 @@ class _Native:
     member: str
     source: Path
     linkage: elf.Linkage
+    cpu: str
+    is_executable: bool
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,7 @@ class Index:
     """The new names of libraries."""
     unused: list[str]
     """The libraries to leave out, since nothing links to them."""
+    bundle: Bundle = field(default_factory=Bundle)
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,7 @@ class IndexRequest:
     files: tuple[tuple[str, Path], ...]
     optional: tuple[str, ...]
     output: Path
+    bundling: Bundling | None = None
 
 
 def run(request: IndexRequest) -> None:
@@ -54,14 +61,29 @@ def run(request: IndexRequest) -> None:
         uses_rpath=any(uses_rpath(native.linkage) for native in natives),
         aliases=request.aliases,
     )
-    save(Index(neighbours, renames, unused), request.output, sort_keys=True)
+    bundle = Bundle()
+    if bundling := request.bundling:
+        users = {
+            native.member: User(
+                native.cpu,
+                bundling.edited(native.member, native.linkage, request.aliases),
+                native.is_executable,
+            )
+            for native in natives
+        }
+        bundle = bundling.plan(users, neighbours.libraries)
+    save(
+        Index(bundle.added_to(neighbours), renames, unused, bundle), request.output, sort_keys=True
+    )
 
 
 def _natives(request: IndexRequest) -> Iterator[_Native]:
     for member, source in _candidates(request):
         with source.open("rb") as file, blame(source):
             if elf.is_loadable(file.read(elf.HEAD_SIZE)):
-                yield _Native(member, source, elf.Image(file).linkage)
+                image = elf.Image(file)
+                cpu, is_executable = machine.cpu(image), machine.is_executable(image)
+                yield _Native(member, source, image.linkage, cpu, is_executable)
 
 
 def _candidates(request: IndexRequest) -> Iterator[tuple[str, Path]]:

@@ -46,6 +46,8 @@ def _parser(hint: Any) -> Callable[[Any], Any]:
 
 
 def _fields_of(value: Any) -> Any:
+    if isinstance(value, Path):
+        return str(value)
     if hasattr(value, "to_json"):
         return value.to_json()
     return {field.name: getattr(value, field.name) for field in fields(value)}

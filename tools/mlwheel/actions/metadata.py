@@ -45,13 +45,18 @@ def build_metadata(
     return _with_licence_checked(metadata)
 
 
+def own_requirements(fields: MetadataRequest) -> list[str]:
+    """Those of the attributes, as in Requires-Dist."""
+    requirements = list(_requirements(fields.requires))
+    for extra, sources in sorted(fields.extras.items()):
+        requirements += (_for_extra(requirement, extra) for requirement in _requirements(sources))
+    return list(map(str, requirements))
+
+
 def _attributes(
     identity: Identity, project: Headers, base: Headers, fields: MetadataRequest
 ) -> dict[str, list[str]]:
     extras = fields.extras
-    requirements = list(_requirements(fields.requires))
-    for extra, sources in sorted(extras.items()):
-        requirements += (_for_extra(requirement, extra) for requirement in _requirements(sources))
     needs_2_4 = fields.pyproject or fields.license_expression or fields.license_files
     content_types = [fields.description_content_type]
     content_types += [*project.values("Description-Content-Type"), fields.guessed_content_type]
@@ -69,7 +74,7 @@ def _attributes(
         "Project-URL": [f"{label}, {url}" for label, url in sorted(fields.project_urls.items())],
         "Description-Content-Type": [next(filter(None, content_types), "")],
         "Provides-Extra": [canonicalize_name(extra) for extra in sorted(extras)],
-        "Requires-Dist": list(map(str, requirements)),
+        "Requires-Dist": own_requirements(fields),
     }
 
 

@@ -80,10 +80,10 @@ def run(request: PackRequest) -> None:
                 scratch = stack.enter_context(tempfile.TemporaryDirectory(dir=request.blob.parent))
                 stripped = _stripped(request.strip, request.source, Path(scratch, "stripped"))
                 image = elf.Image(stack.enter_context(stripped.open("rb")))
-            relink = request.relink.for_member(request.member, request.needed)
-            image = edit_native(
-                image, request.member, relink, load(Index, request.index).neighbours
-            )
+            index = load(Index, request.index)
+            asked = request.relink.for_member(request.member, request.needed)
+            relink = index.bundle.relink(request.member, asked)
+            image = edit_native(image, request.member, relink, index.neighbours)
             extra = unlisted(symbols.exports(image), request.exports) if request.exports else []
             content, audited = image.stream, ForTheAudit(Facts.of(image), extra)
         file = _copied(content, request, stack) or _compressed(content, request)

@@ -3,10 +3,12 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mlwheel.actions.request import RelinkRequest
+from mlwheel.actions.request import BundleRequest, RelinkRequest
+from mlwheel.bundle import Bundle
 from mlwheel.errors import InputError
 from mlwheel.progress import Progress
-from mlwheel.rewrite import Repair, Retag, Rewrite, rewrite
+from mlwheel.rewrite import Bundling, Repair, Retag, Rewrite, rewrite
+from mlwheel.rewrite.survey import survey
 from mlwheel.wheel import Identity, Stamp, open_wheel
 
 
@@ -15,6 +17,7 @@ class RepairRequest:
     identity: Identity
     output: Path
     wheel: Path
+    bundle: BundleRequest | None = None
     name: str = ""
     relink: RelinkRequest = field(default_factory=RelinkRequest)
     siblings: tuple[str, ...] = ()
@@ -46,4 +49,9 @@ def run(request: RepairRequest) -> None:
         has_other_work = any([identity != wheel.identity, request.version, stamp.files, siblings])
         is_retag = relink.edits == Repair().relink and has_other_work
         repair = Repair(relink.edits, relink.only, may_match_nothing=is_retag)
-        rewrite(Rewrite(wheel, identity, request.output, repair, stamp, siblings), Progress())
+        bundle = Bundle()
+        if asked := request.bundle:
+            bundling = Bundling(asked.search, asked.provided, identity.platform, proves_tag=False)
+            bundle, _ = survey(wheel, identity, repair, bundling, Progress())
+        job = Rewrite(wheel, identity, request.output, repair, stamp, siblings, bundle)
+        rewrite(job, Progress())

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from mlwheel.bundle import GivenFile, GivenFiles
 from mlwheel.elf import Edit
 from mlwheel.errors import InputError
 from mlwheel.globs import matches
@@ -72,6 +73,19 @@ class MetadataRequest:
     summary: str
     unset: Mapping[str, str]
     """The keys of `[project]` that no attribute gives, each with the attribute that could."""
+
+
+@dataclass(frozen=True)
+class BundleRequest:
+    """From `bundle_request` in rules/private/wheel/bundle.bzl."""
+
+    graph: tuple[GivenFile, ...]
+    provided: tuple[str, ...]
+    toolchain: tuple[GivenFile, ...]
+
+    @property
+    def search(self) -> GivenFiles:
+        return GivenFiles(self.graph, self.toolchain)
 
 
 def read_text(path: Path) -> str:

@@ -128,6 +128,14 @@ class Facts:
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"export_hashes": base64.b64encode(self.export_hashes).decode()}
 
+    def versions_lacking(self, name: str, library: "Facts") -> list[str]:
+        """Those that it needs of a NEEDED entry, and that would stop it loading with `library`."""
+        # The loader only warns of a library that defines none, but aborts if it has no table.
+        if library.has_version_table and not library.defined_versions:
+            return []
+        needed = self.versions.get(name, {}).keys()
+        return sorted(needed - {*library.defined_versions, *self.weak_versions})
+
     def exports_any(self, names: Iterable[str]) -> bool:
         wanted = {hashes.gnu_hash(name) & ~1 | bit for name in names for bit in (0, 1)}
         return bool(wanted) and not wanted.isdisjoint(array("I", self.export_hashes))

@@ -7,10 +7,10 @@ from typing import Literal
 
 from mlwheel.audit.facts import Facts
 from mlwheel.audit.python_code import PythonCode
-from mlwheel.audit.siblings import Siblings
 from mlwheel.audit.variants import Unresolved
 from mlwheel.globs import matches
 from mlwheel.native.layout import Layout
+from mlwheel.native.siblings import Siblings
 from mlwheel.text import without_credentials
 from mlwheel.wheel import Wheel
 

@@ -6,9 +6,10 @@ from dataclasses import asdict
 
 from packaging.utils import canonicalize_name
 
+from mlwheel.bundle import Bundle
 from mlwheel.elf import Edit
 from mlwheel.globs import matches
-from mlwheel.native.search_path import is_build_leak
+from mlwheel.native.search_path import cleaned, is_build_leak, is_portable
 from mlwheel.pipeline import Edited
 from mlwheel.pipeline.metadata import with_identity
 from mlwheel.rewrite import Rewrite
@@ -24,6 +25,9 @@ def account(job: Rewrite, repaired: list[Edited], seconds: float) -> list[str]:
         changes.append(f"stamped {', '.join(job.stamp.files)}")
     changes += _pins(job)
     if job.repair:
+        added = {library.member for library in job.bundle.libraries}
+        repaired = [result for result in repaired if result.file.name not in added]
+        changes += _bundled(job.bundle)
         changes += [*_repairs(repaired), *_idle_edits(job.repair.relink.needed, repaired)]
     sizes = f"{size(job.wheel.path.stat().st_size)} -> {size(job.output.stat().st_size)}"
     lines = [*(changes or ["nothing changed"]), f"{sizes} in {seconds:.1f} s"]
@@ -81,6 +85,13 @@ def _pins(job: Rewrite) -> Iterator[str]:
             yield f"warning: no requirement matches {glob}"
 
 
+def _bundled(bundle: Bundle) -> Iterator[str]:
+    for library in bundle.libraries:
+        yield f"bundled {library.source} as {library.member}"
+    for name, provider in bundle.left.items():
+        yield f"left {name} to {provider}"
+
+
 def _idle_edits(edit: Edit, repaired: list[Edited]) -> Iterator[str]:
     """Not errors, since a second repair finds them done."""
     needed = {name for result in repaired for name in result.before.needed}
@@ -93,12 +104,13 @@ def _repairs(repaired: list[Edited]) -> Iterator[str]:
     edited = [result for result in repaired if result.after != result.before]
     yield f"changed {len(edited)} of {count(len(repaired), 'native file')}"
 
-    leaks = dropped = added = 0
+    leaks = dropped = added = unportable = 0
     needed: Counter[str] = Counter()
     for result in edited:
         before = result.before.rpath + result.before.runpath
         after = result.after.rpath + result.after.runpath
         leaks += sum(map(is_build_leak, before))
+        unportable += sum(not (is_portable(e) or e in after) for e in cleaned(before))
         added += len(set(after) - set(before))
         dropped += len(before) - len(set(after) & set(before))
         needed.update(f"removed {n}" for n in result.before.needed if n not in result.after.needed)
@@ -106,7 +118,8 @@ def _repairs(repaired: list[Edited]) -> Iterator[str]:
     if dropped or added:
         yield (
             f"search paths: added {count(added, 'folder')}; dropped {count(leaks, 'build path')} "
-            f"and {dropped - leaks} repeated or empty"
+            f"and {dropped - leaks - unportable} repeated or empty"
+            + (f", and {count(unportable, 'folder')} of this machine" if unportable else "")
         )
     for change, files in needed.items():
         yield f"NEEDED: {change} in {count(files, 'file')}"

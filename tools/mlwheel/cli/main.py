@@ -21,7 +21,7 @@ _SIGNALLED = 128
 # Each command's summary, and the module and the function that add its options.
 _COMMANDS = {
     "retag": ("change the name, version or tags", "rewrite", "configure_retag"),
-    "repair": ("fix search paths and NEEDED entries, and retag", "rewrite", "configure_repair"),
+    "repair": ("fix search paths, bundle libraries, and retag", "rewrite", "configure_repair"),
     "audit": ("find what would make a wheel fail for its users", "audit", "configure"),
     "diff": ("show how two wheels differ", "diff", "configure"),
     "jax": ("build JAX from source, in its checkout", "jax", "configure"),

@@ -5,6 +5,8 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+from mlwheel.bundle import Bundle
+from mlwheel.cli import bundling
 from mlwheel.cli.account import account
 from mlwheel.cli.arguments import LAYOUT, add_repeated, checked, pair, positive
 from mlwheel.cli.bar import progress_bar
@@ -13,16 +15,25 @@ from mlwheel.errors import InputError
 from mlwheel.folders import made, settled
 from mlwheel.native.layout import check_compatible, check_directory
 from mlwheel.native.relink import Relink
-from mlwheel.rewrite import Repair, Retag, Rewrite, rewrite
+from mlwheel.rewrite import Bundling, Repair, Retag, Rewrite, rewrite
 from mlwheel.text import show
 from mlwheel.wheel import Stamp, identity, open_wheel
 
 
 def configure_retag(parser: argparse.ArgumentParser) -> None:
-    parser.set_defaults(run=lambda args: _run(parser, args, None))
+    parser.set_defaults(run=lambda args: _run(parser, args))
     parser.add_argument("wheels", nargs="+", type=Path, metavar="WHEEL")
     add = parser.add_argument
-    add("-o", "--output", type=Path, required=True, metavar="DIR", help="where to write")
+    add(
+        "-o",
+        "--output",
+        "-w",
+        "--wheel-dir",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="where to write",
+    )
     add("--name", type=checked(identity.check_name), metavar="N", help="a new distribution name")
     add(
         "--build-tag",
@@ -69,7 +80,9 @@ def configure_retag(parser: argparse.ArgumentParser) -> None:
 
 def configure_repair(parser: argparse.ArgumentParser) -> None:
     configure_retag(parser)
-    parser.set_defaults(run=lambda args: _run(parser, args, _repair(parser, args)))
+    parser.set_defaults(
+        run=lambda args: _run(parser, args, _repair(parser, args), bundling.requested(parser, args))
+    )
     add_repeated(
         parser,
         "edits",
@@ -87,6 +100,7 @@ def configure_repair(parser: argparse.ArgumentParser) -> None:
         choices=["rpath", "runpath"],
         help="convert search paths to this kind; default: each keeps its own",
     )
+    bundling.configure(parser)
 
 
 def _library(text: str) -> str:
@@ -107,7 +121,12 @@ def _repair(parser: argparse.ArgumentParser, args: argparse.Namespace) -> Repair
     return Repair(relink, tuple(args.only))
 
 
-def _run(parser: argparse.ArgumentParser, args: argparse.Namespace, repair: Repair | None) -> None:
+def _run(
+    parser: argparse.ArgumentParser,
+    args: argparse.Namespace,
+    repair: Repair | None = None,
+    to_bundle: Bundling | None = None,
+) -> None:
     try:
         stamp = Stamp(tuple(args.stamp_file), dict(args.stamp))
     except InputError as error:
@@ -117,16 +136,25 @@ def _run(parser: argparse.ArgumentParser, args: argparse.Namespace, repair: Repa
     folder = settled(args.output)
     with ExitStack() as stack:
         # Every input is opened and every name settled before anything is written.
-        jobs = []
+        jobs, seconds = [], []
         for path in args.wheels:
+            started = time.monotonic()
             wheel = stack.enter_context(open_wheel(path, version=args.set_version))
-            new = retag.applied_to(wheel.identity)
-            output = folder / new.file_name
-            jobs.append(Rewrite(wheel, new, output, repair, stamp, tuple(args.pin_sibling)))
+            new, bundle = retag.applied_to(wheel.identity), Bundle()
+            if repair and to_bundle:
+                # It imports the audit, which would be much of a plain retag's time.
+                from mlwheel.rewrite.survey import survey, with_tag
+
+                with progress_bar() as progress:
+                    bundle, policy = survey(wheel, new, repair, to_bundle, progress)
+                new = with_tag(new, policy)
+            output, siblings = folder / new.file_name, tuple(args.pin_sibling)
+            jobs.append(Rewrite(wheel, new, output, repair, stamp, siblings, bundle))
+            seconds.append(time.monotonic() - started)
         _check_outputs(jobs)
         stack.enter_context(made(folder))
-        for job in jobs:
-            started = time.monotonic()
+        for job, so_far in zip(jobs, seconds, strict=True):
+            started = time.monotonic() - so_far
             with progress_bar() as progress:
                 repaired = rewrite(job, progress, args.threads)
             show(*account(job, repaired, time.monotonic() - started))

@@ -7,6 +7,7 @@ from functools import cache
 from importlib import resources
 from typing import Any
 
+from mlwheel.errors import InputError
 from mlwheel.globs import matches
 
 _LOADERS = ("ld-linux*", "ld64.so.?", "ld-musl-*")
@@ -29,6 +30,13 @@ class Policy:
     @property
     def tag(self) -> str:
         return f"{self.family}_{self.level[0]}_{self.level[1]}_{self.cpu}"
+
+    @property
+    def spellings(self) -> list[str]:
+        """The tag, and any older name such as manylinux2014_x86_64."""
+        name = self.tag.removesuffix(f"_{self.cpu}")
+        aliases = (a for e in _data(self.family) if e["name"] == name for a in e["aliases"])
+        return [self.tag, *(f"{alias}_{self.cpu}" for alias in aliases)]
 
     def has_library(self, name: str) -> bool:
         if self.family == "musllinux" and name.startswith("libc.musl-"):
@@ -64,6 +72,14 @@ def policy_for(tag: str) -> Policy | None:
     return replace(older[-1], level=level) if older else None
 
 
+def governing(platform: str, cpu: str) -> Policy:
+    """The oldest policy among a wheel's tags, or the newest of all if they promise nothing."""
+    promised = sorted(filter(None, map(policy_for, platform.split("."))), key=lambda p: p.level)
+    if not (candidates := promised[:1] or policies("manylinux", cpu)[-1:]):
+        raise InputError(f"no policy is known for {cpu}")
+    return candidates[0]
+
+
 def modern_tag(tag: str) -> str:
     """manylinux_2_17_x86_64 for manylinux2014_x86_64."""
     alias, _, cpu = tag.partition("_")
@@ -83,6 +99,10 @@ def is_loader(library: str) -> bool:
 
 def is_glibc(library: str) -> bool:
     return bool(_GLIBC.fullmatch(library)) or is_loader(library)
+
+
+def is_libpython(library: str) -> bool:
+    return bool(re.fullmatch(r"(.*/)?libpython\d[\d.]*[a-z]*\.so.*", library))
 
 
 def is_fully_versioned(library: str) -> bool:

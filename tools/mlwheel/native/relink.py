@@ -23,6 +23,8 @@ class Relink:
     layouts: tuple[Layout, ...] = ()
     path_tag: PathTag | None = None
     """None keeps each file's own kind."""
+    old_paths: Literal["all", "portable", "none"] = "all"
+    """Which entries of its search path a file keeps. The portable ones start at $ORIGIN."""
 
     def __post_init__(self) -> None:
         check_compatible(self.layouts)
@@ -61,13 +63,13 @@ def plan_edit(image: Image, member: str, relink: Relink, neighbours: Neighbours)
     renames = {**neighbours.aliases, **relink.needed.replace_needed}
     edit = replace(relink.needed, replace_needed=renames)
     needed = edit.applied_to(old).needed
-    entries = search_path.cleaned(old.search_path)
+    entries = _kept(old.search_path, relink)
     entries += _missing_entries(image, member, needed, entries, relink, neighbours)
 
     tag = relink.path_tag or _path_tag(old) or ("rpath" if neighbours.uses_rpath else "runpath")
     if tag == "rpath":
         return replace(edit, rpath=tuple(entries), runpath=())
-    ignored = search_path.cleaned(old.rpath) if old.runpath and entries else []
+    ignored = _kept(old.rpath, relink) if old.runpath and entries else []
     return replace(edit, rpath=tuple(ignored), runpath=tuple(entries))
 
 
@@ -86,6 +88,11 @@ def check_only(globs: Iterable[str], natives: Sequence[str]) -> None:
 
 def uses_rpath(linkage: Linkage) -> bool:
     return _path_tag(linkage) == "rpath"
+
+
+def _kept(entries: Iterable[str], relink: Relink) -> list[str]:
+    kept = [] if relink.old_paths == "none" else search_path.cleaned(entries)
+    return kept if relink.old_paths == "all" else list(filter(search_path.is_portable, kept))
 
 
 def _path_tag(linkage: Linkage) -> PathTag | None:

@@ -53,6 +53,10 @@ def is_relative(entry: str) -> bool:
     return not is_absolute(entry) and _origin_suffix(_parts(entry)[0]) is None
 
 
+def is_portable(entry: str) -> bool:
+    return not (is_absolute(entry) or is_relative(entry))
+
+
 def cleaned(entries: Iterable[str]) -> list[str]:
     """Without build leaks, repeats, and empty entries, which mean the current directory."""
     first: dict[str, str] = {}

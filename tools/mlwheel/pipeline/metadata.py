@@ -1,9 +1,9 @@
-"""Carries a wheel's identity into its METADATA, its WHEEL, its folders and its stamped files."""
+"""Carries a wheel's identity into its METADATA, WHEEL, SBOM, folders and stamped files."""
 
 from collections.abc import Iterable, Iterator
 
 from mlwheel.pipeline.plan import WheelPlan
-from mlwheel.wheel import Headers, Identity, Packer, WheelFile
+from mlwheel.wheel import Headers, Identity, Packer, WheelFile, sbom
 from mlwheel.wheel.requirements import with_own_version, with_project_renamed, with_siblings_pinned
 
 
@@ -28,6 +28,17 @@ def finished(plan: WheelPlan, files: Iterable[WheelFile], packer: Packer) -> Ite
         yield file
     yield from (packer.pack(name, [headers.dump()]) for name, headers in unwritten.items())
     yield from (packer.pack(name, [content]) for name, content in plan.generated.items())
+
+
+def with_sbom(plan: WheelPlan, files: Iterable[WheelFile], packer: Packer) -> list[WheelFile]:
+    """An SBOM from an earlier run is brought up to date, since it has hashes and the version."""
+    name = f"{plan.identity.dist_info}/{sbom.FILE_NAME}"
+    members = list(files)
+    by_name = {file.name: file for file in members}
+    if not (plan.bundled or name in by_name):
+        return members
+    content = sbom.document(plan.identity, by_name, plan.bundled, by_name.get(name))
+    return [*(file for file in members if file.name != name), packer.pack(name, [content])]
 
 
 def with_identity(old: Headers, identity: Identity) -> Headers:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from mlwheel.archive import THOROUGH
 from mlwheel.native.relink import Neighbours, Relink
 from mlwheel.wheel import Headers, Identity, Stamp, WheelFile
+from mlwheel.wheel.sbom import Component
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class WheelPlan:
     """The new names of the .dist-info and .data folders that came with `files`."""
     generated: Mapping[str, bytes] = field(default_factory=dict)
     """More members, which take no stamp."""
+    bundled: tuple[Component, ...] = ()
+    """The members to add to the SBOM."""
     import_roots: ImportRoots = field(default_factory=ImportRoots)
     compress: bool = True
     native_level: int = THOROUGH

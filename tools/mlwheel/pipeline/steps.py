@@ -8,7 +8,7 @@ from pathlib import Path
 from mlwheel.archive import Deflater
 from mlwheel.errors import writing_in
 from mlwheel.pipeline.bridges import bridges
-from mlwheel.pipeline.metadata import finished
+from mlwheel.pipeline.metadata import finished, with_sbom
 from mlwheel.pipeline.natives import Edited, edit_natives
 from mlwheel.pipeline.plan import WheelPlan
 from mlwheel.progress import Progress
@@ -42,7 +42,7 @@ def carry_out(
 
         packer = new_packer(stack.enter_context(closing(Deflater(threads))))
         by_name = {**plan.files, **{result.file.name: result.file for result in edited}}
-        files = list(finished(plan, by_name.values(), packer))
+        files = with_sbom(plan, finished(plan, by_name.values(), packer), packer)
         files += bridges(plan.identity, files, plan.import_roots, packer)
         if not plan.compress:
             files = [packer.repack(file) if file.member.deflated else file for file in files]

@@ -1,16 +1,19 @@
 """Fills a plan from a finished wheel, and carries it out."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from mlwheel.archive import FAST
+from mlwheel.bundle import Bundle, Search
 from mlwheel.errors import InputError, blame
 from mlwheel.globs import matches
 from mlwheel.native.relink import Neighbours, Relink, check_only
 from mlwheel.pipeline import Edited, WheelPlan, carry_out, is_native
 from mlwheel.progress import Progress
 from mlwheel.wheel import Identity, Stamp, Wheel
+from mlwheel.wheel.files import from_disk
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,16 @@ class Repair:
 
 
 @dataclass(frozen=True)
+class Bundling:
+    search: Search
+    excluded: tuple[str, ...] = ()
+    tag: str = ""
+    """The platform tag to prove. Empty asks for the lowest true one."""
+    proves_tag: bool = True
+    """False where an audit follows, whose waivers must have their say."""
+
+
+@dataclass(frozen=True)
 class Rewrite:
     wheel: Wheel
     identity: Identity
@@ -28,38 +41,47 @@ class Rewrite:
     repair: Repair | None
     stamp: Stamp = field(default_factory=Stamp)
     siblings: tuple[str, ...] = ()
+    bundle: Bundle = field(default_factory=Bundle)
 
 
 def rewrite(job: Rewrite, progress: Progress, threads: int | None = None) -> list[Edited]:
     """Writes the new wheel, and returns what was done to each native file that was selected."""
-    with blame(job.wheel.path):
+    with blame(job.wheel.path), ExitStack() as open_files:
         _check_any_tag(job)
-        return carry_out(_plan(job), job.output, progress, threads, partial(_check_matched, job))
+        plan = _plan(job, open_files)
+        return carry_out(plan, job.output, progress, threads, partial(_check_matched, job))
 
 
-def _plan(job: Rewrite) -> WheelPlan:
-    wheel, repair = job.wheel, job.repair
+def _plan(job: Rewrite, open_files: ExitStack) -> WheelPlan:
+    wheel, repair, bundle = job.wheel, job.repair, job.bundle
+    files = dict(wheel.files)
     edits, libraries, unselected = {}, [], []
     if repair:
         for name, file in wheel.files.items():
-            if repair.only and not matches(name, repair.only):
+            is_selected = not repair.only or matches(name, repair.only)
+            if not (is_selected or name in bundle.changes):
                 unselected.append(file)
             elif is_native(file):
-                edits[name] = repair.relink
+                edits[name] = bundle.relink(name, repair.relink if is_selected else Relink())
             if ".so" in name.rpartition("/")[2] and is_native(file):
                 libraries.append(name)
+        for library in bundle.libraries:
+            source = open_files.enter_context(library.source.open("rb"))
+            files[library.member] = from_disk(library.member, source)
+            edits[library.member] = bundle.relink(library.member, repair.relink)
     return WheelPlan(
         identity=job.identity,
         metadata=wheel.metadata,
         wheel_info=wheel.wheel_info,
-        files=wheel.files,
+        files=files,
         edits=edits,
-        neighbours=Neighbours.among(libraries, uses_rpath=False),
+        neighbours=bundle.added_to(Neighbours.among(libraries, uses_rpath=False)),
         stamp=job.stamp,
         siblings=job.siblings,
         is_rpath_use_known=False,
         unselected=tuple(unselected),
         folders=wheel.folders_under(job.identity.stem),
+        bundled=bundle.components,
         native_level=FAST,
     )
 

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -54,6 +55,12 @@ class WheelFile:
     def read(self) -> bytes:
         return b"".join(self.content())
 
+    def sha256(self) -> str:
+        """In hexadecimal. RECORD's usual form saves reading the file."""
+        if stated := re.fullmatch(r"sha256=([\w-]{43})=?", self.digest):
+            return base64.urlsafe_b64decode(f"{stated[1]}=").hex()
+        return replace(self, digest=digest_of(self.content())).sha256()
+
     def read_text_file(self) -> bytes:
         with blame(self.name):
             limits.TEXT_SIZE.check(self.member.size)
@@ -103,6 +110,16 @@ class Packer:
 
     def repack(self, file: WheelFile) -> WheelFile:
         return self.pack(file.name, file.content(), executable=file.member.executable)
+
+
+def from_disk(name: str, file: IO[bytes]) -> WheelFile:
+    """An executable member that is read from an open file, with no copy."""
+    digest, crc = hashlib.sha256(), 0
+    for block in blocks_of(file):
+        digest.update(block)
+        crc = zlib_ng.crc32(block, crc)
+    member = Member(name, True, False, crc, file.tell(), Span(file.fileno(), 0, file.tell()))
+    return WheelFile(member, f"sha256={_encode(digest.digest())}")
 
 
 def blocks_of(stream: IO[bytes]) -> Iterator[bytes]:

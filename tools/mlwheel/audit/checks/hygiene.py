@@ -1,10 +1,10 @@
 """`search-path`, `executable-stack`, `text-relocations` and `libpython`."""
 
-import re
 from collections.abc import Iterator
 
 from mlwheel.audit.subject import Finding, Subject
 from mlwheel.native import search_path
+from mlwheel.native.policy import is_libpython
 from mlwheel.text import count
 
 _REPAIR = "Repairing the wheel drops such entries"
@@ -30,10 +30,6 @@ def check(subject: Subject) -> Iterator[Finding]:
                 "so do not link to it"
             )
             yield Finding("libpython", member, message, name)
-
-
-def is_libpython(name: str) -> bool:
-    return bool(re.fullmatch(r"(.*/)?libpython\d[\d.]*[a-z]*\.so.*", name))
 
 
 def _search_path(subject: Subject, member: str, entries: tuple[str, ...]) -> Iterator[Finding]:

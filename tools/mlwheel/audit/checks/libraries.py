@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from mlwheel.audit.checks import dlopen
-from mlwheel.audit.checks.hygiene import is_libpython
 from mlwheel.audit.loading import Loaded, Loading
 from mlwheel.audit.names import how_to_declare
-from mlwheel.audit.siblings import known_to_hold
 from mlwheel.audit.subject import Finding, Severity, Subject
 from mlwheel.native import policy
 from mlwheel.native.layout import Layout, Package
+from mlwheel.native.policy import is_libpython
+from mlwheel.native.siblings import known_to_hold
 
 
 def check(subject: Subject, loading: Loading) -> Iterator[Finding]:
@@ -118,16 +118,12 @@ def _fix_for(name: str) -> str:
 def _versions(subject: Subject, member: str, loaded: Loaded) -> Iterator[Finding]:
     facts = subject.natives[member].facts
     for name, other in loaded.bundled.items():
-        theirs = subject.natives[other].facts
-        # The loader only warns of a library that defines none, but aborts if it has no table.
-        if theirs.defined_versions or not theirs.has_version_table:
-            missing = facts.versions.get(name, {}).keys() - theirs.defined_versions
-            for version in sorted(missing - set(facts.weak_versions)):
-                message = (
-                    f"it needs version {version} of {name}, which the wheel's {other} lacks. "
-                    "Ship the library that it was linked to"
-                )
-                yield Finding("needed", member, message, name)
+        for version in facts.versions_lacking(name, subject.natives[other].facts):
+            message = (
+                f"it needs version {version} of {name}, which the wheel's {other} lacks. "
+                "Ship the library that it was linked to"
+            )
+            yield Finding("needed", member, message, name)
 
 
 def _requirements(

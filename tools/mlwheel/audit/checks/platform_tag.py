@@ -1,9 +1,10 @@
 """`platform-tag`: the CPU, and the libraries and symbol versions that the tag promises."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from mlwheel.audit.checks.libraries import is_unaccounted, system_policy
+from mlwheel.audit.facts import Facts
 from mlwheel.audit.loading import Loaded
 from mlwheel.audit.names import demangled
 from mlwheel.audit.subject import Finding, Native, Subject
@@ -14,13 +15,17 @@ from mlwheel.native.policy import Policy
 _CHECK = "platform-tag"
 
 
-class _Violation(NamedTuple):
+class Violation(NamedTuple):
     """What a file needs beyond a policy."""
 
-    member: str
     about: str
     need: str
     symbol: str = ""
+
+    @property
+    def is_minor(self) -> bool:
+        """The build images of recent tags compile for this CPU, and every one since 2011 has it."""
+        return self.about == "x86-64-v2"
 
     def __str__(self) -> str:
         return f"{demangled(self.symbol)} of {self.need}" if self.symbol else self.need
@@ -53,17 +58,15 @@ def check(subject: Subject, loaded: Mapping[str, Loaded]) -> Iterator[Finding]:
         if promised is None and policy.cpu_of(tag) and not tag.startswith("linux_"):
             message = f"{tag} is older than any policy for that CPU. Use a newer tag"
             yield Finding(_CHECK, subject.wheel.path.name, message, tag)
-        violations = list(_violations(subject, loaded, promised))
-        true_tag = _lowest_by_symbols(subject, loaded)[0] if violations else ""
+        found = list(_by_member(subject, loaded, promised))
+        true_tag = _lowest_by_symbols(subject, loaded)[0] if found else ""
         worst = {}
-        for violation in violations:
-            member, about = violation.member, violation.about
+        for member, violation in found:
+            about, is_minor = violation.about, violation.is_minor
             message = (
                 f"it needs {violation}, which {tag} does not promise. The lowest true tag is "
                 f"{true_tag}: use that, or build against an older sysroot"
             )
-            # The build images of recent tags compile for it, and every CPU since 2011 has it.
-            is_minor = about == "x86-64-v2"
             finding = Finding(_CHECK, member, message, about, "warning" if is_minor else "error")
             if is_minor or is_waived(finding, subject.options.waivers):
                 yield finding
@@ -93,38 +96,43 @@ def _lowest_by_symbols(subject: Subject, loaded: Mapping[str, Loaded]) -> tuple[
     if newest and newest.family == "musllinux":
         # musl has no symbol versions, so nothing shows that an older one would do.
         candidates = list(filter(None, map(policy.policy_for, _tags(subject))))
-    tag, cause = f"linux_{native.facts.cpu}", None
+    tag, cause = f"linux_{native.facts.cpu}", ""
     for candidate in candidates:
-        if not (violations := list(_violations(subject, loaded, candidate))):
+        if not (found := list(_by_member(subject, loaded, candidate))):
             tag = candidate.tag
             break
-        cause = min(violations, key=lambda violation: not violation.about.startswith("GLIBC_"))
-    return tag, f"{cause.member} needs {cause}" if cause else ""
+        member, violation = min(found, key=lambda pair: not pair[1].about.startswith("GLIBC_"))
+        cause = f"{member} needs {violation}"
+    return tag, cause
 
 
-def _violations(
+def _by_member(
     subject: Subject, loaded: Mapping[str, Loaded], promised: Policy | None
-) -> Iterator[_Violation]:
+) -> Iterator[tuple[str, Violation]]:
     """Libraries that no policy has are left to the check `needed`."""
     for member, native in subject.natives.items():
-        facts, newest = native.facts, system_policy(subject, member)
-        if not (promised and newest) or promised.cpu != facts.cpu:
-            continue
-        system = [name for name in loaded[member].outside if newest.has_library(name)]
-        for library in system:
-            if not promised.has_library(library):
-                yield _Violation(member, library, library)
-            forbidden = set(promised.forbidden_symbols.get(library, []))
-            imports = facts.unversioned_imports + facts.versioned_imports.get(library, [])
-            for name in sorted(forbidden.intersection(imports)):
-                yield _Violation(member, name, f"{name} from {library}")
-        needs = (pair for library in system for pair in facts.versions.get(library, {}).items())
-        for version, symbol in sorted(needs, key=lambda pair: _order(pair[0])):
-            if not promised.has_version(version):
-                yield _Violation(member, version, version, symbol)
-        if facts.x86_64_level > 1:
-            level = f"x86-64-v{facts.x86_64_level}"
-            yield _Violation(member, level, f"an {level} CPU")
+        newest = system_policy(subject, member)
+        if promised and newest and promised.cpu == native.facts.cpu:
+            system = [name for name in loaded[member].outside if newest.has_library(name)]
+            yield from ((member, found) for found in violations(native.facts, system, promised))
+
+
+def violations(facts: Facts, system: Sequence[str], promised: Policy) -> Iterator[Violation]:
+    """`system` has the libraries that the file takes from the system."""
+    for library in system:
+        if not promised.has_library(library):
+            yield Violation(library, library)
+        forbidden = set(promised.forbidden_symbols.get(library, []))
+        imports = facts.unversioned_imports + facts.versioned_imports.get(library, [])
+        for name in sorted(forbidden.intersection(imports)):
+            yield Violation(name, f"{name} from {library}")
+    needs = (pair for library in system for pair in facts.versions.get(library, {}).items())
+    for version, symbol in sorted(needs, key=lambda pair: _order(pair[0])):
+        if not promised.has_version(version):
+            yield Violation(version, version, symbol)
+    if facts.x86_64_level > 1:
+        level = f"x86-64-v{facts.x86_64_level}"
+        yield Violation(level, f"an {level} CPU")
 
 
 def _order(version: str) -> tuple[bool, list[int]]:

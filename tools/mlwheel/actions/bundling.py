@@ -1,0 +1,42 @@
+"""The part of the index that decides what an `ml_wheel` bundles."""
+
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, replace
+
+from mlwheel import elf
+from mlwheel.actions.metadata import own_requirements
+from mlwheel.actions.project import read_project
+from mlwheel.actions.request import BundleRequest, MetadataRequest, RelinkRequest
+from mlwheel.bundle import Bundle, Exemptions, User, find_closure, named
+from mlwheel.native import policy
+from mlwheel.native.siblings import Siblings
+
+
+@dataclass(frozen=True)
+class Bundling(BundleRequest):
+    distribution: str
+    metadata: MetadataRequest
+    needed: Mapping[str, elf.Edit]
+    """The NEEDED edits of each member's own rule."""
+    platform: str
+    relink: RelinkRequest
+
+    def edited(self, member: str, linkage: elf.Linkage, aliases: Mapping[str, str]) -> elf.Linkage:
+        edit = self.relink.for_member(member, self.needed.get(member)).needed
+        return replace(edit, replace_needed={**aliases, **edit.replace_needed}).applied_to(linkage)
+
+    def plan(self, users: Mapping[str, User], shipped: Container[str]) -> Bundle:
+        if not users:
+            return Bundle()
+        # A file for another CPU is never loaded.
+        cpu = policy.cpu_of(self.platform.partition(".")[0]) or next(iter(users.values())).cpu
+        users = {member: user for member, user in users.items() if user.cpu == cpu}
+        project = read_project(self.metadata).metadata
+        required = project.values("Requires-Dist") + own_requirements(self.metadata)
+        siblings = Siblings(
+            project.with_values("Requires-Dist", required), self.relink.edits.layouts
+        )
+        exemptions = Exemptions(policy.governing(self.platform, cpu), siblings, self.provided)
+        search = self.search
+        closure = find_closure(users, shipped, exemptions, search)
+        return named(closure, self.distribution, users, exemptions, search)

@@ -1,0 +1,164 @@
+"""Follows NEEDED entries out of the wheel, to every library that it must carry."""
+
+import re
+from collections import deque
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mlwheel.bundle.search import Found, NotFoundError, Query, Search
+from mlwheel.elf import Linkage
+from mlwheel.errors import InputError
+from mlwheel.globs import matches
+from mlwheel.native import policy, search_path
+from mlwheel.native.policy import Policy, is_libpython
+from mlwheel.native.siblings import Siblings, known_to_hold
+
+# Each must match the kernel module of the machine that it runs on.
+_GPU_DRIVERS = (
+    *("libcuda.so*", "libcudadebugger.so*", "libnvcuvid.so*", "libnvidia-*", "libnvoptix.so*"),
+    *("libamdocl*", "libdrm_amdgpu.so*", "libigdrcl.so*", "libze_intel_gpu.so*"),
+)
+_ORIGIN = re.compile(r"\$(ORIGIN\b|\{ORIGIN\})")
+
+# A path in the wheel, or a library outside it.
+Node = str | Path
+
+
+@dataclass(frozen=True)
+class User:
+    """A native file of the wheel, with its other edits applied."""
+
+    cpu: str
+    linkage: Linkage
+    is_executable: bool
+
+
+@dataclass(frozen=True)
+class Exemptions:
+    """What the wheel takes from elsewhere."""
+
+    policy: Policy
+    siblings: Siblings
+    excluded: Sequence[str]
+    """Globs."""
+
+    def is_system(self, name: str) -> bool:
+        return self.policy.has_library(name) or policy.is_glibc(name)
+
+    def provider(self, name: str) -> str:
+        """Who brings a library that is not the system's, or "" if the wheel has to."""
+        if matches(name, self.excluded):
+            return "users"
+        if is_libpython(name):
+            return "Python"
+        if matches(name, _GPU_DRIVERS):
+            return "the GPU driver"
+        if matches(name, self.siblings.provided) or self.siblings.holding(name):
+            return "a required package"
+        for _, package in known_to_hold(name):
+            if package.preloaded:
+                owner = package.distributions[0]
+                raise InputError(
+                    f"{name} is part of {owner}, and a second copy would clash with the installed "
+                    f"one. Make the wheel require {owner}"
+                )
+        return ""
+
+
+@dataclass
+class Closure:
+    found: dict[Path, Found] = field(default_factory=dict)
+    needs: dict[Node, dict[str, Path]] = field(default_factory=dict)
+    """For each file, the NEEDED entries to bundle."""
+    outside: dict[Node, list[str]] = field(default_factory=dict)
+    """For each file, the entries that are neither in the wheel nor to be bundled."""
+
+
+def find_closure(
+    users: Mapping[str, User], shipped: Container[str], exemptions: Exemptions, search: Search
+) -> Closure:
+    """`shipped` has the names of the wheel's own libraries."""
+    walk = _Walk(users, shipped, exemptions, search)
+    # A library of the wheel may count on the file that loads it, so those come first.
+    for member in sorted(users, key=lambda member: member.rpartition("/")[2] in walk.asked_for):
+        walk.load(member)
+    for (node, name), error in walk.missing.items():
+        if name not in walk.closure.needs[node]:
+            raise error
+    return walk.closure
+
+
+class _Walk:
+    def __init__(
+        self,
+        users: Mapping[str, User],
+        shipped: Container[str],
+        exemptions: Exemptions,
+        search: Search,
+    ) -> None:
+        self._users, self._shipped = users, shipped
+        self._exemptions, self._search = exemptions, search
+        self._members = {member.rpartition("/")[2]: member for member in users}
+        self.asked_for = {name for user in users.values() for name in user.linkage.needed}
+        self.closure = Closure()
+        self.missing: dict[tuple[Node, str], NotFoundError] = {}
+
+    def load(self, first: str) -> None:
+        """Breadth first, as the loader does. A name that is already loaded is not searched for."""
+        cpu = self._users[first].cpu
+        seen: set[Node] = {first}
+        loaded: dict[str, Node] = {}
+        queue: deque[tuple[Node, tuple[str, ...]]] = deque([(first, ())])
+        while queue:
+            node, inherited = queue.popleft()
+            linkage, own = self._linkage_and_folders(node)
+            # A RUNPATH hides every RPATH from its own file, and is not handed on.
+            handed_on = inherited if linkage.runpath else own + inherited
+            paths = ((), own) if linkage.runpath else (handed_on, ())
+            self.closure.needs.setdefault(node, {})
+            outside = self.closure.outside[node] = []
+            for name in linkage.needed:
+                if self._is_outside(node, name):
+                    outside.append(name)
+                elif target := self._target(node, Query(name, cpu, *paths), loaded, first):
+                    loaded.setdefault(name, target)
+                    if target not in seen:
+                        seen.add(target)
+                        queue.append((target, handed_on))
+
+    def _is_outside(self, node: Node, name: str) -> bool:
+        if name in self._shipped and not policy.is_on_every_system(name):
+            return False
+        is_by_relative_path = isinstance(node, str) and _ORIGIN.match(name)
+        exemptions = self._exemptions
+        return bool(is_by_relative_path or exemptions.is_system(name) or exemptions.provider(name))
+
+    def _target(
+        self, node: Node, query: Query, loaded: Mapping[str, Node], first: str
+    ) -> Node | None:
+        name, needs = query.name, self.closure.needs[node]
+        if name in self._shipped:
+            return self._members.get(name)
+        if isinstance(known := needs.get(name) or loaded.get(name), Path):
+            needs[name] = known
+            return known
+        try:
+            found = self._search.find(query)
+        except NotFoundError as error:
+            user = first if node == first else f"{node}, which {first} loads,"
+            message = f"{user} needs {name}, and none was found for {query.cpu}. {error}"
+            self.missing.setdefault((node, name), NotFoundError(message))
+            return None
+        self.closure.found.setdefault(found.path, found)
+        needs[name] = found.path
+        return found.path
+
+    def _linkage_and_folders(self, node: Node) -> tuple[Linkage, tuple[str, ...]]:
+        """The folders are those of its search path that lie on this machine."""
+        if isinstance(node, str):
+            linkage = self._users[node].linkage
+            return linkage, tuple(e for e in linkage.search_path if search_path.is_absolute(e))
+        found = self.closure.found[node]
+        entries = (_ORIGIN.sub(lambda _: str(found.folder), e) for e in found.linkage.search_path)
+        return found.linkage, tuple(filter(None, entries))

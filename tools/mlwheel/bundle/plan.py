@@ -1,0 +1,147 @@
+"""The names that bundled libraries get, and the edits that follow from them."""
+
+import hashlib
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from mlwheel.bundle.closure import Closure, Exemptions, Node, User
+from mlwheel.bundle.search import Search
+from mlwheel.elf import Edit
+from mlwheel.errors import InputError
+from mlwheel.native import search_path
+from mlwheel.native.policy import is_libpython
+from mlwheel.native.relink import Neighbours, Relink
+from mlwheel.wheel.identity import escaped_name
+from mlwheel.wheel.sbom import Component, Origin
+
+
+@dataclass(frozen=True)
+class Library:
+    source: Path
+    component: Component
+
+    @property
+    def member(self) -> str:
+        return self.component.member
+
+
+@dataclass(frozen=True)
+class Change:
+    """What bundling does to one native file."""
+
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    removed: tuple[str, ...] = ()
+    directories: tuple[str, ...] = ()
+    """Those of the sibling packages that it needs."""
+
+    def after(self, asked: Relink) -> Relink:
+        renamed, old = self.renamed, asked.needed
+        replaced = {name: renamed.get(new, new) for name, new in old.replace_needed.items()}
+        needed = Edit(
+            add_needed=tuple(renamed.get(name, name) for name in old.add_needed),
+            remove_needed=old.remove_needed + self.removed,
+            replace_needed={**renamed, **replaced},
+        )
+        relink = replace(asked, needed=needed, directories=asked.directories + self.directories)
+        return replace(relink, old_paths="portable") if renamed else relink
+
+
+@dataclass(frozen=True)
+class Bundle:
+    libraries: tuple[Library, ...] = ()
+    changes: Mapping[str, Change] = field(default_factory=dict)
+    """By path in the wheel, for the bundled libraries too."""
+    left: Mapping[str, str] = field(default_factory=dict)
+    """The libraries that are neither bundled nor the system's, each with who provides it."""
+
+    def relink(self, member: str, asked: Relink) -> Relink:
+        """The edits that were asked for, followed by the bundle's."""
+        if not any(library.member == member for library in self.libraries):
+            return self.changes[member].after(asked) if member in self.changes else asked
+        # Its old search path was for its old place. Of `asked`, only that path's kind applies.
+        relink = self.changes.get(member, Change()).after(Relink(path_tag=asked.path_tag))
+        needed = replace(relink.needed, soname=posixpath.basename(member))
+        return replace(relink, needed=needed, old_paths="none")
+
+    @property
+    def components(self) -> tuple[Component, ...]:
+        return tuple(library.component for library in self.libraries)
+
+    def added_to(self, neighbours: Neighbours) -> Neighbours:
+        added = Neighbours.among((library.member for library in self.libraries), uses_rpath=False)
+        return replace(neighbours, libraries={**neighbours.libraries, **added.libraries})
+
+
+def named(
+    closure: Closure,
+    distribution: str,
+    users: Mapping[str, User],
+    exemptions: Exemptions,
+    search: Search,
+) -> Bundle:
+    digests = {path: _sha256(path) for path in closure.found}
+    folder = f"{escaped_name(distribution)}.libs"
+    members = {path: f"{folder}/{_new_name(path, closure, digests)}" for path in closure.found}
+    origins = search.origins(sorted(members))
+    libraries = {
+        member: Library(
+            path,
+            Component(
+                member=member,
+                name=path.name,
+                sha256=digests[path],
+                origin=origins.get(path, Origin()),
+                needs=tuple(sorted({members[other] for other in closure.needs[path].values()})),
+            ),
+        )
+        for path, member in members.items()
+    }
+
+    changes = {}
+    for node, needs in closure.needs.items():
+        member = members[node] if isinstance(node, Path) else node
+        if needs and search_path.installed_path(member) is None:
+            raise InputError(
+                f"{member} needs {min(needs)}, but is installed outside site-packages, where no "
+                "relative path to a bundled library is certain. Ship it in a package, behind an "
+                "entry point"
+            )
+        outside = closure.outside[node]
+        # The interpreter has its symbols. A program that embeds Python does need the library.
+        is_program = isinstance(node, str) and users[node].is_executable
+        held = (pair for name in outside for pair in exemptions.siblings.holding(name)[:1])
+        change = Change(
+            renamed={name: posixpath.basename(members[path]) for name, path in needs.items()},
+            removed=() if is_program else tuple(filter(is_libpython, outside)),
+            directories=tuple(dict.fromkeys(d for _, package in held for d in package.directories)),
+        )
+        if change != Change():
+            changes[member] = change
+
+    others = sorted({name for names in closure.outside.values() for name in names})
+    left = {name: exemptions.provider(name) for name in others if not exemptions.is_system(name)}
+    ordered = tuple(library for _, library in sorted(libraries.items()))
+    return Bundle(ordered, changes, {name: who for name, who in left.items() if who})
+
+
+def _new_name(path: Path, closure: Closure, digests: Mapping[Path, str]) -> str:
+    """A process loads one library of a name, with the dependencies that this copy has.
+
+    So the hash covers those too, or a second wheel would get the first one's build of them.
+    """
+    below: list[Node] = [path]
+    for node in below:
+        below += (
+            other for other in dict.fromkeys(closure.needs[node].values()) if other not in below
+        )
+    others = sorted({digests[Path(node)] for node in below[1:]})
+    digest = hashlib.sha256(" ".join([digests[path], *others]).encode()).hexdigest()
+    stem, dot, rest = path.name.partition(".")
+    return f"{stem}-{(digest if others else digests[path])[:8]}{dot}{rest}"
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
