@@ -131,6 +131,50 @@ def test_the_wheel_s_own_library_stays_and_what_it_needs_is_bundled(tmp_path, sy
     assert answer(output, tmp_path / "site") == "42"
 
 
+@pytest.mark.parametrize("places", [["acme-1.0.data/data/lib"], ["acme/a", "acme/b"]])
+def test_a_copy_that_the_file_would_not_get_does_not_count(tmp_path, system, places):
+    inner = binaries.library(system / "libinner.so", *calling("inner", add=5))
+    copies = {f"{place}/libinner.so": inner for place in places}
+    wheel = wheel_needing(tmp_path, inner, flags=[f"-Wl,-rpath,{system}"], more=copies)
+    output, _ = bundle(wheel, tmp_path / "out")
+    shutil.rmtree(system)
+    assert bundled(output) == ["libinner.so"]
+    assert answer(output, tmp_path / "site") == "5"
+
+
+def test_the_wheel_s_copy_is_used_on_this_machine_too(tmp_path, system):
+    inner = binaries.library(system / "libinner.so", *calling("inner", add=5))
+    own = binaries.library(tmp_path / "libinner.so", *calling("inner", add=99))
+    more = {"acme/lib/libinner.so": own}
+    wheel = wheel_needing(tmp_path, inner, flags=[f"-Wl,-rpath,{system}"], more=more)
+    assert answer(bundle(wheel, tmp_path / "out")[0], tmp_path / "site") == "99"
+
+
+def test_added_folders_reach_the_bundled_libraries(tmp_path, system):
+    options = [f"--library-path={system}", "--exclude=libinner*", "--add-runpath=other/lib"]
+    first, _ = bundle(wheel_needing(tmp_path, chain(system)), tmp_path / "a", *options)
+    assert bundle(first, tmp_path / "b", *options)[0].read_bytes() == first.read_bytes()
+    shutil.copytree(system, tmp_path / "site/other/lib")
+    shutil.rmtree(system)
+    assert answer(first, tmp_path / "site") == "42"
+
+
+def test_a_later_libnsl_is_no_part_of_glibc(tmp_path, system):
+    wheel = wheel_needing(tmp_path, flags=[binaries.library(system / "libnsl.so.9")])
+    output, _ = bundle(wheel, tmp_path / "out", f"--library-path={system}")
+    assert bundled(output) == ["libnsl.so.9"]
+
+
+def test_a_program_finds_torch_s_libgomp(tmp_path, system):
+    gomp = binaries.library(system / "libgomp.so.1", *calling("gomp", add=7))
+    program = binaries.compile_c(tmp_path / "tool", *calling("main", gomp))
+    wheel = wheel_needing(tmp_path, more={"acme/tool": program}, metadata="Requires-Dist: torch\n")
+    site = wheels.unpack(bundle(wheel, tmp_path / "out")[0], tmp_path / "site")
+    shutil.copytree(system, site / "torch/lib")
+    (site / "acme/tool").chmod(0o755)
+    assert run(site / "acme/tool", env={}, check=False).returncode == 7
+
+
 def test_needed_edits_come_first(tmp_path, system):
     chain(system)
     old = binaries.library(tmp_path / "old/libouter.so.0", *calling("outer"))

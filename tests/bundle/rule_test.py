@@ -29,6 +29,13 @@ def test_the_sbom_has_labels_and_licences():
     assert ("licenses" in below, vendor["licenses"]) == (False, [{"expression": "MIT"}])
 
 
+def test_the_wheel_s_own_libraries_win(tmp_path):
+    wheel = runfiles.file("own")
+    assert bundled(wheel) == ["libexpat.so.1", "libvendor.so"]
+    environment = wheels.Environment(tmp_path).install(wheel)
+    assert environment.evaluate("from own import _own", "_own.value()") == 111
+
+
 def test_a_matrix_bundles_too():
     assert bundled(runfiles.file("matrix")) == LIBRARIES
 

@@ -12,7 +12,7 @@ CollectedInfo = provider(
     doc = "Facts about files. Whether a file is shipped is decided elsewhere.",
     fields = {
         "by_products": "depset of the Files that serve only within Bazel",
-        "licenses": "depset of pairs: a target's Label, and the names of its rules_license licences",
+        "license_names": "depset of pairs: a target's Label, and the names of its rules_license licences",
         "linked": "depset of the Files of the targets in `dynamic_deps`",
         "linker_inputs": "depset of LinkerInput",
         "listed": "depset of the Files of the `cc_shared_library` targets in other attributes",
@@ -36,7 +36,7 @@ def _collect_impl(target, ctx):
     natives = [target[MlNativeInfo].files] if MlNativeInfo in target else []
     return [CollectedInfo(
         by_products = depset(_by_products(target, ctx.rule.kind), transitive = [info.by_products for info in below]),
-        licenses = depset(_licenses(target, ctx), transitive = [info.licenses for info in below]),
+        license_names = depset(_licenses(target, ctx), transitive = [info.license_names for info in below]),
         linked = depset(transitive = shared_library_files(targets_in(ctx.rule.attr, ["dynamic_deps"])) + [info.linked for info in below]),
         linker_inputs = depset(own_input, transitive = linker_inputs + [info.linker_inputs for info in below]),
         listed = depset(transitive = shared_library_files(targets_in(ctx.rule.attr, ["data", "srcs"])) + [info.listed for info in below]),
@@ -47,7 +47,7 @@ def _licenses(target, ctx):
     """Goes by attributes, so that the rules need not depend on rules_license."""
     names = [kind.label.name for kind in targets_in(ctx.rule.attr, ["license_kinds"])]
     for license in targets_in(ctx.rule.attr, _LICENSE_EDGES):
-        names += [name for _, kinds in license[CollectedInfo].licenses.to_list() for name in kinds] if CollectedInfo in license else []
+        names += [name for _, kinds in license[CollectedInfo].license_names.to_list() for name in kinds] if CollectedInfo in license else []
     return [(target.label, tuple(sorted(names)))] if names else []
 
 def shared_library_files(targets):

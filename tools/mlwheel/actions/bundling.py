@@ -1,7 +1,7 @@
 """The part of the index that decides what an `ml_wheel` bundles."""
 
-from collections.abc import Container, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 from mlwheel import elf
 from mlwheel.actions.metadata import own_requirements
@@ -9,6 +9,7 @@ from mlwheel.actions.project import read_project
 from mlwheel.actions.request import BundleRequest, MetadataRequest, RelinkRequest
 from mlwheel.bundle import Bundle, Exemptions, User, find_closure, named
 from mlwheel.native import policy
+from mlwheel.native.relink import Neighbours
 from mlwheel.native.siblings import Siblings
 
 
@@ -21,11 +22,11 @@ class Bundling(BundleRequest):
     platform: str
     relink: RelinkRequest
 
-    def edited(self, member: str, linkage: elf.Linkage, aliases: Mapping[str, str]) -> elf.Linkage:
-        edit = self.relink.for_member(member, self.needed.get(member)).needed
-        return replace(edit, replace_needed={**aliases, **edit.replace_needed}).applied_to(linkage)
+    def user(self, member: str, cpu: str, linkage: elf.Linkage, is_executable: bool) -> User:
+        relink = self.relink.for_member(member, self.needed.get(member))
+        return User(cpu, relink.needed.applied_to(linkage), is_executable, relink.directories)
 
-    def plan(self, users: Mapping[str, User], shipped: Container[str]) -> Bundle:
+    def plan(self, users: Mapping[str, User], neighbours: Neighbours) -> Bundle:
         if not users:
             return Bundle()
         # A file for another CPU is never loaded.
@@ -37,6 +38,7 @@ class Bundling(BundleRequest):
             project.with_values("Requires-Dist", required), self.relink.edits.layouts
         )
         exemptions = Exemptions(policy.governing(self.platform, cpu), siblings, self.provided)
-        search = self.search
+        search, own = self.search, neighbours.libraries
+        shipped = {**{old: own.get(new, ()) for old, new in neighbours.aliases.items()}, **own}
         closure = find_closure(users, shipped, exemptions, search)
         return named(closure, self.distribution, users, exemptions, search)

@@ -14,7 +14,7 @@ from pathlib import Path
 from mlwheel import elf
 from mlwheel.actions.bundling import Bundling
 from mlwheel.actions.json_files import save
-from mlwheel.bundle import Bundle, User
+from mlwheel.bundle import Bundle
 from mlwheel.elf import machine
 from mlwheel.errors import blame
 from mlwheel.globs import matches
@@ -53,6 +53,8 @@ class IndexRequest:
 def run(request: IndexRequest) -> None:
     natives = list(_natives(request))
     needed = {name for native in natives for name in native.linkage.needed}
+    if request.bundling:
+        needed |= request.bundling.search.needed_in_graph()
     unused = [name for name in request.optional if posixpath.basename(name) not in needed]
     natives = [native for native in natives if native.member not in unused]
     renames = _renames(natives, needed - request.aliases.keys())
@@ -64,14 +66,9 @@ def run(request: IndexRequest) -> None:
     bundle = Bundle()
     if bundling := request.bundling:
         users = {
-            native.member: User(
-                native.cpu,
-                bundling.edited(native.member, native.linkage, request.aliases),
-                native.is_executable,
-            )
-            for native in natives
+            n.member: bundling.user(n.member, n.cpu, n.linkage, n.is_executable) for n in natives
         }
-        bundle = bundling.plan(users, neighbours.libraries)
+        bundle = bundling.plan(users, neighbours)
     save(
         Index(bundle.added_to(neighbours), renames, unused, bundle), request.output, sort_keys=True
     )

@@ -83,7 +83,7 @@ class BundleRequest:
     provided: tuple[str, ...]
     toolchain: tuple[GivenFile, ...]
 
-    @property
+    @cached_property
     def search(self) -> GivenFiles:
         return GivenFiles(self.graph, self.toolchain)
 

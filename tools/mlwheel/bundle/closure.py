@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from mlwheel.errors import InputError
 from mlwheel.globs import matches
 from mlwheel.native import policy, search_path
 from mlwheel.native.policy import Policy, is_libpython
+from mlwheel.native.relink import usable_copies
 from mlwheel.native.siblings import Siblings, known_to_hold
 
 # Each must match the kernel module of the machine that it runs on.
@@ -32,6 +33,8 @@ class User:
     cpu: str
     linkage: Linkage
     is_executable: bool
+    added_folders: tuple[str, ...]
+    """What the edits add to its search path, relative to site-packages."""
 
 
 @dataclass(frozen=True)
@@ -73,12 +76,17 @@ class Closure:
     """For each file, the NEEDED entries to bundle."""
     outside: dict[Node, list[str]] = field(default_factory=dict)
     """For each file, the entries that are neither in the wheel nor to be bundled."""
+    uses_shipped: set[Node] = field(default_factory=set)
+    """The files that need one of the wheel's own libraries."""
 
 
 def find_closure(
-    users: Mapping[str, User], shipped: Container[str], exemptions: Exemptions, search: Search
+    users: Mapping[str, User],
+    shipped: Mapping[str, Sequence[str]],
+    exemptions: Exemptions,
+    search: Search,
 ) -> Closure:
-    """`shipped` has the names of the wheel's own libraries."""
+    """`shipped` has the folders of the wheel's own libraries, by name."""
     walk = _Walk(users, shipped, exemptions, search)
     # A library of the wheel may count on the file that loads it, so those come first.
     for member in sorted(users, key=lambda member: member.rpartition("/")[2] in walk.asked_for):
@@ -93,7 +101,7 @@ class _Walk:
     def __init__(
         self,
         users: Mapping[str, User],
-        shipped: Container[str],
+        shipped: Mapping[str, Sequence[str]],
         exemptions: Exemptions,
         search: Search,
     ) -> None:
@@ -115,31 +123,52 @@ class _Walk:
             linkage, own = self._linkage_and_folders(node)
             # A RUNPATH hides every RPATH from its own file, and is not handed on.
             handed_on = inherited if linkage.runpath else own + inherited
-            paths = ((), own) if linkage.runpath else (handed_on, ())
+            searched = own if linkage.runpath else handed_on
+            on_disk = tuple(filter(search_path.is_absolute, searched))
+            paths = ((), on_disk) if linkage.runpath else (on_disk, ())
             self.closure.needs.setdefault(node, {})
             outside = self.closure.outside[node] = []
             for name in linkage.needed:
-                if self._is_outside(node, name):
+                target: Node | None = None
+                if self._is_shipped(node, name, searched, loaded):
+                    self.closure.uses_shipped.add(node)
+                    target = self._members.get(name)
+                elif self._is_exempt(node, name):
                     outside.append(name)
-                elif target := self._target(node, Query(name, cpu, *paths), loaded, first):
+                else:
+                    target = self._outside_library(node, Query(name, cpu, *paths), loaded, first)
+                if target:
                     loaded.setdefault(name, target)
                     if target not in seen:
                         seen.add(target)
                         queue.append((target, handed_on))
 
-    def _is_outside(self, node: Node, name: str) -> bool:
-        if name in self._shipped and not policy.is_on_every_system(name):
+    def _is_shipped(
+        self, node: Node, name: str, searched: Sequence[str], loaded: Mapping[str, Node]
+    ) -> bool:
+        """Whether the wheel has a copy that the file gets, once its search path is rewritten."""
+        copies = self._shipped.get(name, ())
+        if not copies or policy.is_glibc(name):
             return False
-        is_by_relative_path = isinstance(node, str) and _ORIGIN.match(name)
-        exemptions = self._exemptions
-        return bool(is_by_relative_path or exemptions.is_system(name) or exemptions.provider(name))
+        if isinstance(loaded.get(name), str) or not set(copies).isdisjoint(searched):
+            return True
+        scheme, is_from_bazel = "", False
+        if isinstance(node, str):
+            scheme = search_path.scheme_of(search_path.folder_of(node))
+            entries = self._users[node].linkage.search_path
+            is_from_bazel = any(map(search_path.is_build_leak, entries))
+        return bool(usable_copies(name, copies, scheme, is_from_bazel))
 
-    def _target(
+    def _is_exempt(self, node: Node, name: str) -> bool:
+        if self._exemptions.is_system(name):
+            return policy.is_glibc(name) or not self._search.overrides_system(name)
+        is_by_relative_path = isinstance(node, str) and _ORIGIN.match(name)
+        return bool(is_by_relative_path or self._exemptions.provider(name))
+
+    def _outside_library(
         self, node: Node, query: Query, loaded: Mapping[str, Node], first: str
     ) -> Node | None:
         name, needs = query.name, self.closure.needs[node]
-        if name in self._shipped:
-            return self._members.get(name)
         if isinstance(known := needs.get(name) or loaded.get(name), Path):
             needs[name] = known
             return known
@@ -155,10 +184,13 @@ class _Walk:
         return found.path
 
     def _linkage_and_folders(self, node: Node) -> tuple[Linkage, tuple[str, ...]]:
-        """The folders are those of its search path that lie on this machine."""
+        """Its search path: absolute folders on this machine, and relative ones in site-packages."""
         if isinstance(node, str):
-            linkage = self._users[node].linkage
-            return linkage, tuple(e for e in linkage.search_path if search_path.is_absolute(e))
+            user, folder = self._users[node], search_path.folder_of(node)
+            entries = user.linkage.search_path
+            inside = [*sorted(search_path.reached(entries, folder)), *user.added_folders]
+            return user.linkage, (*filter(search_path.is_absolute, entries), *inside)
         found = self.closure.found[node]
-        entries = (_ORIGIN.sub(lambda _: str(found.folder), e) for e in found.linkage.search_path)
-        return found.linkage, tuple(filter(None, entries))
+        origin = str(found.folder.absolute())
+        expanded = (_ORIGIN.sub(lambda _: origin, entry) for entry in found.linkage.search_path)
+        return found.linkage, tuple(filter(search_path.is_absolute, expanded))

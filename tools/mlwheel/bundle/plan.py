@@ -35,6 +35,8 @@ class Change:
     removed: tuple[str, ...] = ()
     directories: tuple[str, ...] = ()
     """Those of the sibling packages that it needs."""
+    drops_absolute_paths: bool = False
+    """They would lead to the originals, on this machine alone."""
 
     def after(self, asked: Relink) -> Relink:
         renamed, old = self.renamed, asked.needed
@@ -45,7 +47,7 @@ class Change:
             replace_needed={**renamed, **replaced},
         )
         relink = replace(asked, needed=needed, directories=asked.directories + self.directories)
-        return replace(relink, old_paths="portable") if renamed else relink
+        return replace(relink, old_paths="portable") if self.drops_absolute_paths else relink
 
 
 @dataclass(frozen=True)
@@ -60,8 +62,8 @@ class Bundle:
         """The edits that were asked for, followed by the bundle's."""
         if not any(library.member == member for library in self.libraries):
             return self.changes[member].after(asked) if member in self.changes else asked
-        # Its old search path was for its old place. Of `asked`, only that path's kind applies.
-        relink = self.changes.get(member, Change()).after(Relink(path_tag=asked.path_tag))
+        # NEEDED edits are for the wheel's own files, and its old search path was for its old place.
+        relink = self.changes.get(member, Change()).after(replace(asked, needed=Edit()))
         needed = replace(relink.needed, soname=posixpath.basename(member))
         return replace(relink, needed=needed, old_paths="none")
 
@@ -111,11 +113,12 @@ def named(
         outside = closure.outside[node]
         # The interpreter has its symbols. A program that embeds Python does need the library.
         is_program = isinstance(node, str) and users[node].is_executable
-        held = (pair for name in outside for pair in exemptions.siblings.holding(name)[:1])
+        folders = (d for name in outside for d in exemptions.siblings.directories_for(name))
         change = Change(
             renamed={name: posixpath.basename(members[path]) for name, path in needs.items()},
             removed=() if is_program else tuple(filter(is_libpython, outside)),
-            directories=tuple(dict.fromkeys(d for _, package in held for d in package.directories)),
+            directories=tuple(dict.fromkeys(folders)),
+            drops_absolute_paths=bool(needs) or node in closure.uses_shipped,
         )
         if change != Change():
             changes[member] = change

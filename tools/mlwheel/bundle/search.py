@@ -53,8 +53,12 @@ class Search(Protocol):
 
     def origins(self, paths: Sequence[Path]) -> Mapping[Path, Origin]: ...
 
+    def overrides_system(self, name: str) -> bool:
+        """Whether the user has chosen a build of a library that every system has."""
+        return False
 
-class SystemSearch:
+
+class SystemSearch(Search):
     """Searches as glibc's loader does, and then in some more folders."""
 
     def __init__(self, more_folders: Sequence[str] = ()) -> None:
@@ -102,7 +106,7 @@ class SystemSearch:
         return listed
 
 
-class NoSearch:
+class NoSearch(Search):
     """For proving a tag without bundling."""
 
     def find(self, query: Query) -> Found:
@@ -116,10 +120,10 @@ class NoSearch:
 class GivenFile:
     path: Path
     label: str
-    licenses: tuple[str, ...] = ()
+    license_names: tuple[str, ...] = ()
 
 
-class GivenFiles:
+class GivenFiles(Search):
     """Takes a library by its file name or SONAME, from the graph or else the toolchain."""
 
     def __init__(self, graph: Sequence[GivenFile], toolchain: Sequence[GivenFile]) -> None:
@@ -149,7 +153,13 @@ class GivenFiles:
 
     def origins(self, paths: Sequence[Path]) -> Mapping[Path, Origin]:
         files = {file.path: file for group in reversed(self._groups) for file in group}
-        return {p: Origin(label=files[p].label, licenses=files[p].licenses) for p in paths}
+        return {p: Origin(label=files[p].label, licenses=files[p].license_names) for p in paths}
+
+    def overrides_system(self, name: str) -> bool:
+        return any(name in (f.path.name, self._read(f.path)[1].soname) for f in self._graph)
+
+    def needed_in_graph(self) -> set[str]:
+        return {name for file in self._graph for name in self._read(file.path)[1].needed}
 
 
 def _read(path: Path) -> tuple[str, elf.Linkage]:

@@ -13,7 +13,7 @@ from mlwheel.globs import matches
 _LOADERS = ("ld-linux*", "ld64.so.?", "ld-musl-*")
 _TAG = re.compile(r"(manylinux|musllinux)_(\d+)_(\d+)_(\w+)")
 _GLIBC_VERSION = re.compile(r"GLIBC_2\.(\d+)")
-_GLIBC = re.compile(r"lib(anl|c|dl|m|mvec|nsl|pthread|resolv|rt|util)\.so\.\d")
+_GLIBC = re.compile(r"lib(anl|c|dl|m|mvec|pthread|resolv|rt|util)\.so\.\d|libnsl\.so\.1")
 _GCC = re.compile(r"lib(atomic|gcc_s|stdc\+\+)\.so\.\d")
 
 

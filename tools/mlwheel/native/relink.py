@@ -122,17 +122,24 @@ def _missing_entries(
                 f"it needs the wheel's {name}, but is installed outside site-packages, where "
                 "no relative path to that is certain. Ship it in a package, behind an entry point"
             )
-        # A file that lost no entry may get one of several copies through an RPATH that it
-        # inherits, and a guess could change which.
-        is_safe = len(folders) == 1 or (folders and is_from_bazel)
-        if is_safe and not reached.union(wanted, asked).intersection(folders):
-            wanted.append(_nearest(folders, origin))
+        usable = usable_copies(name, copies, scheme, is_from_bazel)
+        if usable and not reached.union(wanted, asked).intersection(usable):
+            wanted.append(_nearest(usable, origin))
     wanted += asked
     opens_libraries = relink.layouts and any(s.name in OPENERS for s in symbols.imports(image))
     for layout in () if scheme else relink.layouts:
         if opens_libraries or layout.holds_any(needed):
             wanted += layout.directories
     return [search_path.entry_for(f, origin) for f in dict.fromkeys(wanted) if f not in reached]
+
+
+def usable_copies(name: str, copies: Sequence[str], scheme: str, is_from_bazel: bool) -> list[str]:
+    """The folders of the wheel to which a file in that scheme may be led for a library."""
+    folders = [folder for folder in copies if search_path.scheme_of(folder) == scheme]
+    # A file that lost no entry may get one of several copies through an RPATH that it
+    # inherits, and a guess could change which.
+    is_safe = len(folders) == 1 or is_from_bazel
+    return folders if is_safe and not _comes_from_the_system(name, is_from_bazel) else []
 
 
 def _comes_from_the_system(library: str, is_from_bazel: bool) -> bool:

@@ -50,6 +50,17 @@ class Siblings:
         required = [pair for pair in pairs if self.is_required(pair[1])]
         return required or [pair for pair in pairs if pair[0] in self._declared]
 
+    def directories_for(self, library: str) -> tuple[str, ...]:
+        """Those of the package that has it, or that may have it beside its own libraries."""
+        pairs = self.holding(library) or [
+            (layout, package)
+            for layout, package in self._pairs
+            if package.preloaded
+            and matches(library, package.provided)
+            and self.is_required(package)
+        ]
+        return pairs[0][1].directories if pairs else ()
+
     def _is_named(self, package: Package, *, own: bool = False) -> bool:
         """`own` counts only its own name, and a name whose extras choose among packages."""
         first, *others = package.distributions

@@ -22,6 +22,12 @@ class Repair:
     only: tuple[str, ...] = ()
     may_match_nothing: bool = False
 
+    def selects(self, member: str) -> bool:
+        return not self.only or matches(member, self.only)
+
+    def for_member(self, member: str) -> Relink:
+        return self.relink if self.selects(member) else Relink()
+
 
 @dataclass(frozen=True)
 class Bundling:
@@ -58,17 +64,16 @@ def _plan(job: Rewrite, open_files: ExitStack) -> WheelPlan:
     edits, libraries, unselected = {}, [], []
     if repair:
         for name, file in wheel.files.items():
-            is_selected = not repair.only or matches(name, repair.only)
-            if not (is_selected or name in bundle.changes):
+            if not (repair.selects(name) or name in bundle.changes):
                 unselected.append(file)
             elif is_native(file):
-                edits[name] = bundle.relink(name, repair.relink if is_selected else Relink())
+                edits[name] = bundle.relink(name, repair.for_member(name))
             if ".so" in name.rpartition("/")[2] and is_native(file):
                 libraries.append(name)
         for library in bundle.libraries:
             source = open_files.enter_context(library.source.open("rb"))
             files[library.member] = from_disk(library.member, source)
-            edits[library.member] = bundle.relink(library.member, repair.relink)
+            edits[library.member] = bundle.relink(library.member, repair.for_member(library.member))
     return WheelPlan(
         identity=job.identity,
         metadata=wheel.metadata,

@@ -14,7 +14,6 @@ from mlwheel.bundle import Bundle, Exemptions, User, find_closure, named
 from mlwheel.bundle.closure import Closure, Node
 from mlwheel.bundle.search import NotFoundError
 from mlwheel.errors import InputError, blame
-from mlwheel.globs import matches
 from mlwheel.native import policy
 from mlwheel.native.policy import Policy
 from mlwheel.native.relink import Neighbours
@@ -71,9 +70,9 @@ def _for_one_cpu(natives: Mapping[str, Native], platform: str) -> dict[str, Fact
 
 
 def _user(member: str, facts: Facts, repair: Repair) -> User:
-    is_selected = matches(member, repair.only or ["*"])
-    linkage = repair.relink.needed.applied_to(facts.linkage) if is_selected else facts.linkage
-    return User(facts.cpu, linkage, facts.is_executable)
+    relink = repair.for_member(member)
+    linkage = relink.needed.applied_to(facts.linkage)
+    return User(facts.cpu, linkage, facts.is_executable, relink.directories)
 
 
 def _policies(wheel: Wheel, facts: Mapping[str, Facts], bundling: Bundling) -> list[Policy]:
