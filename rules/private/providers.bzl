@@ -11,6 +11,7 @@ MlWheelInfo = provider(
     doc = "A finished wheel.",
     fields = {
         "audit_passed": "File that can be built only if the audit finds no error.",
+        "debug_symbols": "Optional: list of folders that hold what stripping removed, in `.build-id`.",
         "identity": "struct of the strings `name`, `version`, `build`, `python`, `abi` and `platform`.",
         "origin": "Optional: a value that is equal for one wheel, whether it is built alone or by a matrix.",
         "wheel": "File: the wheel, under its real name.",

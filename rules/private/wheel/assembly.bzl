@@ -5,6 +5,7 @@ load("//rules/private:macros.bzl", "helper_name")
 load("//rules/private:names.bzl", "path_on_disk")
 load("//rules/private/tool:actions.bzl", "run_action")
 load(":audit.bzl", "audit")
+load(":debug_symbols.bzl", "debug_symbols")
 load(":identity.bzl", "declare_wheel")
 
 visibility("private")
@@ -72,6 +73,7 @@ def assemble(ctx, name, recipe, *, packed, base_of):
         name,
         wheel,
         recipe.identity,
+        debug_symbols = debug_symbols(ctx, name, contents),
         inputs = contents.inputs + [file for one in packed for file in (one.facts, one.job.symbols) if file],
         origin = (recipe.label, recipe.base),
         request = contents.audit_request | {"packed": known},

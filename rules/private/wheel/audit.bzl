@@ -25,7 +25,7 @@ def audit_settings(ctx):
         fail("`size_budget_mib` is %d. Use a positive number." % ctx.attr.size_budget_mib)
     return {key: getattr(ctx.attr, key) for key in AUDIT_ATTRS}
 
-def audit(ctx, name, wheel, identity, *, settings, request, inputs, origin = None):
+def audit(ctx, name, wheel, identity, *, settings, request, inputs, debug_symbols = [], origin = None):
     """Declares the actions.
 
     Args:
@@ -36,7 +36,8 @@ def audit(ctx, name, wheel, identity, *, settings, request, inputs, origin = Non
       settings: The result of `audit_settings`.
       request: The `layouts`, and what the build knows of the files.
       inputs: The Files that `request` names.
-      origin: As in `MlWheelInfo`.
+      debug_symbols: As in `MlWheelInfo`.
+      origin: Likewise.
 
     Returns:
       A struct of its `MlWheelInfo` as `info`, the `reports`, and the Files for the `validation` output group.
@@ -62,7 +63,7 @@ def audit(ctx, name, wheel, identity, *, settings, request, inputs, origin = Non
         outputs = [passed],
         progress_message = "Checking the audit of " + wheel.basename,
     )
-    info = MlWheelInfo(audit_passed = passed, identity = identity, origin = origin or wheel, wheel = wheel)
+    info = MlWheelInfo(audit_passed = passed, debug_symbols = debug_symbols, identity = identity, origin = origin or wheel, wheel = wheel)
     return struct(info = info, reports = [report, text], validation = [passed] if settings["audit"] else [])
 
 def wheel_outputs(ctx, audited, validates = True):
@@ -73,5 +74,6 @@ def wheel_outputs(ctx, audited, validates = True):
         OutputGroupInfo(
             _validation = depset([file for one in audited for file in one.validation if validates]),
             audit = depset([file for one in audited for file in one.reports]),
+            debug_symbols = depset([folder for one in audited for folder in one.info.debug_symbols]),
         ),
     ]

@@ -30,6 +30,7 @@ ContentsInfo = provider(
         "natives": "list of `native_file` structs",
         "packed": "list of the results of `pack`",
         "request": "dict: this stage's part of the assembly request",
+        "stripping": "None, or a struct of the `tool`, and the Files that it strips if they are `bundled`",
     },
 )
 
@@ -85,6 +86,7 @@ def _contents_impl(ctx):
                 "other_names": placed.other_names,
                 "relink": relink,
             },
+            stripping = strip and struct(bundled = bundle.built if bundle else [], tool = strip),
         ),
     ]
 

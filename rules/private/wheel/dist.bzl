@@ -7,6 +7,7 @@ load("//rules/private/tool:program.bzl", "program")
 visibility("//rules/...")
 
 _ATTRS = {
+    "debug_symbols": attr.bool(doc = "Whether to publish the wheels' debug symbols too, in `debug_symbols/.build-id`."),
     "wheels": attr.label_list(
         doc = "`ml_wheel`, `ml_wheel_repair` and `ml_wheel_matrix` targets.",
         allow_empty = False,
@@ -27,8 +28,10 @@ def _audited_wheels_impl(ctx):
                 fail("`wheels` has two targets that give %s: %s and %s. Keep one." % (info.wheel.basename, other.wheel.owner, info.wheel.owner))
 
     # As runfiles the audits must pass, even under `audit = False` or --norun_validations.
-    wheels = [info.wheel for info in by_name.values()]
-    return [DefaultInfo(files = depset(wheels), runfiles = ctx.runfiles(wheels + [info.audit_passed for info in by_name.values()]))]
+    files = [info.wheel for info in by_name.values()]
+    if ctx.attr.debug_symbols:
+        files += [folder for info in by_name.values() for folder in getattr(info, "debug_symbols", [])]
+    return [DefaultInfo(files = depset(files), runfiles = ctx.runfiles(files + [info.audit_passed for info in by_name.values()]))]
 
 _audited_wheels = rule(implementation = _audited_wheels_impl, attrs = _ATTRS)
 
@@ -41,7 +44,7 @@ def ml_wheel_dist(name, **kwargs):
 
     Args:
       name: The target's name.
-      **kwargs: The attribute below, and those of every program.
+      **kwargs: The attributes below, and those of every program.
     """
     wheels = helper_name(name, "wheels")
     _audited_wheels(name = wheels, **(pick(kwargs, _ATTRS) | helper_kwargs(kwargs)))

@@ -51,7 +51,13 @@ def _assemble(ctx, recipe, shared):
 def _link(ctx, info):
     link = ctx.actions.declare_file(ctx.label.name + "/" + info.wheel.basename)
     ctx.actions.symlink(output = link, target_file = info.wheel)
-    linked = MlWheelInfo(audit_passed = info.audit_passed, identity = info.identity, origin = getattr(info, "origin", info.wheel), wheel = link)
+    linked = MlWheelInfo(
+        audit_passed = info.audit_passed,
+        debug_symbols = getattr(info, "debug_symbols", []),
+        identity = info.identity,
+        origin = getattr(info, "origin", info.wheel),
+        wheel = link,
+    )
     return struct(info = linked, reports = [], validation = [])
 
 ml_wheel_matrix = rule(

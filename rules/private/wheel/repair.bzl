@@ -56,7 +56,17 @@ def _ml_wheel_repair_impl(ctx):
         progress_message = "Repairing " + wheel.basename,
     )
     known = {"index": "", "layouts": relink["layouts"], "left_out": {}, "packed": []}
-    audited = audit(ctx, ctx.label.name, wheel, identity, inputs = ctx.files.layout_files, request = known, settings = audit_settings(ctx))
+    audited = audit(
+        ctx,
+        ctx.label.name,
+        wheel,
+        identity,
+        # A repair strips nothing, and keeps each file's build id.
+        debug_symbols = getattr(ctx.attr.wheel[MlWheelInfo], "debug_symbols", []) if MlWheelInfo in ctx.attr.wheel else [],
+        inputs = ctx.files.layout_files,
+        request = known,
+        settings = audit_settings(ctx),
+    )
     return wheel_outputs(ctx, [audited]) + [audited.info]
 
 def _tags(ctx, attribute, named):

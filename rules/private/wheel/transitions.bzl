@@ -5,7 +5,9 @@ load("//rules/private/python:setting.bzl", "PYTHON_FLAGS", "parse_python", "pyth
 visibility("private")
 
 _BASE_WHEEL = str(Label(":base_wheel"))
+_COPT = "//command_line_option:copt"
 _IN_MATRIX = str(Label(":in_matrix"))
+_LINKOPT = "//command_line_option:linkopt"
 _MANYLINUX = str(Label("//rules/settings:manylinux"))
 _MODE = "//command_line_option:compilation_mode"
 _PLATFORMS = "//command_line_option:platforms"
@@ -37,8 +39,22 @@ into_base_wheel = transition(
     outputs = [_BASE_WHEEL, _IN_MATRIX],
 )
 
-def _wheel_contents_impl(settings, _attr):
-    # fastbuild is what one gets by saying nothing. dbg has to be asked for, so it stays.
-    return {_BASE_WHEEL: False, _IN_MATRIX: "", _MODE: "dbg" if str(settings[_MODE]) == "dbg" else "opt"}
+# Bazel's flags name the output folder. Recorded, they would give equal code two build ids.
+_LINE_TABLES = ["-g1", "-gno-record-gcc-switches"]
 
-wheel_contents = transition(implementation = _wheel_contents_impl, inputs = [_MODE], outputs = [_BASE_WHEEL, _IN_MATRIX, _MODE])
+def _wheel_contents_impl(settings, attr):
+    # fastbuild is what one gets by saying nothing. dbg has to be asked for, so it stays.
+    mode = "dbg" if str(settings[_MODE]) == "dbg" else "opt"
+    flags = {_COPT: settings[_COPT], _LINKOPT: settings[_LINKOPT]}
+
+    # For `debug_symbols`, whether or not they are asked for, so that asking does not change the wheel.
+    has_own_level = any([flag.startswith("-g") for flag in settings[_COPT]])
+    if mode == "opt" and getattr(attr, "strip", True) and not has_own_level:
+        flags = {_COPT: _LINE_TABLES + settings[_COPT], _LINKOPT: ["-Wl,--build-id"] + settings[_LINKOPT]}
+    return flags | {_BASE_WHEEL: False, _IN_MATRIX: "", _MODE: mode}
+
+wheel_contents = transition(
+    implementation = _wheel_contents_impl,
+    inputs = [_COPT, _LINKOPT, _MODE],
+    outputs = [_BASE_WHEEL, _COPT, _IN_MATRIX, _LINKOPT, _MODE],
+)

@@ -78,7 +78,9 @@ def run(request: PackRequest) -> None:
             # It would also drop what was appended to the file.
             if request.strip and not image.payload:
                 scratch = stack.enter_context(tempfile.TemporaryDirectory(dir=request.blob.parent))
-                stripped = _stripped(request.strip, request.source, Path(scratch, "stripped"))
+                stripped = run_strip(
+                    request.strip, "--strip-unneeded", request.source, Path(scratch, "stripped")
+                )
                 image = elf.Image(stack.enter_context(stripped.open("rb")))
             index = load(Index, request.index)
             asked = request.relink.for_member(request.member, request.needed)
@@ -113,8 +115,8 @@ def _compressed(content: IO[bytes], request: PackRequest) -> WheelFile:
         return packer.pack(request.member, blocks_of(content))
 
 
-def _stripped(tool: str, source: Path, output: Path) -> Path:
-    command = [tool, "--strip-unneeded", "-o", str(output), str(source)]
+def run_strip(tool: str, option: str, source: Path, output: Path) -> Path:
+    command = [tool, option, "-o", str(output), str(source)]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode:
         reason = " ".join(result.stderr.split())

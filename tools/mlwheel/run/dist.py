@@ -22,9 +22,12 @@ _SUMS = "SHA256SUMS"
 
 
 def main() -> None:
-    wheels, folder = wheels_and_folder(__doc__, default="dist")
+    inputs, folder = wheels_and_folder(__doc__, default="dist")
+    wheels = [path for path in inputs if not path.is_dir()]
     with exit_on_fault(), locked(folder):
         added = publish(wheels, folder)
+        for symbols in filter(Path.is_dir, inputs):
+            _publish_symbols(symbols, folder / "debug_symbols")
         for warning in overlaps(wheels):
             show(f"warning: {warning}")
     for wheel in wheels:
@@ -47,8 +50,7 @@ def publish(wheels: Iterable[Path], folder: Path) -> list[Path]:
 
     # Wheels first, so that the index never leads to a file that is missing.
     for wheel in new:
-        with wheel.open("rb") as source, replacing(folder / wheel.name) as copy:
-            copy.writelines(blocks_of(source))
+        _copy(wheel, folder / wheel.name)
     contents = {
         f"{entry.file_name}.metadata": entry.metadata for entry in entries if entry.metadata
     }
@@ -57,6 +59,19 @@ def publish(wheels: Iterable[Path], folder: Path) -> list[Path]:
         with replacing(folder / name) as file:
             file.write(content)
     return new
+
+
+def _publish_symbols(source: Path, target: Path) -> None:
+    """A build id names one content, so a file that is there stays."""
+    for path in source.glob(".build-id/*/*.debug"):
+        if not (copy := target / path.relative_to(source)).exists():
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            _copy(path, copy)
+
+
+def _copy(path: Path, target: Path) -> None:
+    with path.open("rb") as source, replacing(target) as copy:
+        copy.writelines(blocks_of(source))
 
 
 def _entry(path: Path) -> Entry:
