@@ -1,5 +1,6 @@
 bcr_test_module:
-  module_path: examples/consumer
+  # examples/consumer needs micromamba, which these machines lack.
+  module_path: examples/host_compiler
   matrix:
     # Downloads go through the host's pip.
     platform: [ubuntu2404]

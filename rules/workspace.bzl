@@ -4,9 +4,11 @@ load("//rules/private/repo:frameworks.bzl", _jax_releases = "jax_releases", _tor
 load("//rules/private/repo:package.bzl", _pip_package = "pip_package")
 load("//rules/private/repo:pip_extension.bzl", _pip_sdist = "pip_sdist", _pip_wheelhouse = "pip_wheelhouse")
 load("//rules/private/repo:setup.bzl", _rules_ml_wheel_setup = "rules_ml_wheel_setup")
+load("//rules/private/repo:toolchains.bzl", _manylinux_toolchains = "manylinux_toolchains")
 load("//rules/private/repo:version_extension.bzl", _version_declare = "version_declare")
 
 jax_releases = _jax_releases
+manylinux_toolchains = _manylinux_toolchains
 pip_package = _pip_package
 pip_sdist = _pip_sdist
 pip_wheelhouse = _pip_wheelhouse

@@ -36,6 +36,7 @@ jobs:
           - { bazel: 9.x, example: workspace }
     steps:
       - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
       - name: Build, install and import a wheel
         working-directory: examples/${{ matrix.example }}
         env:

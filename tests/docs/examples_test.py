@@ -56,8 +56,7 @@ def workspace(tmp_path_factory):
     "script", [pytest.param(b.text, id=page.stem) for page, b in MANUAL if b.verb == "run"]
 )
 def test_a_command_succeeds(workspace, script):
-    path = "PYTHONPATH=" + command.ENVIRONMENT["PYTHONPATH"]
-    workspace.shell(script, {"mlwheel": ["env", path, *command.COMMAND]})
+    workspace.shell(script, command.AS_A_PROGRAM)
 
 
 def test_every_target_builds_and_every_test_passes(workspace):

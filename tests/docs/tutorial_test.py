@@ -1,7 +1,7 @@
 """Follows the tutorial, from an empty folder."""
 
 from tests.docs.pages import TUTORIAL, blocks
-from tests.support import bazel, runfiles
+from tests.support import bazel, command, runfiles
 
 
 def test_each_step_does_what_it_says(tmp_path):
@@ -13,7 +13,7 @@ def test_each_step_does_what_it_says(tmp_path):
         for block in blocks(TUTORIAL):
             text = block.text.replace("/path/to/rules_ml_wheel", str(checkout))
             if block.verb == "run":
-                printed = started.shell(text)
+                printed = started.shell(text, command.AS_A_PROGRAM)
             elif block.verb == "output":
                 assert text in printed
             else:

@@ -9,7 +9,8 @@ DOWNLOADS = runfiles.files("pybind11") + runfiles.files("torch")
 
 # stranger_test has the module on Bazel 7.
 @pytest.mark.parametrize(
-    ("example", "major"), [("consumer", 8), ("workspace", 7), ("workspace", 8)]
+    ("example", "major"),
+    [("host_compiler", 7), ("consumer", 8), ("workspace", 7), ("workspace", 8)],
 )
 def test_it_builds_its_wheels_and_passes_its_test(tmp_path, example, major):
     checkout = bazel.copy_checkout(tmp_path / "checkout")

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from tests.support import bazel, runfiles, wheels
+from tests.support.command import mlwheel
 from tests.support.process import run
 
 DOWNLOADS = runfiles.files("pybind11") + runfiles.files("torch")
@@ -50,6 +51,8 @@ def test_it_builds_installs_and_runs(checkout, workspace, environment, tmp_path,
     workspace.bazel("run", "//:dist", "--repo_env=ML_WHEEL_TYPE=release", "--", tmp_path)
     assert not (workspace.output_base / "external/rules_ml_wheel~").is_symlink()
 
+    reports = mlwheel("audit", "--pypi", *tmp_path.glob("*.whl")).stdout
+    assert reports.count("-manylinux_2_28_x86_64.whl: 0 errors") == 2
     index = f"--index-url={(tmp_path / 'simple').as_uri()}"
     environment.pip("install", index, "mathkit-torch")
     results = "[mathkit.primes_below(10), mathkit_torch.normalized(torch.ones(2)).tolist()]"
@@ -66,7 +69,8 @@ def test_nothing_of_our_own_development_is_fetched(workspace):
     assert fetched
     for name in fetched:
         assert re.match(
-            r"ml_wheel_|my_version|pybind11|torch$|torch_2_13_0($|_cp)", name.rpartition("~")[2]
+            r"ml_wheel_|manylinux_(toolchains|gcc_x86_64)|my_version|pybind11|torch$|torch_2_13_0($|_cp)",
+            name.rpartition("~")[2],
         )
 
 

@@ -8,6 +8,7 @@ from tests.support.process import run
 
 COMMAND = [sys.executable, "-B", "-m", "mlwheel"]
 ENVIRONMENT = {"PYTHONPATH": os.pathsep.join(sys.path)}
+AS_A_PROGRAM = {"mlwheel": ["env", f"PYTHONPATH={ENVIRONMENT['PYTHONPATH']}", *COMMAND]}
 # A prefix. Without its capabilities, root obeys modes like anyone else.
 UNPRIVILEGED = [] if os.geteuid() else ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
 

@@ -41,8 +41,12 @@ def pip(arguments: Sequence[str | Path], index_url: str = "") -> None:
         check=False,
     )
     if result.returncode:
-        output = _CREDENTIALS.sub("****@", result.stdout.strip())
+        output = without_credentials(result.stdout)
         raise HostError(f"`{python} -m pip {arguments[0]}` failed:\n{output}")
+
+
+def without_credentials(output: str) -> str:
+    return _CREDENTIALS.sub("****@", output.strip())
 
 
 def target_options(python: str, platforms: Sequence[str]) -> list[str]:

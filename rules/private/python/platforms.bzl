@@ -6,6 +6,9 @@ PYTHONS = ["cp310", "cp311", "cp312", "cp313", "cp313t", "cp314", "cp314t", "cp3
 
 # Those that our tool runs on: it needs 3.11, and zlib-ng has no wheel for the others.
 TOOL_PYTHONS = ["cp311", "cp312", "cp313", "cp314", "cp314t"]
+
+# Those whose headers third_party/pins/conda.json has.
+PINNED_PYTHONS = ["cp310", "cp311", "cp312", "cp313", "cp313t", "cp314", "cp314t"]
 CPUS = ["aarch64", "x86_64"]
 
 def condition(python, cpu):

@@ -3,6 +3,7 @@
 load(":dependencies.bzl", "dependencies")
 load(":host_python.bzl", "host_python")
 load(":package.bzl", "pip_packages")
+load(":toolchains.bzl", "declare_pinned_headers")
 load(":version_extension.bzl", "lost_versions")
 
 visibility("public")
@@ -15,6 +16,7 @@ def rules_ml_wheel_setup():
 
 def _declare():
     dependencies(name = "ml_wheel_dependencies")
+    declare_pinned_headers()
     host_python(name = "ml_wheel_python")
     pip_packages(name = "ml_wheel_tools", importable = True, pins = Label("//third_party:pins/tools.json"))
     pip_packages(name = "ml_wheel_installer", pins = Label("//third_party:pins/installer.json"))

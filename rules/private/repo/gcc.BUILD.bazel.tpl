@@ -32,7 +32,7 @@ filegroup(
 
 cc_toolchain_config(
     name = "config",
-    abi_libc_version = "2.28",
+    abi_libc_version = "%GLIBC%",
     abi_version = "gcc",
     compile_flags = [
         "-fstack-protector",
@@ -45,6 +45,9 @@ cc_toolchain_config(
     host_system_name = "x86_64-linux-gnu",
     link_flags = [
         "-no-canonical-prefixes",
+        "-Wl,--build-id",
+        # Drops most of what a file takes from libstdc++_nonshared.a.
+        "-Wl,--gc-sections",
         "-Wl,-z,relro,-z,now",
     ],
     link_libs = [
@@ -59,8 +62,7 @@ cc_toolchain_config(
         "-ffunction-sections",
         "-fdata-sections",
     ],
-    opt_link_flags = ["-Wl,--gc-sections"],
-    target_libc = "glibc",
+    target_libc = "manylinux_%GLIBC%",
     target_system_name = _TRIPLE,
     tool_paths = {
         tool: "env/bin/%s-%s" % (_TRIPLE, tool)

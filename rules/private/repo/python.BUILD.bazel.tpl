@@ -1,8 +1,6 @@
-"""The repository of a pinned Python."""
+"""The repository of a pinned Python's headers."""
 
-load("@rules_cc//cc:defs.bzl", "cc_library")
-
-exports_files(["prefix"])
+load("@rules_cc//cc:cc_library.bzl", "cc_library")
 
 cc_library(
     name = "headers",

@@ -1,0 +1,3 @@
+from mathkit_torch._ops import normalized
+
+__all__ = ["normalized"]

@@ -1,0 +1,80 @@
+"""The `toolchains` module extension, and the Python headers that go with its compilers."""
+
+load("//rules/private/python:platforms.bzl", "CPUS", "PINNED_PYTHONS", "condition")
+load(":conda.bzl", "conda_files")
+
+visibility("//rules/...")
+
+# For each glibc, the newest symbol versions of libstdc++ that its manylinux policy allows.
+_CXX_VERSIONS = {"2_28": ["GLIBCXX_3.4.24", "CXXABI_1.3.11"]}
+
+_TOOLCHAIN = """
+platform(
+    name = "{cpu}",
+    constraint_values = ["@platforms//cpu:{cpu}", "@platforms//os:linux"],
+    visibility = ["//visibility:public"],
+)
+
+toolchain(
+    name = "gcc_{cpu}",
+    exec_compatible_with = ["@platforms//cpu:x86_64", "@platforms//os:linux"],
+    target_compatible_with = ["@platforms//cpu:{cpu}", "@platforms//os:linux"],
+    toolchain = "@manylinux_gcc_{cpu}//:toolchain",
+    toolchain_type = "@bazel_tools//tools/cpp:toolchain_type",
+)
+"""
+
+_build_file = repository_rule(
+    implementation = lambda rctx: rctx.file("BUILD.bazel", rctx.attr.text),
+    attrs = {"text": attr.string()},
+)
+
+# buildifier: disable=unnamed-macro
+def manylinux_toolchains(glibc):
+    """Declares `@manylinux_toolchains`. Register `@manylinux_toolchains//:all` after this.
+
+    Args:
+      glibc: As for `toolchains.manylinux`.
+    """
+    if glibc.replace(".", "_") not in _CXX_VERSIONS:
+        fail("toolchains.manylinux: `glibc` is %r. Choose from: %s." % (glibc, ", ".join(_CXX_VERSIONS)))
+    glibc = glibc.replace(".", "_")
+    for cpu in CPUS:
+        conda_files(
+            name = "manylinux_gcc_" + cpu,
+            build_file = Label(":gcc.BUILD.bazel.tpl"),
+            environment = "gcc_" + cpu,
+            gcc_arguments = [cpu + "-conda-linux-gnu"] + _CXX_VERSIONS[glibc],
+            substitutions = {"%CPU%": cpu, "%GLIBC%": glibc},
+        )
+    _build_file(name = "manylinux_toolchains", text = "".join([_TOOLCHAIN.format(cpu = cpu) for cpu in CPUS]))
+
+# buildifier: disable=unnamed-macro
+def declare_pinned_headers():
+    """Declares `@ml_wheel_pinned_headers//:headers`, for the target's Python and CPU."""
+    choices = {"//conditions:default": str(Label("//rules/private/python:unpinned_headers"))}
+    for python in PINNED_PYTHONS:
+        for cpu in CPUS:
+            name = "ml_wheel_python_%s_%s" % (python, cpu)
+            conda_files(name = name, environment = name.removeprefix("ml_wheel_"), packages = ["python"])
+            choices[str(condition(python, cpu))] = "@%s//:headers" % name
+    _build_file(name = "ml_wheel_pinned_headers", text = 'alias(name = "headers", actual = select(%r), visibility = ["//visibility:public"])' % choices)
+
+def _toolchains_impl(mctx):
+    # The root module comes first.
+    for tag in [tag for module in mctx.modules for tag in module.tags.manylinux][:1]:
+        manylinux_toolchains(tag.glibc)
+    return mctx.extension_metadata(reproducible = True)
+
+_manylinux = tag_class(
+    doc = """GCC and a sysroot for x86_64 and for aarch64, which run on an x86_64 host.
+
+`@manylinux_toolchains//:x86_64` and `:aarch64` are platforms for them.""",
+    attrs = {"glibc": attr.string(doc = "The oldest glibc that the wheels are to run on. Only `2_28` is available.", mandatory = True)},
+)
+
+toolchains = module_extension(
+    implementation = _toolchains_impl,
+    doc = "C++ toolchains for portable wheels. Register `@manylinux_toolchains//:all`. They are downloaded when first used, with micromamba.",
+    tag_classes = {"manylinux": _manylinux},
+)
