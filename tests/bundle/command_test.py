@@ -3,6 +3,8 @@
 import hashlib
 import shutil
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -15,8 +17,10 @@ NEW_GLIBC = "#include <sys/random.h>\nint inner(void) { return getrandom(0, 0, 0
 
 
 @pytest.fixture
-def system(tmp_path):
-    return tmp_path / "system"
+def system():
+    """Not in tmp_path, which is below Bazel's execroot, and so would count as a build's path."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        yield Path(folder, "system")
 
 
 def answer(wheel, folder):
@@ -312,7 +316,7 @@ def test_the_sbom_has_each_library_and_follows_a_retag(tmp_path, system):
         assert entry["hashes"][0]["content"] == sha256(site / entry["bom-ref"])
         assert original["hashes"][0]["content"] == sha256(system / original["name"])
     assert {"ref": outer["bom-ref"], "dependsOn": [inner["bom-ref"]]} in document["dependencies"]
-    assert str(tmp_path) not in str(document)
+    assert str(system) not in str(document)
 
     retagged = sbom(rewritten("retag", output, tmp_path / "new", "--version-suffix=+cpu"))
     assert retagged["metadata"]["component"]["purl"] == "pkg:pypi/acme@1.0%2Bcpu"

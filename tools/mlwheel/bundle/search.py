@@ -142,7 +142,8 @@ class GivenFiles(Search):
                 if not filecmp.cmp(matching[0].path, other.path, shallow=False):
                     raise InputError(
                         f"{name} could be {matching[0].path} (of {matching[0].label}) or "
-                        f"{other.path} (of {other.label}). Give each its own SONAME, or drop one"
+                        f"{other.path} (of {other.label}). Give each its own SONAME, or drop one. "
+                        "To build one only once, depend on it through `ml_abi_independent`"
                     )
             for file in matching[:1]:
                 return Found(file.path, file.path.parent, self._read(file.path)[1])
