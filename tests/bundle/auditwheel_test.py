@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -59,15 +60,9 @@ def test_the_libraries_and_the_tag_are_the_same(both):
 def test_no_system_copy_is_loaded(both, tmp_path):
     core = wheels.unpack(both[0], tmp_path) / "acme/core.so"
     assert binaries.load(core) == "42"
-    # Only the libraries that every system has are left for the loader to find.
-    system = tmp_path / "system"
-    system.mkdir()
-    for line in run("ldd", core).stdout.splitlines():
-        name, _, path = line.strip().rpartition(" (")[0].partition(" => ")
-        if path and not path.startswith(str(tmp_path)):
-            (system / name).symlink_to(path)
-    allowed = {"libc", "libm", "libz", "libresolv", "libexpat", "libgcc_s", "libstdc++"}
-    assert {path.name.partition(".")[0] for path in system.iterdir()} <= allowed
+    found = re.findall(r"(\S+) => (\S+)", run("ldd", core, env={}).stdout)
+    from_system = {name.partition(".")[0] for name, path in found if str(tmp_path) not in path}
+    assert from_system <= {"libc", "libm", "libz", "libresolv", "libexpat", "libgcc_s", "libstdc++"}
 
 
 def test_exclude_and_plat_mean_the_same(tmp_path):

@@ -89,5 +89,6 @@ def test_dist_publishes_them_beside_the_wheel(workspace, tmp_path):
 
 
 def test_a_file_without_a_build_id_is_named(workspace):
-    error = workspace.error("//acme:without_id", "--output_groups=debug_symbols")
+    # With a debug level of the user's own, the rules add no flags.
+    error = workspace.error("//acme:without_id", "--copt=-g", "--output_groups=debug_symbols")
     assert "acme/anonymous: it has no build id" in error

@@ -72,7 +72,8 @@ def test_nothing_of_the_host_s_is_read_and_only_what_is_used_is_fetched(workspac
     headers = " ".join(path.read_text() for path in listed).split()
     assert any(path.endswith("/Python.h") and "python_cp311_x86_64" in path for path in headers)
     assert not [path for path in headers if path.startswith("/")]
-    assert not [name for name in workspace.fetched() if "aarch64" in name or "cp312" in name]
+    ours = {n for n in workspace.fetched() if n.startswith(("manylinux_gcc", "ml_wheel_python_"))}
+    assert ours == {"manylinux_gcc_x86_64", "ml_wheel_python_cp311_x86_64"}
 
 
 def test_it_runs_on_the_libstdcxx_of_gcc_7_and_on_the_host_s(wheel, tmp_path):
@@ -100,6 +101,8 @@ def test_the_aarch64_wheel_runs_under_qemu(workspace, tmp_path):
     assert wheel.name == "acme-1-cp311-cp311-manylinux_2_28_aarch64.whl"
     sysroot = prefix("sysroot") / "aarch64-conda-linux-gnu/sysroot"
     qemu = [prefix("tools") / "bin/qemu-execve-aarch64", "-L", sysroot]
+    (runtime,) = prefix("sysroot").glob("lib/gcc/*/*/")
+    qemu += ["-E", f"LD_LIBRARY_PATH={runtime}"]
     python = prefix("aarch64") / "bin/python3"
     site = wheels.unpack(wheel, tmp_path)
     assert run(*qemu, python, "-Bc", SHOW, cwd=site, env={}).stdout == SHOWN
