@@ -12,7 +12,7 @@ from tests.support.process import run
 GDB = Path(runfiles.file("gdb").read_text(), "bin/gdb")
 BUILD = """
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_import", "cc_library")
-load("@rules_ml_wheel//rules:defs.bzl", "ml_extension", "ml_shared_library", "ml_wheel", "ml_wheel_dist", "ml_wheel_matrix")
+load("@rules_ml_wheel//rules:defs.bzl", "ml_extension", "ml_shared_library", "ml_wheel", "ml_wheel_dist", "ml_wheel_matrix", "ml_wheel_repair")
 
 cc_library(name = "inner", srcs = ["inner.cc"])
 ml_shared_library(name = "shared", deps = [":inner"])
@@ -22,6 +22,9 @@ cc_binary(name = "tool", srcs = ["tool.cc"])
 ml_extension(name = "_core", srcs = ["core.cc"], deps = [":shared", ":vendor"])
 ml_wheel(name = "wheel", distribution = "acme", version = "1", bundle = True, deps = [":_core", ":shared", ":tool"])
 ml_wheel_matrix(name = "matrix", wheel = ":wheel")
+ml_wheel_repair(name = "repaired", wheel = ":wheel", build_tag = "1")
+ml_wheel_matrix(name = "repairs", wheel = ":repaired")
+ml_wheel_dist(name = "repaired_dist", wheels = [":repairs"], debug_symbols = True)
 ml_wheel_dist(name = "dist", wheels = [":matrix"], debug_symbols = True)
 
 cc_binary(name = "anonymous", srcs = ["tool.cc"], linkopts = ["-Wl,--build-id=none"])
@@ -78,9 +81,10 @@ def test_gdb_finds_the_lines_of_every_file(workspace, tmp_path):
         assert line in asked.stdout, asked.stderr
 
 
-def test_dist_publishes_them_beside_the_wheel(workspace, tmp_path):
+@pytest.mark.parametrize("target", ["//acme:dist", "//acme:repaired_dist"])
+def test_dist_publishes_them_beside_the_wheel(workspace, tmp_path, target):
     for _ in range(2):
-        workspace.bazel("run", "//acme:dist", "--", tmp_path / "dist")
+        workspace.bazel("run", target, "--", tmp_path / "dist")
     (wheel,) = tmp_path.glob("dist/*.whl")
     files = binaries.elf_files(wheels.unpack(wheel, tmp_path / "site"))
     assert len(files) == 4
@@ -89,6 +93,6 @@ def test_dist_publishes_them_beside_the_wheel(workspace, tmp_path):
 
 
 def test_a_file_without_a_build_id_is_named(workspace):
-    # With a debug level of the user's own, the rules add no flags.
-    error = workspace.error("//acme:without_id", "--copt=-g", "--output_groups=debug_symbols")
+    no_flags = "--@rules_ml_wheel//rules/settings:debug_info=false"
+    error = workspace.error("//acme:without_id", no_flags, "--output_groups=debug_symbols")
     assert "acme/anonymous: it has no build id" in error

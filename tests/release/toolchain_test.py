@@ -96,6 +96,17 @@ def test_the_stub_offers_nothing_that_gcc_7_lacks(workspace, wheel):
     assert offered <= real
 
 
+def test_a_program_gets_threads_and_dlopen_without_naming_their_libraries(workspace):
+    build = 'load("@rules_cc//cc:defs.bzl", "cc_test")\ncc_test(name = "t", srcs = ["t.cc"])'
+    source = """#include <dlfcn.h>
+#include <thread>
+int main() { void* found = nullptr; std::thread([&] { found = dlopen("libm.so.6", RTLD_NOW); }).join(); return !found; }
+"""
+    workspace.write({"program/BUILD": build, "program/t.cc": source})
+    workspace.bazel("test", "//program:t")
+    assert "libpthread.so.0" in binaries.dynamic(workspace.folder / "bazel-bin/program/t").needed
+
+
 def test_the_aarch64_wheel_runs_under_qemu(workspace, tmp_path):
     wheel = workspace.build("//acme:wheel", "--platforms=@manylinux_toolchains//:aarch64")
     assert wheel.name == "acme-1-cp311-cp311-manylinux_2_28_aarch64.whl"

@@ -5,13 +5,15 @@ load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolcha
 
 visibility("private")
 
+_OURS = "rules_ml_wheel_glibc_"
+
 def _toolchain_glibc_impl(ctx):
     libc = getattr(find_cc_toolchain(ctx, mandatory = False), "libc", None) or ""
-    glibc = libc.removeprefix("manylinux_") if libc.startswith("manylinux_") else "none"
+    glibc = libc.removeprefix(_OURS) if libc.startswith(_OURS) else "none"
     return [BuildSettingInfo(value = glibc), config_common.FeatureFlagInfo(value = glibc)]
 
 toolchain_glibc = rule(
     implementation = _toolchain_glibc_impl,
-    doc = "`2_28` if the toolchain's `target_libc` is `manylinux_2_28`, and `none` for a toolchain that does not say.",
+    doc = "Such as `2_28` for our toolchain, which states it in `target_libc`, and `none` for any other.",
     toolchains = use_cc_toolchain(mandatory = False),
 )

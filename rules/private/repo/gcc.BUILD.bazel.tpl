@@ -39,6 +39,8 @@ cc_toolchain_config(
         "-Wall",
     ],
     compiler = "gcc",
+    coverage_compile_flags = ["--coverage"],
+    coverage_link_flags = ["--coverage"],
     cpu = "%CPU%",
     cxx_flags = ["-std=c++17"],
     dbg_compile_flags = ["-g"],
@@ -54,6 +56,11 @@ cc_toolchain_config(
         "-Wl,--push-state,--as-needed",
         "-lstdc++",
         "-lm",
+        # Newer systems have these in libc, so projects no longer name them.
+        "-ldl",
+        "-lpthread",
+        "-lrt",
+        "-lutil",
         "-Wl,--pop-state",
     ],
     opt_compile_flags = [
@@ -62,7 +69,7 @@ cc_toolchain_config(
         "-ffunction-sections",
         "-fdata-sections",
     ],
-    target_libc = "manylinux_%GLIBC%",
+    target_libc = "rules_ml_wheel_glibc_%GLIBC%",
     target_system_name = _TRIPLE,
     tool_paths = {
         tool: "env/bin/%s-%s" % (_TRIPLE, tool)

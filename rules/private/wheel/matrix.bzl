@@ -51,9 +51,15 @@ def _assemble(ctx, recipe, shared):
 def _link(ctx, info):
     link = ctx.actions.declare_file(ctx.label.name + "/" + info.wheel.basename)
     ctx.actions.symlink(output = link, target_file = info.wheel)
+
+    # In runfiles, the combinations' own folders would all have one path.
+    symbols = []
+    for folder in getattr(info, "debug_symbols", []):
+        symbols.append(ctx.actions.declare_directory("%s/%s.debug_symbols" % (helper_name(ctx.label.name, "parts"), info.wheel.basename)))
+        ctx.actions.symlink(output = symbols[-1], target_file = folder)
     linked = MlWheelInfo(
         audit_passed = info.audit_passed,
-        debug_symbols = getattr(info, "debug_symbols", []),
+        debug_symbols = symbols,
         identity = info.identity,
         origin = getattr(info, "origin", info.wheel),
         wheel = link,
@@ -66,7 +72,7 @@ ml_wheel_matrix = rule(
 
 A file that the wheels share is compressed once.""",
     attrs = TOOL_ATTRS | {
-        "manylinux": attr.string(doc = "The glibc that the platforms' toolchains build for, such as `2_28`. By default the flag of that name."),
+        "manylinux": attr.string(doc = "The glibc that the platforms' toolchains build for, such as `2_28`. By default the flag of that name, or else our toolchain's."),
         "platforms": attr.label_list(doc = "Target platforms, each with a C++ toolchain. By default the current one.", providers = [platform_common.PlatformInfo]),
         "pythons": attr.string_list(
             doc = "Versions such as `3.12`, `3.13t` for free-threaded, and `3.11-abi3` for one wheel on the limited API. By default the current one.",

@@ -6,6 +6,7 @@ visibility("private")
 
 _BASE_WHEEL = str(Label(":base_wheel"))
 _COPT = "//command_line_option:copt"
+_DEBUG_INFO = str(Label("//rules/settings:debug_info"))
 _IN_MATRIX = str(Label(":in_matrix"))
 _LINKOPT = "//command_line_option:linkopt"
 _MANYLINUX = str(Label("//rules/settings:manylinux"))
@@ -48,13 +49,14 @@ def _wheel_contents_impl(settings, attr):
     flags = {_COPT: settings[_COPT], _LINKOPT: settings[_LINKOPT]}
 
     # For `debug_symbols`, whether or not they are asked for, so that asking does not change the wheel.
-    has_own_level = any([flag.startswith("-g") for flag in settings[_COPT]])
-    if mode == "opt" and getattr(attr, "strip", True) and not has_own_level:
-        flags = {_COPT: _LINE_TABLES + settings[_COPT], _LINKOPT: ["-Wl,--build-id"] + settings[_LINKOPT]}
+    if settings[_DEBUG_INFO] and mode == "opt" and getattr(attr, "strip", True):
+        # In front, so that the user's own flags win.
+        for option, added in {_COPT: _LINE_TABLES, _LINKOPT: ["-Wl,--build-id"]}.items():
+            flags[option] = [flag for flag in added if flag not in settings[option]] + settings[option]
     return flags | {_BASE_WHEEL: False, _IN_MATRIX: "", _MODE: mode}
 
 wheel_contents = transition(
     implementation = _wheel_contents_impl,
-    inputs = [_COPT, _LINKOPT, _MODE],
+    inputs = [_COPT, _DEBUG_INFO, _LINKOPT, _MODE],
     outputs = [_BASE_WHEEL, _COPT, _IN_MATRIX, _LINKOPT, _MODE],
 )
