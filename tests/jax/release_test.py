@@ -57,8 +57,8 @@ def test_the_flag_and_then_the_variable_choose_the_release(workspace, flags, tag
 @pytest.mark.parametrize(
     ("target", "flags", "message"),
     [
-        (RAIDEN, repo_env("RAIDEN_JAX_VERSION=0.4"), 'RAIDEN_JAX_VERSION names JAX "0.4", which'),
-        (RAIDEN, [f"{FLAG}=0.4"], "Set it to one of 0.10.2, 0.9.2, or add jax.release"),
+        (RAIDEN, repo_env("RAIDEN_JAX_VERSION=0.4"), 'RAIDEN_JAX_VERSION names jax "0.4", which'),
+        (RAIDEN, [f"{FLAG}=0.4"], "Choose from 0.10.2, 0.9.2, or add jax.release"),
         (JAX, repo_env("ML_WHEEL_TYPE=nightly"), "Pass --repo_env=ML_WHEEL_BUILD_DATE="),
         (
             JAX,
