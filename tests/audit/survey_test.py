@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from mlwheel.drivers.finish import Finishing, finish
+from mlwheel.drivers.jax_plan import upstream_waivers
 from mlwheel.drivers.plan import Step
 from mlwheel.globs import matches
 from mlwheel.native.layout import load_layout
@@ -109,7 +110,9 @@ def test_torchao_s_libraries_are_not_extensions(folder):
 )
 def test_the_driver_accepts_jax_s_own_wheels(folder, requirement, layout):
     wheel = download(requirement, folder, "--python-version=3.12")
-    assert finish(wheel, Step("build", (), (), layout=layout), Finishing(folder, True, True, {}))
+    waivers = upstream_waivers(requirement.partition("==")[0], layout)
+    step = Step("build", (), (), layout=layout, waivers=waivers)
+    assert finish(wheel, step, Finishing(folder, True, True, {}))
 
 
 @pytest.mark.parametrize(

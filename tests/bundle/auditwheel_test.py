@@ -98,7 +98,8 @@ def test_the_sbom_is_valid_and_has_the_packages_that_auditwheel_finds(tmp_path):
 
 def test_the_sbom_of_an_rpm_system(tmp_path):
     outer = chain(tmp_path / "system")
-    (tmp_path / ".rpmmacros").write_text(f"%_dbpath {tmp_path}/db\n%_topdir {tmp_path}/top\n")
+    macros = f"%_dbpath {tmp_path}/db\n%_topdir {tmp_path}/top\n%_tmppath {tmp_path}\n"
+    (tmp_path / ".rpmmacros").write_text(macros)
     (tmp_path / "outer.spec").write_text(
         "Name: outer-libs\nVersion: 1.2\nRelease: 3\nSummary: A library\n"
         "License: MIT OR Apache-2.0\nAutoReqProv: no\n%description\nA library\n"

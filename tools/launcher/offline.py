@@ -68,6 +68,7 @@ def _configure(folder: Path, workspace: Workspace, debian: dict[str, Path], pyth
     (folder / "registry").mkdir()
     (folder / "downloader.cfg").write_text("block *\n")
     options = [*_options(folder, workspace, modules), f"--repo_env=ML_WHEEL_PYTHON={python}"]
+    options.append(f"--repo_env=BAZELW_BARE_PYTHON={interpreter}")
     lines = "".join(f"common {shlex.quote(option)}\n" for option in options)
     (folder / "bazelrc").write_text(lines, encoding="utf-8")
 

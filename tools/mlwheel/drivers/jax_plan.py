@@ -234,10 +234,13 @@ def _step(options: Build, facts: Facts, wheel: str, configured: tuple[str, ...])
         step = _classic_step(options, facts, wheel, configured)
     gpu = next((gpu for gpu in _GPUS if gpu in wheel), None)
     layout = cuda.layout(options.cuda_major) if gpu == "cuda" else gpu
-    # JAX leaves ROCm to its users, and has a plugin require the rest for its pjrt wheel too.
-    if layout == "rocm" or (layout and wheel.endswith("-pjrt")):
-        step = replace(step, waivers={"sibling-requirement": "as upstream"})
-    return replace(step, layout=layout)
+    return replace(step, layout=layout, waivers=upstream_waivers(wheel, layout))
+
+
+def upstream_waivers(wheel: str, layout: str | None) -> dict[str, str]:
+    """JAX leaves ROCm to its users, and has a plugin require the rest for its pjrt wheel too."""
+    is_left_out = layout == "rocm" or (layout and wheel.endswith("-pjrt"))
+    return {"sibling-requirement": "as upstream"} if is_left_out else {}
 
 
 def _classic_step(options: Build, facts: Facts, wheel: str, configured: tuple[str, ...]) -> Step:
