@@ -1,5 +1,6 @@
-"""Extensions for torch."""
+"""Extensions and operator libraries for torch."""
 
-load("//rules/private/abi:torch_extension.bzl", _torch_extension = "torch_extension")
+load("//rules/private/abi:torch.bzl", _torch_extension = "torch_extension", _torch_library = "torch_library")
 
 torch_extension = _torch_extension
+torch_library = _torch_library

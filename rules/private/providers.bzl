@@ -23,7 +23,7 @@ MlWheelSetInfo = provider(
     fields = {"wheels": "list of `MlWheelInfo`."},
 )
 
-def native_file(file, *, kind, exports = [], abi = "", providers = [], add_needed = [], remove_needed = [], replace_needed = {}, layouts = [], preloads = [], requirement = ""):
+def native_file(file, *, kind, exports = [], abi = "", providers = [], add_needed = [], remove_needed = [], replace_needed = {}, layouts = [], preloads = [], requirement = "", limited_api = 0, stable_abi = ""):
     """An entry for `MlNativeInfo`.
 
     Args:
@@ -38,6 +38,8 @@ def native_file(file, *, kind, exports = [], abi = "", providers = [], add_neede
       layouts: Names of built-in layouts that a wheel with this file needs.
       preloads: Files that its loader module opens by their path relative to it.
       requirement: A requirement that a wheel with this file has.
+      limited_api: For an extension on Python's limited API, the minor number of the oldest Python that it runs on.
+      stable_abi: For a file on torch's stable ABI, the oldest torch that it runs on, such as "2.10".
 
     Returns:
       A struct that a depset can hold.
@@ -50,8 +52,10 @@ def native_file(file, *, kind, exports = [], abi = "", providers = [], add_neede
         file = file,
         kind = kind,
         layouts = tuple(layouts),
+        limited_api = limited_api,
         preloads = tuple(preloads),
         remove_needed = tuple(remove_needed),
         replace_needed = tuple(replace_needed.items()),
         requirement = requirement,
+        stable_abi = stable_abi,
     )

@@ -33,6 +33,8 @@ class Request:
     sdist: bool = False
     closure_of: Sequence[str] = ()
     """Requirements to download with their dependencies, instead of all of `pins`."""
+    is_exact: bool = False
+    """Whether to refuse a build with another local label than the pinned files have."""
     python: str = ""
     cpu: str = ""
     source: str = ""
@@ -55,7 +57,16 @@ def download_all(request: Request) -> None:
     platforms = {tag for name in names for tag in name[:-4].rpartition("-")[2].split(".")}
     suitable = sorted(tag for tag in platforms if tag.endswith(request.cpu))
     options = target_options(request.python, suitable or ["any"]) if request.python else []
-    _download([*_pinned(request.pins), *options])
+    pins = request.pins
+    if request.is_exact:
+        pins = {"===".join(min(files).split("-")[:2]): files for files in pins.values()}
+    try:
+        _download([*_pinned(pins), *options])
+    except HostError as error:
+        if request.is_exact and (label := min(pins).partition("+")[2]):
+            index = f"https://download.pytorch.org/whl/{label}"
+            raise HostError(f"{error}\nPyPI lacks that build. Set `index_url`: {index}") from None
+        raise
 
 
 def download_closure(request: Request) -> None:

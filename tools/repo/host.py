@@ -77,3 +77,14 @@ def pin_key(file_name: str) -> str:
     else:
         name, version = file_name.split("-")[:2]
     return f"{re.sub(r'[-_.]+', '-', name).lower()}=={version.partition('+')[0]}"
+
+
+def torch_build(version_file: str) -> str:
+    """cpu, cu130, rocm7.2 or xpu, from the text of torch/version.py. A file name need not say."""
+    fields = dict(re.findall(r"^(\w+)(?::.*)? *= *['\"](.+)['\"]", version_file, re.MULTILINE))
+    label: str = fields.get("__version__", "").partition("+")[2]
+    if "cuda" in fields:
+        return "cu" + "".join(fields["cuda"].split(".")[:2])
+    if "hip" in fields:
+        return label if label.startswith("rocm") else "rocm"
+    return "xpu" if label.startswith("xpu") else "cpu"

@@ -9,12 +9,23 @@ import json
 import os
 import re
 import tempfile
+import zipfile
 from pathlib import Path
 
-from repo.host import HostError, pin_key, pip, run_main, sdist_options, sha256, target_options
+from repo.host import (
+    HostError,
+    pin_key,
+    pip,
+    run_main,
+    sdist_options,
+    sha256,
+    target_options,
+    torch_build,
+)
 
 _FORMAT = 1
 _GLIBC_MINORS = range(5, 40)
+_TORCH = re.compile(r"^torch *===? *([\d.]+)(\+[\w.]+)?$", re.IGNORECASE)
 
 
 def read_pins(path: Path) -> dict[str, dict[str, str]]:
@@ -84,13 +95,45 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--with-dependencies", action="store_true", help="for pip.wheelhouse")
     parser.add_argument("--sdist", action="store_true", help="for pip.sdist")
+    parser.add_argument("--build", default="", help="the build of torch, such as cpu or cu130")
     parser.add_argument("--index-url", default="", help="default: pip's own configuration")
     args = parser.parse_args()
     if args.cpu and not args.python:
         parser.error("--cpu needs --python")
     if args.sdist and (args.python or args.with_dependencies):
         parser.error("--sdist goes with neither --python nor --with-dependencies")
+    if args.build and not any(map(_TORCH.fullmatch, args.requirements)):
+        parser.error("--build needs a requirement like torch==2.14.1")
     return args
+
+
+def download(args: argparse.Namespace, options: list[str]) -> None:
+    if not args.build:
+        pip(["download", *args.requirements, *options], args.index_url)
+        return
+    # PyTorch's indexes put the build into the version, and PyPI does not.
+    labelled, plain = (
+        [_TORCH.sub(rf"torch===\g<1>{label}", text) for text in args.requirements]
+        for label in (f"+{args.build}", "")
+    )
+    try:
+        pip(["download", *labelled, *options], args.index_url)
+    except HostError:
+        pip(["download", *plain, *options], args.index_url)
+
+
+def describe(file: Path, wanted_build: str) -> str:
+    """Its name, and for torch its build, which must be the wanted one."""
+    if not (file.name.startswith("torch-") and file.suffix == ".whl"):
+        return file.name
+    with zipfile.ZipFile(file) as wheel:
+        build = torch_build(wheel.read("torch/version.py").decode())
+    if wanted_build not in ("", build):
+        raise HostError(
+            f"the index has no {wanted_build} build: {file.name} is the {build} build. "
+            f"Pass --index-url https://download.pytorch.org/whl/{wanted_build}"
+        )
+    return f"{file.name}, the {build} build"
 
 
 def main() -> None:
@@ -99,17 +142,19 @@ def main() -> None:
     read_pins(path)
     if not path.parent.is_dir():
         raise HostError(f"{args.file}: its folder does not exist")
-    command = ["download", "--only-binary=:all:", *args.requirements]
+    command = ["--only-binary=:all:"]
     command += [] if args.with_dependencies else ["--no-deps"]
     command += sdist_options(args.requirements) if args.sdist else []
     for python, cpu in itertools.product(args.python or [""], args.cpu or [os.uname().machine]):
         print(f"downloading {' '.join(args.requirements)} for {python or 'this Python'}, {cpu}")
         options = target_options(python, platform_tags(cpu)) if python else []
         with tempfile.TemporaryDirectory() as folder:
-            pip([*command, "--dest", folder, *options], args.index_url)
-            found = {wheel.name: sha256(wheel) for wheel in sorted(Path(folder).iterdir())}
+            download(args, [*command, "--dest", folder, *options])
+            files = sorted(Path(folder).iterdir())
+            descriptions = [describe(file, args.build) for file in files]
+            found = {file.name: sha256(file) for file in files}
         add_pins(path, found, one_version_each=args.with_dependencies)
-        print(*(f"  pinned {name}" for name in found), sep="\n", flush=True)
+        print(*(f"  pinned {text}" for text in descriptions), sep="\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import sysconfig
 from collections.abc import Callable
 from pathlib import Path
 
-from repo.host import HostError, run_main
+from repo.host import HostError, run_main, torch_build
 
 _NEW_ABI_NAME = re.compile(rb"\0_Z(NK?)?(?!9__gnu_cxx)\d\w*?(__cxx11|B5cxx11)")
 
@@ -68,8 +68,12 @@ def cxx11_abi(library: str) -> dict[str, object]:
             return {"enabled": bool(_NEW_ABI_NAME.search(content))}
 
 
+def torch(site_packages: str) -> dict[str, object]:
+    return {"build": torch_build(Path(site_packages, "torch/version.py").read_text("utf-8-sig"))}
+
+
 def main() -> None:
-    probes: list[Callable[..., object]] = [python, first_python, project, cxx11_abi]
+    probes: list[Callable[..., object]] = [python, first_python, project, cxx11_abi, torch]
     print(json.dumps({p.__name__: p for p in probes}[sys.argv[1]](*sys.argv[2:])))
 
 

@@ -5,7 +5,7 @@ load("//rules/private:macros.bzl", "COMMON", "helper_kwargs", "helper_name", "om
 load("//rules/private:names.bzl", "is_made_of", "relative_path")
 load("//rules/private:providers.bzl", "MlNativeInfo", "native_file")
 load("//rules/private:version.bzl", "release_numbers")
-load("//rules/private/cc:extension.bzl", "ExtensionInfo", "PYTHON_ATTRS", "ml_extension", "module_name", "python_info")
+load("//rules/private/cc:extension.bzl", "ExtensionInfo", "PYTHON_ATTRS", "declare_extension", "extension_file_name", "module_name", "python_info")
 load("//rules/private/cc:link.bzl", "data_runfiles")
 load("//rules/private/wheel:relink.bzl", "NEEDED_ATTRS", "check_needed")
 load(":names.bzl", "abi_suffix", "expand_abi", "requirement")
@@ -33,19 +33,15 @@ A module built for another release can import and then compute wrong results."""
         "_loader": attr.label(default = ":loader.py.tpl", allow_single_file = True),
     }
 
-def declare_variants(split_rule, split_attrs, name, kwargs):
+def declare_variants(split_rule, split_attrs, name, kwargs, cuda_deps = []):
     """Declares the extension, and the rule that builds it for each release."""
     own = COMMON + split_attrs.keys()
     variant = helper_name(name, "variant")
-    ml_extension(
-        name = variant,
-        is_variant = True,
-        module_name = kwargs.get("module_name") or paths.basename(name),
-        **(omit(kwargs, own) | helper_kwargs(kwargs))
-    )
+    naming = {"is_variant": True, "module_name": kwargs.get("module_name") or paths.basename(name)}
+    declare_extension(variant, omit(kwargs, own) | helper_kwargs(kwargs) | naming, cuda_deps)
     split_rule(name = name, variant = variant, **pick(kwargs, own))
 
-def variant_providers(ctx, *, framework, distribution, significant, layouts):
+def variant_providers(ctx, *, framework, distribution, significant, layouts, is_module = True, stable_abi = "", cuda_major = ""):
     """Names the variants, and writes their loader module.
 
     Args:
@@ -54,6 +50,9 @@ def variant_providers(ctx, *, framework, distribution, significant, layouts):
       distribution: The name under which a wheel requires it, or "".
       significant: How many leading numbers of a release must match.
       layouts: Built-in layouts that the variants need.
+      is_module: Whether the variants are Python modules. Otherwise they hold torch operators.
+      stable_abi: If there is one variant, for this release and all later ones: that release.
+      cuda_major: That of the CUDA that the variants use, if torch's must agree with it.
 
     Returns:
       The rule's providers.
@@ -61,47 +60,55 @@ def variant_providers(ctx, *, framework, distribution, significant, layouts):
     check_needed(ctx.attr)
     stem = module_name(ctx)
     folder = paths.dirname(ctx.label.name)
-    loader = ctx.actions.declare_file(paths.join(folder, stem + ".py"))
     abis = sorted(ctx.split_attr.variant, key = release_numbers)
+    fallback = ctx.attr.fallback or bool(stable_abi)
+    needs_loader = not stable_abi or not is_module or cuda_major or ctx.attr.preload or ctx.attr.preload_modules
 
     natives, table, runfiles = [], [], [data_runfiles(ctx)]
     for abi in abis:
         built = ctx.split_attr.variant[abi][ExtensionInfo]
-        file = ctx.actions.declare_file(paths.join(folder, "%s_%s.so" % (stem, abi_suffix(abi))))
+        name = "%s_%s.so" % (stem, "stable" if stable_abi else abi_suffix(abi))
+        file = ctx.actions.declare_file(paths.join(folder, name if needs_loader else extension_file_name(stem, built.limited_api)))
         ctx.actions.symlink(output = file, target_file = built.file)
         preloaded = [target[DefaultInfo] for target in ctx.split_attr.preload.get(abi, [])]
         preloads = [_library(info) for info in preloaded]
         runfiles += [built.runfiles, ctx.runfiles(preloads)] + [info.default_runfiles for info in preloaded]
-        table.append([abi, file.basename, [relative_path(library.short_path, loader.short_path) for library in preloads]])
+        table.append([stable_abi or abi, file.basename, [relative_path(library.short_path, file.short_path) for library in preloads]])
         natives.append(native_file(
             file,
-            kind = "extension",
+            kind = "extension" if is_module else "library",
             abi = abi,
-            exports = built.exports,
+            exports = built.exports if is_module else [],
             providers = built.libraries + preloads,
             add_needed = [expand_abi(name, abi) for name in ctx.attr.add_needed],
             layouts = layouts,
+            limited_api = built.limited_api,
             preloads = preloads,
             remove_needed = [expand_abi(name, abi) for name in ctx.attr.remove_needed],
             replace_needed = {expand_abi(old, abi): expand_abi(new, abi) for old, new in ctx.attr.replace_needed.items()},
-            requirement = distribution and requirement(distribution, abis, significant, ctx.attr.fallback),
+            requirement = distribution and requirement(distribution, [stable_abi] if stable_abi else abis, significant, fallback),
+            stable_abi = stable_abi,
         ))
 
     for module in [framework] + ctx.attr.preload_modules:
         if not is_made_of(module, "_."):
             fail("%r, in `framework` or `preload_modules`, is not the name of a Python module." % module)
-    ctx.actions.expand_template(output = loader, template = ctx.file._loader, substitutions = {
-        "%FALLBACK%": repr(ctx.attr.fallback),
-        "%FRAMEWORK%": json.encode(framework),
-        "%PRELOAD_MODULES%": json.encode(ctx.attr.preload_modules),
-        "%SIGNIFICANT%": str(significant),
-        "%VARIANTS%": json.encode_indent(table, indent = "    "),
-    })
-    files = [loader] + [native.file for native in natives]
+    loaders = [ctx.actions.declare_file(paths.join(folder, stem + ".py"))] if needs_loader else []
+    for loader in loaders:
+        ctx.actions.expand_template(output = loader, template = ctx.file._loader, substitutions = {
+            "%CUDA_MAJOR%": json.encode(cuda_major),
+            "%FALLBACK%": repr(fallback),
+            "%FRAMEWORK%": json.encode(framework),
+            "%IS_MODULE%": repr(is_module),
+            "%PRELOAD_MODULES%": json.encode(ctx.attr.preload_modules),
+            "%SIGNIFICANT%": str(significant),
+            "%VARIANTS%": json.encode_indent(table, indent = "    "),
+        })
+    files = loaders + [native.file for native in natives]
     return [
         DefaultInfo(files = depset(files), runfiles = ctx.runfiles(files).merge_all(runfiles)),
         MlNativeInfo(files = depset(natives)),
-        python_info(ctx, [loader]),
+        python_info(ctx, loaders),
     ]
 
 def _library(info):

@@ -10,6 +10,21 @@ def abi_suffix(abi):
 def expand_abi(text, abi):
     return text.replace("{abi}", abi_suffix(abi))
 
+def cuda_major(release):
+    """13 for 2.14.1+cu130, and nothing for a build without CUDA, or one that is not named."""
+    build = release.partition("+")[2]
+    return build[2:-1] if build.startswith("cu") else ""
+
+def cuda_conflict(release, cuda):
+    """Why a torch release, as in 2.14.1+cu130, does not go with a CUDA release; or nothing."""
+    if cuda_major(release) in ("", cuda.partition(".")[0]):
+        return ""
+    return "torch %s is built for CUDA %s, and this build uses CUDA %s. Their majors must agree: change `build` of the torch.release, or the cuda.release." % (
+        release,
+        cuda_major(release),
+        cuda,
+    )
+
 def requirement(distribution, abis, significant, fallback):
     """The requirement that admits just the releases which the loader module accepts.
 

@@ -1,7 +1,8 @@
 """Which releases of a framework a build is for: the flag, else the environment, else those declared."""
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
-load("//rules/private:names.bzl", "split_list")
+load("//rules/private:names.bzl", "NO_RELEASE", "split_list")
+load(":names.bzl", "cuda_major")
 
 # The generated `@torch` and `@jax` load this.
 visibility("public")
@@ -56,11 +57,20 @@ def _checked(known, origin, releases):
             ))
     return struct(releases = releases, error = "")
 
+def _build_for(builds, cuda):
+    """Of several builds of one release, that for the CUDA release, else one for its major, else the first."""
+    version = cuda[config_common.FeatureFlagInfo].value if cuda else ""
+    exact = "+cpu" if version == "none" else "+cu" + version.replace(".", "")
+    same_major = [build for build in builds if version and cuda_major(build) == version.partition(".")[0]]
+    return ([build for build in builds if build.endswith(exact)] + same_major + builds)[0]
+
 def _current_release_impl(ctx):
     declared = ctx.attr.declared[BuildSettingInfo].value
     known = struct(**json.decode(declared))
     selection = select_releases(declared, ctx.attr.flag[BuildSettingInfo].value)
     variant = ctx.attr.variant[BuildSettingInfo].value if ctx.attr.variant else ""
+    if variant == NO_RELEASE:
+        return [config_common.FeatureFlagInfo(value = variant), platform_common.TemplateVariableInfo({})]
     if variant and not selection.error:
         selection = _checked(known, "--@rules_ml_wheel//rules/settings:abi", [variant])
     if selection.error and ctx.attr.is_condition:
@@ -69,7 +79,7 @@ def _current_release_impl(ctx):
         fail(selection.error)
     release, prefix = selection.releases[0], known.name.upper()
     return [
-        config_common.FeatureFlagInfo(value = release),
+        config_common.FeatureFlagInfo(value = _build_for(known.builds[release], ctx.attr.cuda)),
         platform_common.TemplateVariableInfo({prefix + "_BUILD_TAG": release.replace(".", ""), prefix + "_VERSION": release}),
     ]
 
@@ -77,6 +87,7 @@ current_release = rule(
     implementation = _current_release_impl,
     doc = "The release of the variant that is being built, or else the first selected: to select on, and as make variables.",
     attrs = {
+        "cuda": attr.label(doc = "The CUDA release, if it has to choose among builds."),
         "declared": attr.label(),
         "flag": attr.label(),
         "is_condition": attr.bool(doc = "Whether a fault gives an empty value. Bazel's analysis tests cannot catch a failure in a condition."),

@@ -6,6 +6,7 @@ load("//rules/private/tool:actions.bzl", "run_action")
 
 visibility("//rules/...")
 
+LIBTORCH = Label(":libtorch")
 TORCH = Label(":torch")
 
 _TOP_FOLDERS = ["ATen", "c10", "torch"]
@@ -25,7 +26,7 @@ def check_torch_headers(ctx, graphs):
     own, suspects = {}, []
     for release, starts in graphs.items():
         steps = walk(starts)
-        own_nodes = [step.node for step in walk([step.node for step in steps if step.node.label == TORCH][:1])]
+        own_nodes = [step.node for step in walk([step.node for step in steps if step.node.label in (LIBTORCH, TORCH)][:1])]
         own[release] = {file.path.rpartition("/include/")[2]: file for node in own_nodes for file in node.headers}
         own_labels = [node.label for node in own_nodes]
         for step in [step for step in steps if step.node.label not in own_labels]:

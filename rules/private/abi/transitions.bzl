@@ -6,16 +6,22 @@ visibility("private")
 
 _ABI = str(Label("//rules/settings:abi"))
 
+# Each takes the value of the attribute of its name.
+_FROM_ATTRIBUTES = {str(Label(":" + name)): name for name in ["limited_api", "stable_abi"]}
+
 def release_split(choose, inputs = []):
     """A transition into one configuration for each release that `choose(settings, attr)` returns."""
 
     def implementation(settings, attr):
-        return {release: {_ABI: release} for release in choose(settings, attr)}
+        shared = {setting: getattr(attr, name, "") for setting, name in _FROM_ATTRIBUTES.items()}
+        return {release: shared | {_ABI: release} for release in choose(settings, attr)}
 
-    return transition(implementation = implementation, inputs = inputs, outputs = [_ABI])
+    return transition(implementation = implementation, inputs = inputs, outputs = [_ABI] + _FROM_ATTRIBUTES.keys())
+
+_CLEARED = {setting: "" for setting in [_ABI] + _FROM_ATTRIBUTES.keys()}
 
 def _no_release_impl(settings, attr):
     drops_python = attr.python_independent and settings[PYTHON_SETTING_NAME]
-    return {_ABI: ""} | (python_flags(NO_PYTHON) if drops_python else settings)
+    return _CLEARED | (python_flags(NO_PYTHON) if drops_python else settings)
 
-no_release = transition(implementation = _no_release_impl, inputs = PYTHON_FLAGS, outputs = PYTHON_FLAGS + [_ABI])
+no_release = transition(implementation = _no_release_impl, inputs = PYTHON_FLAGS, outputs = PYTHON_FLAGS + _CLEARED.keys())

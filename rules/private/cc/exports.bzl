@@ -33,8 +33,6 @@ def export_patterns(exports):
     Returns:
       A list of globs. One with :: or a ? for a space is for demangled names.
     """
-    if not exports:
-        fail("`exports` is empty. List the symbols that others may use, or \"*\" for all.")
     patterns = list(exports)
     for symbol in exports:
         if not is_made_of(symbol, "_*?:.$"):
@@ -59,7 +57,7 @@ def version_script(patterns):
     if "*" in patterns:
         return "{ global: *; };\n"
     lines = [("    extern \"C++\" { %s; };" if _is_demangled(text) else "    %s;") % text for text in patterns]
-    return "\n".join(["{", "  global:"] + lines + ["  local: *;", "};", ""])
+    return "\n".join(["{"] + (["  global:"] + lines if lines else []) + ["  local: *;", "};", ""])
 
 def _is_demangled(pattern):
     return "::" in pattern or "for?" in pattern or "?to?" in pattern

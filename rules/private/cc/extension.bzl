@@ -6,7 +6,7 @@ load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("@rules_python//python:defs.bzl", "PyInfo")
 load("//rules/private:names.bzl", "is_made_of")
 load("//rules/private:providers.bzl", "MlNativeInfo", "native_file")
-load("//rules/private/python:setting.bzl", "PYTHON_SETTING", "chosen_python")
+load("//rules/private/python:limited_api.bzl", "LIMITED_API_ATTRS", "limited_api")
 load("//rules/private/tool:actions.bzl", "TOOL_ATTRS")
 load(":graph.bzl", "cc_graph")
 load(":link.bzl", "LINK_ATTRS", "data_runfiles", "declare_linked", "link")
@@ -21,6 +21,7 @@ ExtensionInfo = provider(
         "file": "File",
         "graphs": "list of the CcGraphInfos below it",
         "libraries": "list of the shared library Files that it links to",
+        "limited_api": "int: the minor number of the oldest Python that it runs on, or 0 if it is for one Python",
         "runfiles": "runfiles, without `file`",
     },
 )
@@ -56,34 +57,36 @@ def python_info(ctx, sources = []):
         uses_shared_libraries = True,
     )
 
+def extension_file_name(module, floor):
+    return module + (".abi3.so" if floor else ".so")
+
 def _ml_extension_impl(ctx):
     name = module_name(ctx)
-    python = chosen_python(ctx)
-    ending = ".abi3.so" if python and python.is_limited else ".so"
+    floor = limited_api(ctx)
     linked = link(
         ctx,
         library = ctx.attr.library[0],
         hidden_library = ctx.attr.hidden_library[0] if ctx.attr.hidden_visibility else None,
-        file_name = ("%s.so" % paths.basename(ctx.label.name)) if ctx.attr.is_variant else name + ending,
+        file_name = ("%s.so" % paths.basename(ctx.label.name)) if ctx.attr.is_variant else extension_file_name(name, floor),
         soname = name + ".so",
-        entry_point = "PyInit_" + name,
+        entry_point = "PyInit_" + name if ctx.attr.is_module else "",
         exports = ctx.attr.exports,
     )
     runfiles = linked.runfiles.merge(data_runfiles(ctx))
-    native = native_file(linked.file, kind = "extension", exports = linked.exports, providers = linked.libraries)
+    native = native_file(linked.file, kind = "extension", exports = linked.exports, limited_api = floor, providers = linked.libraries)
     return [
         DefaultInfo(files = depset([linked.file]), runfiles = ctx.runfiles([linked.file]).merge(runfiles)),
-        ExtensionInfo(exports = linked.exports, file = linked.file, graphs = linked.graphs, libraries = linked.libraries, runfiles = runfiles),
+        ExtensionInfo(exports = linked.exports, file = linked.file, graphs = linked.graphs, libraries = linked.libraries, limited_api = floor, runfiles = runfiles),
         MlNativeInfo(files = depset([native])),
         OutputGroupInfo(_validation = depset(linked.validation)),
         python_info(ctx),
     ]
 
-_PRIVATE_ATTRS = {"is_variant": attr.bool()}
+_PRIVATE_ATTRS = {"is_module": attr.bool(default = True), "is_variant": attr.bool()}
 
 _ml_extension = rule(
     implementation = _ml_extension_impl,
-    attrs = PYTHON_SETTING | TOOL_ATTRS | _ATTRS | _PRIVATE_ATTRS | {
+    attrs = LIMITED_API_ATTRS | TOOL_ATTRS | _ATTRS | _PRIVATE_ATTRS | {
         "hidden_library": attr.label(aspects = [cc_graph], cfg = extension_visibility, providers = [CcInfo]),
         # A transition reaches every dependency, and a shared cc_binary that was compiled hidden
         # would export nothing. So shared libraries come from here; nothing else here is built.
@@ -102,13 +105,18 @@ def ml_extension(name, **kwargs):
 
     Args:
       name: The target's name.
-      **kwargs: The attributes below, and those of `cc_library`.
+      **kwargs: The attributes below, and those of `ml_cuda_library`.
     """
+    declare_extension(name, kwargs)
+
+def declare_extension(name, kwargs, cuda_deps = []):
+    """As `ml_extension`. With `is_module = False` the file has no entry point, and takes nothing from Python."""
     declare_linked(
         _ml_extension,
         _ATTRS | _PRIVATE_ATTRS,
         name,
         kwargs,
+        cuda_deps = cuda_deps,
         edges = ["hidden_library", "library"],
-        more_deps = [Label("//rules/private/python:headers")],
+        more_deps = [Label("//rules/private/python:headers")] if kwargs.get("is_module", True) else [],
     )

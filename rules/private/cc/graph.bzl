@@ -2,6 +2,7 @@
 
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//rules/private:names.bzl", "is_library_name")
+load("//rules/private/cuda:providers.bzl", "CudaInfo", "CudaSourcesInfo")
 
 visibility("//rules/...")
 
@@ -9,6 +10,7 @@ CcGraphInfo = provider(
     doc = "A configured target and its dependencies. Targets share nodes, so it costs one per target.",
     fields = {
         "children": "list of CcGraphInfo",
+        "cuda": "depset of the `cuda_use` structs of it and all below it",
         "exports_all": "bool: whether `shared_library` hides none of its symbols",
         "headers": "list of its own header Files",
         "label": "Label",
@@ -32,16 +34,23 @@ def _cc_graph_impl(target, ctx):
     deps = targets_in(ctx.rule.attr, _EDGES)
     outputs = target[DefaultInfo].files.to_list() if ctx.rule.kind in _LINKING_RULES else []
     shared = [file for file in outputs if is_library_name(file.basename)]
+    children = [dep[CcGraphInfo] for dep in deps if CcGraphInfo in dep]
     return [CcGraphInfo(
-        children = [dep[CcGraphInfo] for dep in deps if CcGraphInfo in dep],
+        children = children,
+        cuda = depset(transitive = ([target[CudaInfo].uses] if CudaInfo in target else []) + [child.cuda for child in children]),
         exports_all = ctx.rule.kind != "_ml_shared_library" or "*" in ctx.rule.attr.exports,
         headers = _own_headers(target[CcInfo].compilation_context) if ctx.rule.kind in ("cc_import", "cc_library") else [],
         label = target.label,
         linker_inputs = depset(transitive = [dep[CcInfo].linking_context.linker_inputs for dep in deps if shared and CcInfo in dep]),
         root = ctx.bin_dir.path,
         shared_library = shared[0] if shared else None,
-        sources = getattr(ctx.rule.files, "srcs", []),
+        sources = [] if CudaSourcesInfo in target else _sources(ctx.rule),
     )]
+
+def _sources(rule):
+    compiled = [dep[CudaSourcesInfo] for dep in targets_in(rule.attr, ["srcs"]) if CudaSourcesInfo in dep]
+    objects = [file for info in compiled for file in info.objects]
+    return [file for file in getattr(rule.files, "srcs", []) if file not in objects] + [file for info in compiled for file in info.sources]
 
 def _own_headers(context):
     return context.direct_headers + context.direct_textual_headers

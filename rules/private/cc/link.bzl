@@ -1,12 +1,12 @@
 """Links a shared object. `ml_extension` and `ml_shared_library` both come down to this."""
 
 load("@bazel_skylib//lib:paths.bzl", "paths")
-load("@rules_cc//cc:cc_library.bzl", "cc_library")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("@rules_cc//cc/common:cc_shared_library_info.bzl", "CcSharedLibraryInfo")
 load("//rules/private:macros.bzl", "COMMON", "helper_kwargs", "helper_name", "omit", "pick")
 load("//rules/private:names.bzl", "relative_path")
+load("//rules/private/cuda:library.bzl", "declare_library")
 load("//rules/private/tool:actions.bzl", "run_action")
 load(":exports.bzl", "export_patterns", "has_version_script", "version_script")
 load(":graph.bzl", "CcGraphInfo", "cc_graph", "check_one_configuration", "direct_owners")
@@ -27,9 +27,9 @@ LINK_ATTRS = SHARING_ATTRS | {
 
 # `import torch` loads these, so none is linked for its side effects. And libtorch_python.so is built
 # for one Python, which a file that does not use it need not be.
-_ONLY_IF_USED = ["libc10.so", "libtorch.so", "libtorch_cpu.so", "libtorch_python.so"]
+_ONLY_IF_USED = ["libc10.so", "libc10_cuda.so", "libtorch.so", "libtorch_cpu.so", "libtorch_cuda.so", "libtorch_python.so"]
 
-def declare_linked(link_rule, link_attrs, name, kwargs, more_deps = [], edges = ["library"]):
+def declare_linked(link_rule, link_attrs, name, kwargs, more_deps = [], cuda_deps = [], edges = ["library"]):
     """Declares a `cc_library` that compiles, and the rule that links it.
 
     Args:
@@ -38,17 +38,13 @@ def declare_linked(link_rule, link_attrs, name, kwargs, more_deps = [], edges = 
       name: The linking target's name.
       kwargs: The macro's arguments.
       more_deps: Dependencies to add to the user's.
+      cuda_deps: More of those, if there is CUDA code.
       edges: The attributes through which the linking rule takes the library.
     """
     own = COMMON + link_attrs.keys()
     library = helper_name(name, "objects")
-    cc_library(
-        name = library,
-        alwayslink = True,
-        linkstatic = True,
-        deps = (kwargs.get("deps") or []) + more_deps,
-        **(omit(kwargs, own + ["deps"]) | helper_kwargs(kwargs))
-    )
+    fixed = {"alwayslink": True, "deps": (kwargs.get("deps") or []) + more_deps, "linkstatic": True}
+    declare_library(library, omit(kwargs, own) | helper_kwargs(kwargs) | fixed, cuda_deps = cuda_deps)
     link_rule(name = name, **({edge: library for edge in edges} | pick(kwargs, own + ["features"])))
 
 def link(ctx, *, library, file_name, soname, exports, hidden_library = None, entry_point = ""):

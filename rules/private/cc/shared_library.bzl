@@ -32,6 +32,8 @@ def _ml_shared_library_impl(ctx):
     soname = expand_abi(soname, ctx.attr._abi[BuildSettingInfo].value or "default")
     if not is_made_of(soname, "_.+-") or not (soname.endswith(".so") or ".so." in soname):
         fail("`soname` is %r. Use a file name such as libruntime.so or libruntime.so.1." % soname)
+    if not ctx.attr.exports:
+        fail("`exports` is empty. List the symbols that others may use, or \"*\" for all.")
     linked = link(
         ctx,
         library = ctx.attr.library,
@@ -82,6 +84,6 @@ def ml_shared_library(name, **kwargs):
 
     Args:
       name: The target's name.
-      **kwargs: The attributes below, and those of `cc_library`.
+      **kwargs: The attributes below, and those of `ml_cuda_library`.
     """
     declare_linked(_ml_shared_library, _ATTRS, name, kwargs)

@@ -3,13 +3,18 @@
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//rules/private/tool:actions.bzl", "TOOL_ATTRS", "run_action")
-load(":setting.bzl", "PYTHON_SETTING", "chosen_python")
+load(":limited_api.bzl", "LIMITED_API_ATTRS", "limited_api")
+load(":setting.bzl", "chosen_python")
 
 visibility("//rules/...")
 
 def _python_headers_impl(ctx):
-    headers = ctx.attr._headers[CcInfo]
-    python = chosen_python(ctx)
+    headers, python, floor = ctx.attr._headers[CcInfo], chosen_python(ctx), limited_api(ctx)
+    if floor:
+        # Spelt as projects spell it, since defining a macro twice is a warning only if the texts differ.
+        defines = depset(["Py_LIMITED_API=0x0%X" % (3 << 24 | floor << 16)])
+        own = CcInfo(compilation_context = cc_common.create_compilation_context(defines = defines))
+        headers = cc_common.merge_cc_infos(direct_cc_infos = [headers, own])
     if not python:
         return [headers]
 
@@ -25,13 +30,11 @@ def _python_headers_impl(ctx):
         outputs = [checked],
         progress_message = "Checking the headers of " + python.abi,
     )
-    defines = ["Py_LIMITED_API=%d" % (3 << 24 | python.minor << 16)] if python.is_limited else []
-    own = CcInfo(compilation_context = cc_common.create_compilation_context(defines = depset(defines)))
-    return [cc_common.merge_cc_infos(direct_cc_infos = [headers, own]), OutputGroupInfo(_validation = depset([checked]))]
+    return [headers, OutputGroupInfo(_validation = depset([checked]))]
 
 python_headers = rule(
     implementation = _python_headers_impl,
-    attrs = PYTHON_SETTING | TOOL_ATTRS | {
+    attrs = LIMITED_API_ATTRS | TOOL_ATTRS | {
         "_headers": attr.label(default = "//rules/settings:python_headers", providers = [CcInfo]),
     },
     provides = [CcInfo],

@@ -1,5 +1,6 @@
 """BUILD files of aliases. Bazel fetches only the repository that a `select` chooses."""
 
+load("//rules/private:names.bzl", "NO_RELEASE")
 load(":pip.bzl", "TARGETS")
 
 visibility("private")
@@ -16,13 +17,14 @@ _CONDITION = """
 config_setting(name = "is_{release}", flag_values = {{":selected": "{release}"}})
 """
 
-def release_aliases(name, repositories):
+def release_aliases(name, repositories, more_targets):
     """`aliases` for the release that `:selected` gives. With none, they lead to `:release`, which says why."""
-    conditions = [_CONDITION.format(release = release) for release in repositories]
+    conditions = [_CONDITION.format(release = release) for release in repositories.keys() + [NO_RELEASE]]
     by_condition = {":is_" + release: repo for release, repo in repositories.items()}
-    return "".join(conditions) + aliases(name, by_condition, otherwise = {"//conditions:default": ":release"})
+    otherwise = {":is_" + NO_RELEASE: ":nothing", "//conditions:default": ":release"}
+    return "".join(conditions) + aliases(name, by_condition, otherwise = otherwise, more_targets = more_targets)
 
-def aliases(name, repositories, no_match = "", otherwise = {}):
+def aliases(name, repositories, no_match = "", otherwise = {}, more_targets = []):
     """The text of an alias for each of a pip repository's targets, and `name` for its `:cc`.
 
     Args:
@@ -30,6 +32,7 @@ def aliases(name, repositories, no_match = "", otherwise = {}):
       repositories: Maps a condition to the name of a repository.
       no_match: The error when no condition holds.
       otherwise: More branches, which are the same for every alias.
+      more_targets: Targets that the repositories have besides the usual ones.
 
     Returns:
       Text for a BUILD file.
@@ -41,5 +44,5 @@ def aliases(name, repositories, no_match = "", otherwise = {}):
             choices = {condition: "@%s//:%s" % (repo, target) for condition, repo in repositories.items()} | otherwise or {"@platforms//:incompatible": ":none"},
             no_match = repr(no_match),
         )
-        for alias, target in ({target: target for target in TARGETS} | {name: "cc"}).items()
+        for alias, target in ({target: target for target in TARGETS + more_targets} | {name: "cc"}).items()
     ])

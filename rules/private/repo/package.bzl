@@ -1,16 +1,20 @@
 """A pinned pip package: a repository for each Python and CPU, and the hub that selects among them."""
 
+load("//rules/private:macros.bzl", "omit", "pick")
 load("//rules/private:names.bzl", "normalize_name")
 load("//rules/private:version.bzl", "normalize_version")
 load("//rules/private/python:platforms.bzl", "CPUS", "PYTHONS", "condition")
 load(":host.bzl", "read_text")
 load(":hub.bzl", "aliases")
-load(":pins.bzl", "is_pure", "is_sdist", "pin_command", "pin_key", "read_pins", "suits")
+load(":pins.bzl", "build_options", "is_pure", "is_sdist", "is_shipped", "of_build", "pin_command", "pin_key", "read_pins", "suits")
 load(":pip.bzl", "local_source", "pip_repository")
 
 visibility("//rules/...")
 
 _ALWAYS = "//conditions:default"
+
+# What the wheels without a label are, in third_party/pins/torch.json.
+_SHIPPED_BUILD = "cu130"
 _TARGETS = {"%s_%s" % (python, cpu): (python, cpu) for python in PYTHONS for cpu in CPUS}
 
 def pip_package(name, distribution = "", version = "", version_file = None, pins = None, path = "", path_env = "", includes = [], **contents):
@@ -19,10 +23,11 @@ def pip_package(name, distribution = "", version = "", version_file = None, pins
         fail("pip.package %s: set one of `version` and `version_file`." % name)
     if contents.get("cxx_abi_library") and contents["cxx_abi_library"] not in contents.get("libraries", []):
         fail("pip.package %s: `cxx_abi_library` is %r, which is not one of `libraries`." % (name, contents["cxx_abi_library"]))
-    contents |= {"import_name": normalize_name(distribution or name), "includes": [folder.rstrip("/") for folder in includes]}
+    for_hub = pick(contents, ["more_targets", "torch_build"])
+    contents = omit(contents, ["more_targets"]) | {"import_name": normalize_name(distribution or name), "includes": [folder.rstrip("/") for folder in includes]}
     pip_repository(name = name + "_local", path = path, path_env = path_env, **contents)
     _declare_downloads(name, contents)
-    _hub(name = name, distribution = distribution or name, hub_name = name, path = path, path_env = path_env, pins = pins, version = version, version_file = version_file)
+    _hub(name = name, distribution = distribution or name, hub_name = name, path = path, path_env = path_env, pins = pins, version = version, version_file = version_file, **for_hub)
 
 def pip_packages(name, pins, **contents):
     """Declares one repository for all the releases of a pin file. A Python gets those that have a wheel for it."""
@@ -47,6 +52,15 @@ def _wheels(pins, is_wanted):
     kept = {key: {file: digest for file, digest in files.items() if not is_sdist(file) and is_wanted(file)} for key, files in pins.items()}
     return {key: files for key, files in kept.items() if files}
 
+def _only_build(attr, key, pins):
+    files = of_build(pins[key], attr.torch_build, may_be_unlabelled = attr.torch_build == _SHIPPED_BUILD or not is_shipped(attr.pins))
+    return {key: files} if files else {}
+
+def _no_pin(attr, key):
+    what, options = ("the %s build of %s" % (attr.torch_build, key), build_options(attr.torch_build)) if attr.torch_build else (key, "")
+    text = "%s has no pin for the target's Python and CPU. Run this, with --python and --cpu if they are not the host's: %s" % (what, pin_command(attr.pins, key + options))
+    return text if attr.pins and not is_shipped(attr.pins) else text + " Then name that FILE in `pins`."
+
 def _hub_impl(rctx):
     attr, version = rctx.attr, _version(rctx)
     key = pin_key(attr.distribution, version)
@@ -56,15 +70,16 @@ def _hub_impl(rctx):
     # Each repository reads only its own pins, from a file here, so that pinning more fetches nothing again.
     shares = {"any": (_ALWAYS, _wheels(pins, lambda _: is_portable))}
     for target, (python, cpu) in _TARGETS.items():
-        shares[target] = (str(condition(python, cpu)), _wheels(pins, lambda file: not is_portable and suits(file, python, cpu)))
+        suitable = _wheels(pins, lambda file: not is_portable and suits(file, python, cpu))
+        shares[target] = (str(condition(python, cpu)), _only_build(attr, key, suitable) if attr.torch_build and suitable else suitable)
     for target, (_, share) in shares.items():
         rctx.file(target + ".json", json.encode(share), executable = False)
 
     repositories = {when: "%s_%s" % (attr.hub_name, target) for target, (when, share) in shares.items() if share}
     if local_source(rctx, attr.path, attr.path_env):
         repositories = {_ALWAYS: attr.hub_name + "_local"}
-    no_match = "%s has no pin for the target's Python and CPU. Run this, with --python and --cpu if they are not the host's: %s" % (key, pin_command(attr.pins, key))
-    rctx.file("BUILD.bazel", aliases(attr.hub_name, repositories, no_match if attr.distribution else "Only Linux on %s is supported." % " or ".join(CPUS)))
+    no_match = _no_pin(attr, key) if attr.distribution else "Only Linux on %s is supported." % " or ".join(CPUS)
+    rctx.file("BUILD.bazel", aliases(attr.hub_name, repositories, no_match, more_targets = attr.more_targets))
     rctx.file("version.bzl", "VERSION = %r\n" % version)
 
 _hub = repository_rule(
@@ -72,9 +87,11 @@ _hub = repository_rule(
     attrs = {
         "distribution": attr.string(doc = "Empty stands for all that are pinned."),
         "hub_name": attr.string(),
+        "more_targets": attr.string_list(doc = "Those that a `cc_template` adds."),
         "path": attr.string(),
         "path_env": attr.string(),
         "pins": attr.label(),
+        "torch_build": attr.string(),
         "version": attr.string(),
         "version_file": attr.label(),
     },

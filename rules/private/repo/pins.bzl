@@ -39,8 +39,24 @@ def pin_key(distribution, version):
     return "%s==%s" % (normalize_name(distribution.strip()).replace("_", "-"), public)
 
 def pin_command(label, arguments):
-    path = (label.package + "/" + label.name).lstrip("/") if label else "FILE"
+    """The command for a pin file. Those that the rules ship are not the user's to change."""
+    path = (label.package + "/" + label.name).lstrip("/") if label and not is_shipped(label) else "FILE"
     return "bazel run @rules_ml_wheel//tools:pin -- %s %s" % (path, arguments)
+
+def is_shipped(label):
+    own = Label("//third_party")
+    return (label.workspace_name, label.package) == (own.workspace_name, own.package)
+
+def build_options(build):
+    return " --build %s --index-url https://download.pytorch.org/whl/%s" % (build, build)
+
+def of_build(files, build, may_be_unlabelled):
+    """Those that are labelled as that build of torch. Without any, those whose name does not say, as on PyPI."""
+    for label in [build, ""] if may_be_unlabelled else [build]:
+        kept = {file: digest for file, digest in files.items() if file.split("-")[1].partition("+")[2] == label}
+        if kept:
+            return kept
+    return {}
 
 def is_sdist(file):
     return file.endswith(".tar.gz")

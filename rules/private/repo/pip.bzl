@@ -1,7 +1,7 @@
 """The repository rule that holds pip packages: downloaded by their pins, or from a local folder."""
 
 load(":host.bzl", "local_path", "probe", "read_text", "run_host_program")
-load(":pins.bzl", "is_sdist", "pin_command", "pin_key", "read_pins")
+load(":pins.bzl", "build_options", "is_sdist", "pin_command", "pin_key", "read_pins")
 
 visibility("//rules/...")
 
@@ -56,7 +56,9 @@ cc_library(
     name = "cxx_abi",
     defines = {defines},
 )
+"""
 
+_CC = """
 cc_library(
     name = "headers",
     hdrs = glob([folder + "/**" for folder in {includes}], allow_empty = True),
@@ -73,7 +75,7 @@ cc_library(
 
 def _pip_repository_impl(rctx):
     attr = rctx.attr
-    paths = ["."] if attr.importable else attr.includes + attr.libraries
+    paths = ["."] if attr.importable else attr.includes + attr.libraries + attr.more_files
     source = local_source(rctx, attr.path, attr.path_env)
     if source:
         paths = [attr.import_name] + attr.includes + attr.libraries if attr.importable else paths
@@ -87,12 +89,15 @@ def _pip_repository_impl(rctx):
     request = {
         "closure_of": attr.closure_of,
         "cpu": attr.cpu,
+        "is_exact": bool(attr.torch_build),
         "pins": pins,
         "python": attr.python,
         "source": str(source or ""),
         "unpack": paths,
     }
-    _fetch(rctx, request, source or " ".join(attr.closure_of or pins.keys()))
+    fetch(rctx, request, source or " ".join(attr.closure_of or pins.keys()))
+    if attr.torch_build and not source:
+        _check_build(rctx, pins.keys()[0])
 
     for name, values in {"includes": attr.includes, "libraries": attr.libraries}.items():
         for path in values:
@@ -102,12 +107,22 @@ def _pip_repository_impl(rctx):
     if attr.cxx_abi_library:
         enabled = probe(rctx, "cxx11_abi", "site-packages/" + attr.cxx_abi_library)["enabled"]
         defines = ["_GLIBCXX_USE_CXX11_ABI=%d" % int(enabled)]
-    rctx.file("BUILD.bazel", _BUILD.format(
+    rctx.file("BUILD.bazel", (_BUILD + (attr.cc_template or _CC)).format(
         defines = defines,
         deps = [str(dep) for dep in attr.deps],
         includes = ["site-packages/" + path for path in attr.includes],
         libraries = ["site-packages/" + path for path in attr.libraries],
     ))
+
+def _check_build(rctx, key):
+    found, wanted = probe(rctx, "torch", "site-packages")["build"], rctx.attr.torch_build
+    if found != wanted:
+        fail("The pinned wheel of %s is the %s build, and its torch.release says `build = %r`. Change that, or pin that build: %s" % (
+            key,
+            found,
+            wanted,
+            pin_command(None, key + build_options(wanted)),
+        ))
 
 def _pins(rctx):
     attr = rctx.attr
@@ -127,10 +142,17 @@ def _sdist_repository_impl(rctx):
     files = {file: digest for file, digest in read_pins(rctx, rctx.attr.pins).get(key, {}).items() if is_sdist(file)}
     if not files:
         fail("The sdist of %s has no pin. Run: %s --sdist" % (key, pin_command(rctx.attr.pins, key)))
-    _fetch(rctx, {"pins": {key: files}, "sdist": True}, "the sdist of " + key)
+    fetch(rctx, {"pins": {key: files}, "sdist": True}, "the sdist of " + key)
     rctx.file("BUILD.bazel", _SDIST)
 
-def _fetch(rctx, request, what):
+def fetch(rctx, request, what):
+    """Runs //tools/repo:fetch.py, in a repository rule with `DOWNLOAD_ATTRS`.
+
+    Args:
+      rctx: The repository context.
+      request: A dict.
+      what: What it fetches, for messages.
+    """
     rctx.file("request.json", json.encode(request))
 
     # The pins fix the content, so another index is no reason to fetch again. Not depending on
@@ -161,7 +183,7 @@ def _watch(rctx, source, paths):
         else:
             rctx.watch(path)
 
-_DOWNLOAD_ATTRS = {
+DOWNLOAD_ATTRS = {
     "index_url": attr.string(),
     "index_url_env": attr.string(),
     "pins": attr.label(),
@@ -169,13 +191,14 @@ _DOWNLOAD_ATTRS = {
 
 sdist_repository = repository_rule(
     implementation = _sdist_repository_impl,
-    attrs = _DOWNLOAD_ATTRS | {"distribution": attr.string(mandatory = True), "version": attr.string(mandatory = True)},
+    attrs = DOWNLOAD_ATTRS | {"distribution": attr.string(mandatory = True), "version": attr.string(mandatory = True)},
 )
 
 pip_repository = repository_rule(
     implementation = _pip_repository_impl,
     doc = "The `pip` extension documents the attributes that it passes on.",
-    attrs = _DOWNLOAD_ATTRS | {
+    attrs = DOWNLOAD_ATTRS | {
+        "cc_template": attr.string(doc = "Other C++ targets than the usual `:headers` and `:cc`."),
         "closure_of": attr.string_list(),
         "cpu": attr.string(),
         "cxx_abi_library": attr.string(),
@@ -185,8 +208,10 @@ pip_repository = repository_rule(
         "importable": attr.bool(),
         "includes": attr.string_list(),
         "libraries": attr.string_list(),
+        "more_files": attr.string_list(doc = "Files to unpack too, if they exist."),
         "path": attr.string(),
         "path_env": attr.string(),
         "python": attr.string(doc = "A Python ABI tag such as cp313t. Empty means the host's."),
+        "torch_build": attr.string(doc = "The only build to accept, such as cu130."),
     },
 )

@@ -1,5 +1,6 @@
 """The repositories that the rules themselves use."""
 
+load(":cuda.bzl", "OWN_NAME", "cuda_hub")
 load(":dependencies.bzl", "dependencies")
 load(":host_python.bzl", "host_python")
 load(":package.bzl", "pip_packages")
@@ -13,6 +14,8 @@ def rules_ml_wheel_setup():
     """Declares what the rules need. `bazel_skylib`, `platforms`, `rules_cc` and `rules_python` are yours to declare."""
     _declare()
     lost_versions(name = "ml_wheel_lost_versions")
+    if not native.existing_rule(OWN_NAME):
+        cuda_hub(name = OWN_NAME)
 
 def _declare():
     dependencies(name = "ml_wheel_dependencies")

@@ -6,7 +6,7 @@ visibility("//rules/...")
 
 TOOL_ATTRS = {"_mlwheel": attr.label(default = "//rules/private/tool", cfg = "exec", providers = [ToolInfo])}
 
-def run_action(ctx, action, *, request_name, request, inputs, outputs, progress_message, tools = []):
+def run_action(ctx, action, *, request_name, request, inputs, outputs, progress_message, tools = [], sandboxed = False, unused_inputs_list = None):
     """Writes a request as JSON, and has the tool carry it out.
 
     Args:
@@ -17,7 +17,9 @@ def run_action(ctx, action, *, request_name, request, inputs, outputs, progress_
       inputs: A list of the Files that the action reads.
       outputs: A list of the Files that it writes.
       progress_message: What the user sees meanwhile.
-      tools: A list of depsets of the Files that it runs.
+      tools: A list of depsets of the Files that it runs, or that those read.
+      sandboxed: Whether to do without the persistent worker, which sees the whole execution root.
+      unused_inputs_list: As for `ctx.actions.run`.
     """
     request_file = ctx.actions.declare_file(request_name)
     ctx.actions.write(request_file, json.encode(request))
@@ -30,7 +32,7 @@ def run_action(ctx, action, *, request_name, request, inputs, outputs, progress_
         arguments = PYTHON_OPTIONS + ["-m", "mlwheel.actions.main", "@" + flag_file.path],
         env = {"PYTHONPATH": import_path(tool, lambda file: file.path)},
         executable = tool.interpreter,
-        execution_requirements = {
+        execution_requirements = {} if sandboxed else {
             "requires-worker-protocol": "json",
             "supports-workers": "1",
             "worker-key-mnemonic": "MlWheel",
@@ -41,6 +43,7 @@ def run_action(ctx, action, *, request_name, request, inputs, outputs, progress_
         progress_message = progress_message,
         toolchain = None,
         tools = tool.files,
+        unused_inputs_list = unused_inputs_list,
         # A toolchain's strip may be a script that needs PATH.
         use_default_shell_env = True,
     )

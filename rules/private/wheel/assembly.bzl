@@ -20,7 +20,7 @@ RecipeInfo = provider(
         "identity": "the result of `checked_identity`",
         "inputs": "list of the Files that `request` names",
         "label": "Label of the `ml_wheel`",
-        "request": "dict: the metadata and the stamps",
+        "request": "dict: the metadata, the stamps and the wheel variant",
     },
 )
 
@@ -64,6 +64,8 @@ def assemble(ctx, name, recipe, *, packed, base_of):
             "entry_point": "".join(one.job.request["exports"][:1]),
             "facts": one.facts.path,
             "member": one.job.entry.member,
+            "source": one.job.entry.file.path,
+            "stable_abi": one.job.entry.native.stable_abi if one.job.entry.native else "",
             "symbols": one.job.symbols.path if one.job.symbols else "",
         }
         for one in packed

@@ -5,6 +5,7 @@ load("@rules_cc//cc/common:cc_shared_library_info.bzl", "CcSharedLibraryInfo")
 load("//rules/private:names.bzl", "is_library_name")
 load("//rules/private:providers.bzl", "MlNativeInfo", "native_file")
 load("//rules/private/cc:graph.bzl", "targets_in")
+load("//rules/private/cuda:providers.bzl", "CudaInfo")
 
 visibility("//rules/...")
 
@@ -12,6 +13,8 @@ CollectedInfo = provider(
     doc = "Facts about files. Whether a file is shipped is decided elsewhere.",
     fields = {
         "by_products": "depset of the Files that serve only within Bazel",
+        "cuda": "depset of the `cuda_use` structs that a file gets by linking the target",
+        "cuda_files": "depset of pairs: the name of a linked file, and a `cuda_use` struct of it",
         "license_names": "depset of pairs: a target's Label, and the names of its rules_license licences",
         "linked": "depset of the Files of the targets in `dynamic_deps`",
         "linker_inputs": "depset of LinkerInput",
@@ -20,7 +23,8 @@ CollectedInfo = provider(
     },
 )
 
-_EDGES = ["data", "deps", "dynamic_deps", "implementation_deps", "library", "preload", "src", "srcs", "variant"]
+_LINK_EDGES = ["deps", "dynamic_deps", "implementation_deps", "library", "variant"]
+_EDGES = _LINK_EDGES + ["data", "preload", "src", "srcs"]
 _LICENSE_EDGES = ["applicable_licenses", "package_metadata"]
 _COMPILED_BINARIES = ["cc_binary", "go_binary", "rust_binary"]
 
@@ -34,14 +38,29 @@ def _collect_impl(target, ctx):
     own_input = [target[CcSharedLibraryInfo].linker_input] if CcSharedLibraryInfo in target else []
     linker_inputs = [target[CcInfo].linking_context.linker_inputs] if CcInfo in target else []
     natives = [target[MlNativeInfo].files] if MlNativeInfo in target else []
+    cuda, cuda_files = _cuda(target, ctx)
     return [CollectedInfo(
         by_products = depset(_by_products(target, ctx.rule.kind), transitive = [info.by_products for info in below]),
+        cuda = cuda,
+        cuda_files = depset(cuda_files, transitive = [info.cuda_files for info in below]),
         license_names = depset(_licenses(target, ctx), transitive = [info.license_names for info in below]),
         linked = depset(transitive = shared_library_files(targets_in(ctx.rule.attr, ["dynamic_deps"])) + [info.linked for info in below]),
         linker_inputs = depset(own_input, transitive = linker_inputs + [info.linker_inputs for info in below]),
         listed = depset(transitive = shared_library_files(targets_in(ctx.rule.attr, ["data", "srcs"])) + [info.listed for info in below]),
         natives = depset(programs, transitive = natives + [info.natives for info in below]),
     )]
+
+def _cuda(target, ctx):
+    """What the target passes on to a file that links it, and what its own linked files use."""
+    linked = [dep[CollectedInfo].cuda for dep in targets_in(ctx.rule.attr, _LINK_EDGES) if CollectedInfo in dep]
+    uses = depset(transitive = linked + ([target[CudaInfo].uses] if CudaInfo in target else []))
+    is_shared = ctx.rule.kind in ("_ml_shared_library", "cc_binary", "cc_shared_library")
+    if not (uses and (is_shared or MlNativeInfo in target)):
+        return uses, []
+    pairs = [(file.basename, use) for file in target[DefaultInfo].files.to_list() for use in uses.to_list()]
+
+    # A shared library keeps its GPU code to itself.
+    return depset([use for use in uses.to_list() if not use.architectures]) if is_shared else uses, pairs
 
 def _licenses(target, ctx):
     """Goes by attributes, so that the rules need not depend on rules_license."""

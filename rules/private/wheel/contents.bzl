@@ -11,6 +11,7 @@ load("//rules/private:names.bzl", "is_made_of", "path_on_disk")
 load("//rules/private/cc:libraries.bzl", "configure")
 load("//rules/private/tool:actions.bzl", "TOOL_ATTRS", "run_action")
 load(":bundle.bzl", "BUNDLE_ATTRS", "bundle_request")
+load(":cuda.bzl", "linked_request", "wheel_cuda")
 load(":identity.bzl", "expand")
 load(":metadata.bzl", "METADATA_ATTRS", "metadata_request")
 load(":pack.bzl", "pack")
@@ -25,6 +26,7 @@ ContentsInfo = provider(
     doc = "A wheel's files, ready for assembly.",
     fields = {
         "audit_request": "dict: this stage's part of the audit's request",
+        "cuda": "the result of `wheel_cuda`",
         "for_py_wheel": "dict from a path in py_wheel's output to the File",
         "inputs": "list of the Files that the two requests name",
         "natives": "list of `native_file` structs",
@@ -51,8 +53,10 @@ EXEMPTING_ATTRS = METADATA_ATTRS | TAG_ATTRS | {"provided": attr.string_list()}
 def _contents_impl(ctx):
     placed = place(ctx)
     natives = [entry.native for entry in placed.entries if entry.native]
-    relink = relink_request(ctx, [layout for native in natives for layout in native.layouts])
-    bundle = bundle_request(ctx, ctx.attr.deps + ctx.attr.data_files.keys())
+    targets = ctx.attr.deps + ctx.attr.data_files.keys()
+    bundle = bundle_request(ctx, targets)
+    cuda = wheel_cuda(targets + ctx.attr.bundle_from, [native.file for native in natives] + (bundle.built if bundle else []))
+    relink = relink_request(ctx, [layout for native in natives for layout in native.layouts]) | linked_request(cuda)
     index = _index(ctx, placed, _bundling(ctx, bundle, placed, relink) if bundle else None)
     strip = _strip_tool(ctx) if natives else None
     bundled = [_pack_bundle(ctx, bundle, index, relink, strip)] if bundle else []
@@ -70,7 +74,13 @@ def _contents_impl(ctx):
     return [
         DefaultInfo(files = depset(for_py_wheel.values())),
         ContentsInfo(
-            audit_request = {"index": index.path, "layouts": relink["layouts"], "left_out": placed.left_out},
+            audit_request = {
+                "compiled": cuda and {"architectures": cuda.architectures, "files": cuda.files},
+                "index": index.path,
+                "layouts": relink["layouts"],
+                "left_out": placed.left_out,
+            },
+            cuda = cuda,
             for_py_wheel = for_py_wheel,
             inputs = [index] + bundled + ctx.files.layout_files,
             natives = natives,

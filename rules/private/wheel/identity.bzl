@@ -38,7 +38,7 @@ def expand_variables(ctx, text):
         text = text.replace("$(%s)" % name, value)
     return text
 
-def checked_identity(ctx, *, name, version, build, python, abi, platform):
+def checked_identity(ctx, *, name, version, build, python, abi, platform, variant):
     """Checks the parts of a wheel's file name, and normalises the version and the tags.
 
     Args:
@@ -49,6 +49,7 @@ def checked_identity(ctx, *, name, version, build, python, abi, platform):
       python: The value of `python_tag`.
       abi: The value of `abi`.
       platform: The value of `platform`.
+      variant: The value of `variant`.
 
     Returns:
       A struct with these fields.
@@ -63,7 +64,12 @@ def checked_identity(ctx, *, name, version, build, python, abi, platform):
     for attribute, tags in {"abi": abi, "platform": platform, "python_tag": python}.items():
         if not all([is_made_of(tag, "_") for tag in tags.split(".")]):
             fail("`%s` is %r. Use letters, digits and _, with . between several tags." % (attribute, tags))
-    return struct(abi = abi.lower(), build = build, name = name, platform = platform.lower(), python = python.lower(), version = normalize_version(version))
+    if variant and not is_variant_label(variant):
+        fail("`variant` is %r. Use lower-case letters, digits, _ and ., as in cu130." % variant)
+    return struct(abi = abi.lower(), build = build, name = name, platform = platform.lower(), python = python.lower(), variant = variant, version = normalize_version(version))
+
+def is_variant_label(text):
+    return is_made_of(text, "_.") and text == text.lower()
 
 def _check_own_project(ctx, name, version):
     """Refuses a name or a version that a dependency has loaded from another module's `version.declare`."""
@@ -88,13 +94,14 @@ def _check_own_project(ctx, name, version):
 def split_wheel_file_name(file_name):
     """The parts of the name as they are spelt there, or None if it is not a wheel's."""
     parts = file_name.rpartition(".")[0].split("-")
-    has_build_tag = len(parts) == 6 and parts[2][:1].isdigit()
-    if (len(parts) == 5 or has_build_tag) and all([is_made_of(tags, "_.") for tags in parts[-3:]]):
-        return struct(name = parts[0], version = parts[1], build = "".join(parts[2:-3]), python = parts[-3], abi = parts[-2], platform = parts[-1])
+    build = parts.pop(2) if len(parts) > 5 and parts[2][:1].isdigit() else ""
+    variant = parts.pop() if len(parts) == 6 and is_variant_label(parts[5]) else ""
+    if len(parts) == 5 and all([is_made_of(tags, "_.") for tags in parts[2:]]):
+        return struct(name = parts[0], version = parts[1], build = build, python = parts[2], abi = parts[3], platform = parts[4], variant = variant)
     return None
 
 def wheel_file_name(identity):
-    parts = [normalize_name(identity.name), identity.version, identity.build, identity.python, identity.abi, identity.platform]
+    parts = [normalize_name(identity.name), identity.version, identity.build, identity.python, identity.abi, identity.platform, identity.variant]
     return "-".join([part for part in parts if part]) + ".whl"
 
 def declare_wheel(ctx, identity):

@@ -68,10 +68,15 @@ def _link(ctx, info):
 
 ml_wheel_matrix = rule(
     implementation = _ml_wheel_matrix_impl,
-    doc = """Builds a wheel for each combination of Python and platform, into a folder named after the target.
+    doc = """Builds a wheel for each combination of Python, platform and CUDA variant, into a folder named after the target.
 
 A file that the wheels share is compressed once.""",
     attrs = TOOL_ATTRS | {
+        "cuda_variants": attr.string_dict(
+            doc = """Maps the labels of [wheel variants](wheel-variants.md) to a CUDA release or `none`, and after it any architectures.
+
+The empty label gives the plain wheel.""",
+        ),
         "manylinux": attr.string(doc = "The glibc that the platforms' toolchains build for, such as `2_28`. By default the flag of that name, or else our toolchain's."),
         "platforms": attr.label_list(doc = "Target platforms, each with a C++ toolchain. By default the current one.", providers = [platform_common.PlatformInfo]),
         "pythons": attr.string_list(

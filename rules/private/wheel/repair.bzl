@@ -34,6 +34,7 @@ def _ml_wheel_repair_impl(ctx):
         python = _tags(ctx, "python_tag", named.python),
         abi = _tags(ctx, "abi", named.abi),
         platform = _tags(ctx, "platform", with_target_glibc(ctx, named.platform) if ctx.attr.bundle else named.platform),
+        variant = named.variant,
     )
     relink, bundle = relink_request(ctx), bundle_request(ctx)
     wheel = declare_wheel(ctx, identity)

@@ -41,13 +41,13 @@ def derive_tags(ctx, natives):
     if is_forced or not platform:
         platform = _target_platform(ctx) if natives or is_forced else "any"
 
-    extensions = [native.file.basename for native in natives if native.kind == "extension"]
+    extensions = [native for native in natives if native.kind == "extension"]
     python, abi = "py3", "none"
     if extensions or is_forced:
         abi = ctx.attr._python_abi[config_common.FeatureFlagInfo].value
         python = abi.removesuffix("t")
-        if not is_forced and all([name.endswith(".abi3.so") for name in extensions]):
-            abi = "abi3"
+        if not is_forced and all([native.limited_api or native.file.basename.endswith(".abi3.so") for native in extensions]):
+            python, abi = "cp3%d" % max([native.limited_api or int(python.removeprefix("cp3")) for native in extensions]), "abi3"
     return {"abi": expand(ctx, "abi") or abi, "platform": platform, "python": expand(ctx, "python_tag") or python}
 
 def _target_platform(ctx):

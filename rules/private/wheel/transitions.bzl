@@ -1,43 +1,57 @@
 """The configurations of a wheel's stages. Each transition is idempotent."""
 
+load("//rules/private:names.bzl", "split_list")
 load("//rules/private/python:setting.bzl", "PYTHON_FLAGS", "parse_python", "python_flags")
 
 visibility("private")
 
 _BASE_WHEEL = str(Label(":base_wheel"))
 _COPT = "//command_line_option:copt"
+_CUDA_ARCHS = str(Label("//rules/settings:cuda_archs"))
+_CUDA_VERSION = str(Label("//rules/settings:cuda_version"))
 _DEBUG_INFO = str(Label("//rules/settings:debug_info"))
 _IN_MATRIX = str(Label(":in_matrix"))
 _LINKOPT = "//command_line_option:linkopt"
 _MANYLINUX = str(Label("//rules/settings:manylinux"))
+_MATRIX_VARIANT = str(Label(":matrix_variant"))
 _MODE = "//command_line_option:compilation_mode"
 _PLATFORMS = "//command_line_option:platforms"
+
+_OUT_OF_MATRIX = {_IN_MATRIX: "", _MATRIX_VARIANT: []}
+_VARIANT_FLAGS = [_CUDA_ARCHS, _CUDA_VERSION, _MATRIX_VARIANT]
+
+def _variant_flags(settings, label, text):
+    words = split_list([text])
+    return {_CUDA_ARCHS: words[1:] or settings[_CUDA_ARCHS], _CUDA_VERSION: "".join(words[:1]) or settings[_CUDA_VERSION], _MATRIX_VARIANT: [label]}
 
 def _each_combination_impl(settings, attr):
     current = {flag: settings[flag] for flag in PYTHON_FLAGS}
     pythons = {text: python_flags(text) for text in attr.pythons if parse_python(text)} or {"": current}
     platforms = {str(label): [label] for label in attr.platforms} or {"": settings[_PLATFORMS]}
+    variants = {"variant %r" % label: _variant_flags(settings, label, text) for label, text in attr.cuda_variants.items()}
     shared = {_IN_MATRIX: str(attr.wheel), _MANYLINUX: attr.manylinux or settings[_MANYLINUX]}
     return {
-        ("%s %s" % (text, name)).strip() or "current": python | shared | {_PLATFORMS: platform}
+        " ".join([part for part in (text, name, label) if part]) or "current": python | shared | variant | {_PLATFORMS: platform}
         for text, python in pythons.items()
         for name, platform in platforms.items()
+        for label, variant in (variants or {"": {flag: settings[flag] for flag in _VARIANT_FLAGS}}).items()
     }
 
 each_combination = transition(
     implementation = _each_combination_impl,
-    inputs = PYTHON_FLAGS + [_MANYLINUX, _PLATFORMS],
-    outputs = PYTHON_FLAGS + [_IN_MATRIX, _MANYLINUX, _PLATFORMS],
+    inputs = PYTHON_FLAGS + _VARIANT_FLAGS + [_MANYLINUX, _PLATFORMS],
+    outputs = PYTHON_FLAGS + _VARIANT_FLAGS + [_IN_MATRIX, _MANYLINUX, _PLATFORMS],
 )
 
+# The wheel that a repair starts from is built as by itself, and under the matrix's label.
 out_of_matrix = transition(implementation = lambda _settings, _attr: {_IN_MATRIX: ""}, inputs = [], outputs = [_IN_MATRIX])
 
 # py_wheel writes next to its BUILD file. A configuration of its own keeps that unfinished wheel
 # out of bazel-bin, where a release script's `*.whl` would find it.
 into_base_wheel = transition(
-    implementation = lambda _settings, _attr: {_BASE_WHEEL: True, _IN_MATRIX: ""},
+    implementation = lambda _settings, _attr: _OUT_OF_MATRIX | {_BASE_WHEEL: True},
     inputs = [],
-    outputs = [_BASE_WHEEL, _IN_MATRIX],
+    outputs = [_BASE_WHEEL] + _OUT_OF_MATRIX.keys(),
 )
 
 # Bazel's flags name the output folder. Recorded, they would give equal code two build ids.
@@ -53,10 +67,10 @@ def _wheel_contents_impl(settings, attr):
         # In front, so that the user's own flags win.
         for option, added in {_COPT: _LINE_TABLES, _LINKOPT: ["-Wl,--build-id"]}.items():
             flags[option] = [flag for flag in added if flag not in settings[option]] + settings[option]
-    return flags | {_BASE_WHEEL: False, _IN_MATRIX: "", _MODE: mode}
+    return flags | _OUT_OF_MATRIX | {_BASE_WHEEL: False, _MODE: mode}
 
 wheel_contents = transition(
     implementation = _wheel_contents_impl,
     inputs = [_COPT, _DEBUG_INFO, _LINKOPT, _MODE],
-    outputs = [_BASE_WHEEL, _COPT, _IN_MATRIX, _LINKOPT, _MODE],
+    outputs = [_BASE_WHEEL, _COPT, _LINKOPT, _MODE] + _OUT_OF_MATRIX.keys(),
 )

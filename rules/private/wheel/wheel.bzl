@@ -14,6 +14,7 @@ load(":metadata.bzl", "METADATA_ATTRS", "PY_WHEEL_ATTRS", "metadata_request")
 load(":stamp.bzl", "STAMP_ATTRS", "stamp_request")
 load(":tags.bzl", "TAG_ATTRS", "derive_tags")
 load(":transitions.bzl", "into_base_wheel")
+load(":variant.bzl", "VARIANT_ATTRS", "variant_label", "variant_request")
 
 visibility("//rules/...")
 
@@ -24,6 +25,7 @@ def _ml_wheel_impl(ctx):
         name = expand(ctx, "distribution"),
         version = expand(ctx, "version"),
         build = expand(ctx, "build_tag"),
+        variant = variant_label(ctx),
         **derive_tags(ctx, contents.natives)
     )
     metadata = metadata_request(ctx, contents.natives)
@@ -37,7 +39,11 @@ def _ml_wheel_impl(ctx):
         identity = identity,
         inputs = metadata.inputs,
         label = ctx.label,
-        request = stamp_request(ctx) | {"metadata": metadata.fields},
+        request = stamp_request(ctx) | {
+            "metadata": metadata.fields,
+            "provided": ctx.attr.provided,
+            "variant": variant_request(ctx, identity.variant, contents.cuda),
+        },
     )
     audited = assemble(ctx, ctx.label.name, recipe, base_of = recipe, packed = contents.packed)
 
@@ -47,7 +53,7 @@ def _ml_wheel_impl(ctx):
 
 _ml_wheel = rule(
     implementation = _ml_wheel_impl,
-    attrs = AUDIT_ATTRS | IDENTITY_ATTRS | METADATA_ATTRS | STAMP_ATTRS | TAG_ATTRS | TOOL_ATTRS | {
+    attrs = AUDIT_ATTRS | IDENTITY_ATTRS | METADATA_ATTRS | STAMP_ATTRS | TAG_ATTRS | TOOL_ATTRS | VARIANT_ATTRS | {
         "base": attr.label(allow_single_file = [".whl"], cfg = into_base_wheel),
         "build_tag": attr.string(doc = "A build tag, such as `0102`. Make variables work, and it is otherwise kept as typed."),
         "contents": attr.label(providers = [ContentsInfo]),

@@ -10,7 +10,7 @@ from mlwheel.actions import dist_info
 from mlwheel.actions.bundle import packed_libraries
 from mlwheel.actions.index import Index
 from mlwheel.actions.json_files import load
-from mlwheel.actions.pack import Packed, is_executable
+from mlwheel.actions.pack import BlobFacts, Packed, is_executable
 from mlwheel.actions.placement import Placement, placed
 from mlwheel.actions.request import MetadataRequest, RelinkRequest
 from mlwheel.archive import deflate_as_zipfile
@@ -40,9 +40,11 @@ class AssembleRequest(Placement):
     other_names: ImportRoots
     output: Path
     packed: tuple[PackedMember, ...]
+    provided: tuple[str, ...]
     relink: RelinkRequest
     siblings: tuple[str, ...]
     stamp: Stamp
+    variant: dist_info.VariantRequest | None
     bundled: Path | None = None
     """The output of the `bundle` action."""
 
@@ -95,7 +97,11 @@ def _plan(
         name: [final_name(folder, identity) for folder in folders]
         for name, folders in index.neighbours.libraries.items()
     }
-    metadata, generated = dist_info.contents(identity, base, request.metadata)
+    metadata, generated = dist_info.contents(identity, base, request.metadata, request.variant)
+    if request.relink.linked.versions:
+        metadata = request.relink.linked.required_by(
+            metadata, _needed(request, index), request.provided
+        )
     return WheelPlan(
         identity=identity,
         metadata=metadata,
@@ -110,6 +116,13 @@ def _plan(
         import_roots=request.other_names,
         compress=request.compress,
     )
+
+
+def _needed(request: AssembleRequest, index: Index) -> set[str]:
+    packed: list[Packed] = [one for one in request.packed if one.member not in index.unused]
+    packed += (one for _, one in packed_libraries(index, request.bundled))
+    natives = filter(None, (load(BlobFacts, one.facts).elf for one in packed))
+    return {name for native in natives for name in native.facts.linkage.needed}
 
 
 def _inspected(source: str, file: WheelFile, request: AssembleRequest, index: Index) -> _Candidate:

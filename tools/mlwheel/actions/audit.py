@@ -22,7 +22,16 @@ class _PackedFile:
     entry_point: str
     facts: Path
     member: str
+    source: Path
+    stable_abi: str
     symbols: Path | None
+
+
+@dataclass(frozen=True)
+class _Compiled:
+    architectures: tuple[str, ...]
+    files: tuple[str, ...]
+    """The names that they have in the build."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,7 @@ class AuditRequest:
     text: Path
     waivers: Mapping[str, str]
     wheel: Path
+    compiled: _Compiled | None = None
 
 
 def run(request: AuditRequest) -> None:
@@ -48,6 +58,7 @@ def run(request: AuditRequest) -> None:
         layouts=tuple(map(load_layout, request.layouts)),
         provided=request.provided,
         gpu_architectures=request.gpu_architectures,
+        compiled_for=_compiled_for(request),
         pypi=request.pypi,
         is_from_ml_wheel=request.index is not None,
         size_budget_mib=request.size_budget_mib,
@@ -65,5 +76,24 @@ def _known(request: AuditRequest) -> Iterator[tuple[str, Native]]:
     for packed in request.packed:
         if found := load(BlobFacts, packed.facts).elf:
             unresolved = load(Unresolved, packed.symbols) if packed.symbols else None
-            native = Native(found.facts, found.unlisted_exports, packed.entry_point, unresolved)
+            native = Native(
+                found.facts,
+                found.unlisted_exports,
+                packed.entry_point,
+                unresolved,
+                packed.stable_abi,
+            )
             yield final_name(renames.get(packed.member, packed.member), request.identity), native
+
+
+def _compiled_for(request: AuditRequest) -> dict[str, tuple[str, ...]]:
+    if not (request.compiled and request.index):
+        return {}
+    index = load(Index, request.index)
+    sources = {index.renames.get(one.member, one.member): one.source for one in request.packed}
+    sources |= {library.member: library.source for library in index.bundle.libraries}
+    return {
+        final_name(member, request.identity): request.compiled.architectures
+        for member, source in sources.items()
+        if source.name in request.compiled.files
+    }

@@ -34,9 +34,11 @@ class Bundling(BundleRequest):
         users = {member: user for member, user in users.items() if user.cpu == cpu}
         project = read_project(self.metadata).metadata
         required = project.values("Requires-Dist") + own_requirements(self.metadata)
-        siblings = Siblings(
-            project.with_values("Requires-Dist", required), self.relink.edits.layouts
+        linked = self.relink.linked
+        metadata = linked.required_by(
+            project.with_values("Requires-Dist", required), linked.versions, self.provided
         )
+        siblings = Siblings(metadata, self.relink.edits.layouts)
         exemptions = Exemptions(policy.governing(self.platform, cpu), siblings, self.provided)
         search, own = self.search, neighbours.libraries
         shipped = {**{old: own.get(new, ()) for old, new in neighbours.aliases.items()}, **own}

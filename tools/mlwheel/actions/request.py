@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from mlwheel.actions.linked import Linked
 from mlwheel.bundle import GivenFile, GivenFiles
 from mlwheel.elf import Edit
 from mlwheel.errors import InputError
@@ -21,6 +22,7 @@ class RelinkRequest:
     remove_needed: tuple[str, ...] = ()
     replace_needed: Mapping[str, str] = field(default_factory=dict)
     layouts: tuple[str, ...] = ()
+    linked: Linked = field(default_factory=Linked)
     only: tuple[str, ...] = ()
     runpaths: tuple[str, ...] = ()
     search_path_tag: PathTag | None = None
@@ -39,6 +41,8 @@ class RelinkRequest:
     def for_member(self, member: str, own: Edit | None = None) -> Relink:
         """The wheel's edits, if `only` selects the member, and the member's `own` NEEDED edits."""
         relink = self.edits if matches(member, self.only or ["*"]) else Relink()
+        homes = {name: package.directories for name, package in self.linked.packages.items()}
+        relink = replace(relink, homes=homes)
         if own is None:
             return relink
         needed = Edit(

@@ -16,7 +16,9 @@ from mlwheel.audit.checks import (
     platform_tag,
     pypi,
     python_abi,
+    stable_abi,
     undefined,
+    variant,
     zip_form,
 )
 from mlwheel.audit.contents import read_contents
@@ -56,9 +58,9 @@ def audit_wheel(
         loading = load_all(wheel, {member: n.facts for member, n in subject.natives.items()})
         findings += platform_tag.check(subject, loading.files)
         findings += python_abi.check(subject, loading.files)
-        for module in (libraries, loadable, undefined):
+        for module in (libraries, loadable, undefined, stable_abi):
             findings += module.check(subject, loading)
-        for module in (hygiene, exports, gpu, imports):
+        for module in (hygiene, exports, gpu, variant, imports):
             findings += module.check(subject)
         lowest = platform_tag.lowest(subject, loading.files, everything)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from mlwheel import elf
 from mlwheel.elf import hashes, machine, soundness, symbols, tags
-from mlwheel.elf.gpu import gpu_architectures
+from mlwheel.elf.gpu import GpuCode, gpu_code
 from mlwheel.elf.relocations import Relocations, read_relocations
 from mlwheel.errors import InputError
 from mlwheel.gpus import numeric_order
@@ -53,6 +53,7 @@ class Facts:
     opens: list[str]
     """The libraries that it names, if it calls dlopen."""
     gpu_architectures: list[str]
+    ptx_version: list[int]
     gpu_fault: str
     """Why its GPU code cannot be read."""
     executable_stack: bool
@@ -83,9 +84,9 @@ class Facts:
         notable = list(symbols.exports(image, "Py", "DsoHandle"))
         calls_dlopen = any(symbol.name in elf.OPENERS for symbol in imports)
         try:
-            gpus, gpu_fault = gpu_architectures(image), ""
+            gpus, gpu_fault = gpu_code(image), ""
         except InputError as error:
-            gpus, gpu_fault = set(), str(error)
+            gpus, gpu_fault = GpuCode(), str(error)
         return cls(
             cpu=machine.cpu(image),
             x86_64_level=machine.x86_64_level(image),
@@ -106,7 +107,8 @@ class Facts:
             unversioned_imports=sorted(s.name for s in imports if not (s.library or s.is_weak)),
             python_exports=sorted(filter(is_python_symbol, notable)),
             opens=sorted(set(_named_libraries(image, notable))) if calls_dlopen else [],
-            gpu_architectures=sorted(gpus, key=numeric_order),
+            gpu_architectures=sorted(gpus.architectures, key=numeric_order),
+            ptx_version=list(gpus.ptx_version),
             gpu_fault=gpu_fault,
             executable_stack=machine.needs_executable_stack(image),
             text_relocations=machine.has_text_relocations(image),

@@ -33,6 +33,10 @@ class Options:
     providers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """For each framework release, the folders with the libraries that its variants need."""
     gpu_architectures: tuple[str, ...] = ()
+    compiled_for: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each member that the build has linked CUDA code into, the architectures of that."""
+    stable_abi: str = ""
+    """The torch release whose stable ABI every file must keep to."""
     pypi: bool = False
     is_from_ml_wheel: bool = False
     """Whether the user's BUILD file gave the metadata and the paths."""
@@ -50,6 +54,8 @@ class Native:
     unlisted_exports: list[str] = field(default_factory=list)
     entry_point: str = ""
     unresolved: Unresolved | None = None
+    stable_abi: str = ""
+    """The torch release whose stable ABI it must keep to, with all that it loads."""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from mlwheel.audit.facts import is_python_symbol
 from mlwheel.elf import symbols
 from mlwheel.errors import blame
 from mlwheel.native import policy, system
+from mlwheel.native.layout import load_layout
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
@@ -27,6 +28,8 @@ class Unresolved:
     read: list[str]
     absent: list[str]
     """What it or a bundled library needs and the audit was not given, which may define them."""
+    from_torch: list[str]
+    """The others that one of torch's own libraries defines."""
 
 
 def opener(path: Path) -> Opener:
@@ -51,14 +54,16 @@ def resolve(
     missing = {name for name in imports if not is_python_symbol(name)}
     queue = list(needed)
     direct = list(queue)
-    read = []
+    read, from_torch = [], []
     for name in queue:
         if name in libraries:
             read.append(name)
             with libraries[name]() as file, blame(name):
                 image = elf.Image(file)
                 if missing:
-                    missing.difference_update(symbols.exports(image))
+                    defined = missing.intersection(symbols.exports(image))
+                    missing -= defined
+                    from_torch += defined if load_layout("torch").holds_any([name]) else ()
                 queue += [other for other in image.linkage.needed if other not in queue]
                 if name in bundled:
                     direct += image.linkage.needed
@@ -66,4 +71,4 @@ def resolve(
         n for n in dict.fromkeys(direct) if not (n in libraries or policy.is_fully_versioned(n))
     ]
     undefined = sorted(name for name in missing if not system.defines(name, queue, direct))
-    return Unresolved(release, undefined, read, absent)
+    return Unresolved(release, undefined, read, absent, sorted(from_torch))

@@ -10,6 +10,7 @@ from mlwheel.cli.arguments import LAYOUT, Repeated, add_repeated, checked, pair,
 from mlwheel.cli.bar import progress_bar
 from mlwheel.errors import InputError
 from mlwheel.gpus import check_architecture
+from mlwheel.native.stable_abi import parse_release
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +21,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--pypi", action="store_true", help="also check for what PyPI refuses")
     add(
         "--size-budget-mib", type=checked(positive), default=0, metavar="N", help="the largest size"
+    )
+    add(
+        "--stable-abi",
+        type=checked(_torch_release),
+        metavar="RELEASE",
+        help="allow only torch's stable ABI, as of a release such as 2.10",
     )
     declarations: list[Repeated] = [
         LAYOUT,
@@ -36,6 +43,11 @@ def _provider(text: str) -> tuple[str, str]:
     if not Path(folder).is_dir():
         raise InputError(f"{folder} is not a folder")
     return release, folder
+
+
+def _torch_release(text: str) -> str:
+    parse_release(text)
+    return text
 
 
 def _waiver(text: str) -> tuple[str, str]:
@@ -56,6 +68,7 @@ def _run(args: argparse.Namespace) -> int:
         provided=tuple(args.provided),
         providers=providers,
         gpu_architectures=tuple(args.gpu_architecture),
+        stable_abi=args.stable_abi or "",
         pypi=args.pypi,
         size_budget_mib=args.size_budget_mib,
         waivers=dict(args.waive),

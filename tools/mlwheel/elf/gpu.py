@@ -4,6 +4,7 @@ import struct
 import sys
 import zlib
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from mlwheel import gpus
 from mlwheel.elf.image import Image
@@ -13,8 +14,8 @@ from mlwheel.errors import InputError
 _FATBIN_MAGIC = 0xBA55ED50
 # magic, header size, size of the entries
 _FATBIN = struct.Struct("<I2xHQ")
-# kind, header size, code size, architecture, flags
-_ENTRY = struct.Struct("<H2xIQ12xI8xQ")
+# kind, header size, code size, minor and major version, architecture, flags
+_ENTRY = struct.Struct("<H2xIQ8xHHI8xQ")
 _KINDS = {1: "compute", 2: "sm"}
 _SUFFIXES = {0x100000: "a", 0x200000: "f"}
 _FATBIN_ALIGNMENT = 8
@@ -32,17 +33,28 @@ _LONGEST_BUNDLE_HEADER = 1 << 14
 _COMPRESSED_READ_SIZE = 1 << 18
 
 
-def gpu_architectures(image: Image) -> set[str]:
-    found: set[str] = set()
-    for name in (".nv_fatbin", "__nv_relfatbin"):
-        for extent in image.sections_named(name):
-            found.update(_cuda(image, extent))
+@dataclass(frozen=True)
+class GpuCode:
+    architectures: frozenset[str] = frozenset()
+    ptx_version: tuple[int, int] = (0, 0)
+    """That of the newest PTX, which an older driver cannot compile."""
+
+
+def gpu_code(image: Image) -> GpuCode:
+    cuda = {
+        entry
+        for name in (".nv_fatbin", "__nv_relfatbin")
+        for extent in image.sections_named(name)
+        for entry in _cuda(image, extent)
+    }
+    found = {str(architecture) for architecture, _ in cuda}
     for extent in image.sections_named(".hip_fatbin"):
         found.update(_hip(image, extent))
-    return found
+    versions = [version for architecture, version in cuda if architecture.kind == "compute"]
+    return GpuCode(frozenset(found), max(versions, default=(0, 0)))
 
 
-def _cuda(image: Image, extent: range) -> Iterator[str]:
+def _cuda(image: Image, extent: range) -> Iterator[tuple[gpus.Nvidia, tuple[int, int]]]:
     at = extent.start
     while at + _FATBIN.size <= extent.stop:
         magic, header_size, size = _FATBIN.unpack(image.read(at, _FATBIN.size))
@@ -54,12 +66,13 @@ def _cuda(image: Image, extent: range) -> Iterator[str]:
             raise InputError("damaged CUDA code: a container runs past its section")
         at += header_size
         while at + _ENTRY.size <= end:
-            kind, header_size, size, number, flags = _ENTRY.unpack(image.read(at, _ENTRY.size))
+            entry = _ENTRY.unpack(image.read(at, _ENTRY.size))
+            kind, header_size, size, minor, major, number, flags = entry
             if header_size < _ENTRY.size:
                 raise InputError("damaged CUDA code: an entry has no header")
             if kind in _KINDS:
                 suffix = "".join(letter for bit, letter in _SUFFIXES.items() if flags & bit)
-                yield str(gpus.Nvidia(_KINDS[kind], str(number), suffix))
+                yield gpus.Nvidia(_KINDS[kind], str(number), suffix), (major, minor)
             at += header_size + size
         at = end
 

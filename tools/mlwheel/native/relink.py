@@ -25,6 +25,8 @@ class Relink:
     """None keeps each file's own kind."""
     old_paths: Literal["all", "portable", "none"] = "all"
     """Which entries of its search path a file keeps. The portable ones start at $ORIGIN."""
+    homes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The folders of some libraries in other packages, for a file that needs one."""
 
     def __post_init__(self) -> None:
         check_compatible(self.layouts)
@@ -126,6 +128,8 @@ def _missing_entries(
         if usable and not reached.union(wanted, asked).intersection(usable):
             wanted.append(_nearest(usable, origin))
     wanted += asked
+    if not scheme:
+        wanted += [folder for name in needed for folder in relink.homes.get(name, ())]
     opens_libraries = relink.layouts and any(s.name in OPENERS for s in symbols.imports(image))
     for layout in () if scheme else relink.layouts:
         if opens_libraries or layout.holds_any(needed):

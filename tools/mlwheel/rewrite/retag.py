@@ -26,4 +26,5 @@ class Retag:
             python=self.python or old.python,
             abi=self.abi or old.abi,
             platform=self.platform or old.platform,
+            variant=old.variant,
         )

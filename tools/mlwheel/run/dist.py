@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.utils import InvalidSdistFilename, parse_sdist_filename
 
 from mlwheel.archive import replacing
-from mlwheel.errors import InputError, exit_on_fault
+from mlwheel.errors import InputError, blame, exit_on_fault
 from mlwheel.run.arguments import wheels_and_folder
 from mlwheel.run.index import Entry, pages
 from mlwheel.run.overlap import overlaps
@@ -17,6 +17,7 @@ from mlwheel.text import show
 from mlwheel.tree import locked
 from mlwheel.wheel import open_wheel
 from mlwheel.wheel.files import blocks_of
+from mlwheel.wheel.variant import Variants
 
 _SUMS = "SHA256SUMS"
 
@@ -44,9 +45,14 @@ def publish(wheels: Iterable[Path], folder: Path) -> list[Path]:
                 f"{folder / wheel.name} is already there with other bytes. Give the new wheel "
                 "another version or build tag, or delete the old one if nobody has it yet"
             )
-    entries = [*map(_entry, [*folder.glob("*.whl"), *new]), *_sdists(folder)]
-    entries.sort(key=lambda entry: entry.file_name)
+    everything = [*folder.glob("*.whl"), *new]
+    entries = [*map(_entry, everything), *_sdists(folder)]
     sums = _merged_sums(folder, {entry.file_name: entry.sha256 for entry in entries})
+    # These grow as variants are added, so they have no line in the checksums.
+    listings = _variant_listings(everything)
+    for name, listing in listings.items():
+        entries.append(Entry(name.partition("-")[0], name, hashlib.sha256(listing).hexdigest()))
+    entries.sort(key=lambda entry: entry.file_name)
 
     # Wheels first, so that the index never leads to a file that is missing.
     for wheel in new:
@@ -54,7 +60,7 @@ def publish(wheels: Iterable[Path], folder: Path) -> list[Path]:
     contents = {
         f"{entry.file_name}.metadata": entry.metadata for entry in entries if entry.metadata
     }
-    for name, content in (contents | {_SUMS: sums} | pages(entries)).items():
+    for name, content in (contents | listings | {_SUMS: sums} | pages(entries)).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with replacing(folder / name) as file:
             file.write(content)
@@ -83,6 +89,18 @@ def _entry(path: Path) -> Entry:
             metadata=wheel.files[f"{wheel.dist_info}/METADATA"].read(),
             requires_python="".join(wheel.metadata.values("Requires-Python")[:1]),
         )
+
+
+def _variant_listings(wheels: Iterable[Path]) -> dict[str, bytes]:
+    """The variants.json of each release that has wheel variants."""
+    merged: dict[str, Variants] = {}
+    for path in sorted(wheels):
+        with open_wheel(path) as wheel:
+            name, own = f"{wheel.identity.stem}-variants.json", wheel.variants
+            if wheel.identity.variant and own:
+                with blame(f"{path.name} and the other variants of its release disagree"):
+                    merged[name] = merged.get(name, own).merged_with(own)
+    return {name: variants.dump() for name, variants in merged.items()}
 
 
 def _sdists(folder: Path) -> Iterator[Entry]:

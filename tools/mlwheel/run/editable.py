@@ -58,7 +58,7 @@ def _contents(wheel: Wheel) -> dict[str, Content]:
         .with_name("editable_backend.py")
         .read_text(),
         f"{_PRIVATE}/siblings": "".join(f"{name}\n" for name in sorted(siblings)),
-        f"{_PRIVATE}/name": wheel.identity.file_name,
+        f"{_PRIVATE}/name": wheel.identity.plain_file_name,
     }
     return contents | {name: Content.of(text.encode()) for name, text in texts.items()}
 

@@ -26,7 +26,7 @@ class Entry:
     file_name: str
     sha256: str
     metadata: bytes = b""
-    """Empty for an sdist."""
+    """Empty for what is no wheel."""
     requires_python: str = ""
 
 

@@ -62,10 +62,22 @@ def _absolute(paths: list[str]) -> list[Path]:
     return [Path(os.path.normpath(Path.cwd() / path)) for path in paths]
 
 
+def _installable(wheel: Path, folder: Path) -> Path:
+    """pip refuses a wheel variant's name, so it gets a link without the label."""
+    parts = wheel.stem.split("-")
+    if len(parts) < (7 if parts[2][:1].isdigit() else 6):
+        return wheel
+    link = folder / f"{'-'.join(parts[:-1])}.whl"
+    if link.exists():
+        sys.exit(f"ml_wheel_test failed: `wheels` has several variants of {link.name}. Keep one")
+    link.symlink_to(wheel)
+    return link
+
+
 def _run(request: _Request, folder: Path) -> None:
     environment = _Environment(folder, _absolute(request.tools))
     extras = f"[{','.join(request.extras)}]" if request.extras else ""
-    wheels = [f"{path}{extras}" for path in _absolute(request.wheels)]
+    wheels = [f"{_installable(path, folder)}{extras}" for path in _absolute(request.wheels)]
     environment.install(
         "installing, from `requirements` alone", wheels, _absolute(request.requirements)
     )

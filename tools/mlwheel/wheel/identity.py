@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from packaging.utils import InvalidName, canonicalize_name
@@ -12,6 +12,7 @@ from packaging.version import InvalidVersion, Version
 
 from mlwheel.errors import InputError
 from mlwheel.wheel.headers import Headers
+from mlwheel.wheel.variant import LABEL
 
 _BUILD_TAG = re.compile(r"[0-9][A-Za-z0-9_.]*")
 _TAG_SET = re.compile(r"[A-Za-z0-9_]+(\.[A-Za-z0-9_]+)*")
@@ -33,6 +34,8 @@ class Identity:
     python: str
     abi: str
     platform: str
+    variant: str = ""
+    """The label of a wheel variant."""
 
     def __post_init__(self) -> None:
         check_name(self.name)
@@ -57,8 +60,13 @@ class Identity:
 
     @property
     def file_name(self) -> str:
-        parts = (self.stem, self.build, self.python, self.abi, self.platform)
+        parts = (self.stem, self.build, self.python, self.abi, self.platform, self.variant)
         return "-".join(filter(None, parts)) + ".whl"
+
+    @property
+    def plain_file_name(self) -> str:
+        """The one that pip accepts."""
+        return replace(self, variant="").file_name
 
     @property
     def tags(self) -> list[str]:
@@ -94,9 +102,9 @@ def identify(
     file_name: str, stated: tuple[str, str], wheel_info: Headers, version: str | None
 ) -> Identity:
     """`stated` are METADATA's name and version. A `version` takes the place of the wheel's own."""
-    name, named_version, build, python, abi, platform = _split_file_name(file_name)
+    name, named_version, build, python, abi, platform, variant = _split_file_name(file_name)
     _check_platforms(platform, wheel_info)
-    identity = Identity(stated[0], version or stated[1], build, python, abi, platform)
+    identity = Identity(stated[0], version or stated[1], build, python, abi, platform, variant)
     is_other_name = escaped_name(name) != escaped_name(identity.name)
     if is_other_name or (not version and _is_other_version(named_version, identity.version)):
         raise InputError(
@@ -112,16 +120,17 @@ def _is_other_version(named: str, stated: str) -> bool:
     return False
 
 
-def _split_file_name(file_name: str) -> tuple[str, str, str, str, str, str]:
+def _split_file_name(file_name: str) -> tuple[str, str, str, str, str, str, str]:
     """The fields of an Identity. The name and the version are unchecked."""
     stem, _, extension = file_name.rpartition(".")
     parts = stem.split("-")
-    if extension.lower() == "whl" and len(parts) in (5, 6):
+    build = parts.pop(2) if len(parts) > 5 and _BUILD_TAG.fullmatch(parts[2]) else ""
+    variant = parts.pop() if len(parts) == 6 and LABEL.fullmatch(parts[5]) else ""
+    if extension.lower() == "whl" and len(parts) == 5:
         with suppress(InputError):
-            build = check_build_tag(parts[2]) if len(parts) == 6 else ""
             # As pip does.
-            python, abi, platform = (check_tag(part).lower() for part in parts[-3:])
-            return parts[0], parts[1], build, python, abi, platform
+            python, abi, platform = (check_tag(part).lower() for part in parts[2:])
+            return parts[0], parts[1], build, python, abi, platform, variant
     raise InputError("its name is not NAME-VERSION[-BUILD]-PYTHON-ABI-PLATFORM.whl")
 
 

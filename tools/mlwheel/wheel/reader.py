@@ -8,6 +8,7 @@ from pathlib import Path
 from mlwheel import archive, limits
 from mlwheel.archive import Member
 from mlwheel.errors import InputError, blame
+from mlwheel.wheel import variant
 from mlwheel.wheel.files import WheelFile
 from mlwheel.wheel.headers import Headers
 from mlwheel.wheel.identity import (
@@ -44,6 +45,8 @@ class Wheel:
     signatures: list[str]
     absent: list[str]
     """What RECORD lists, and the archive lacks."""
+    variants: variant.Variants | None
+    """What its variant.json says."""
 
     def path_under(self, stem: str, member: str) -> str:
         """The member's path in a wheel whose .dist-info and .data folders have another stem."""
@@ -94,22 +97,38 @@ def _read(path: Path, members: list[Member], version: str | None) -> Wheel:
         stated = metadata.required("Name"), metadata.required("Version")
     spelt_tags = wheel_info.values("Tag")
     wheel_info = wheel_info.with_values("Tag", map(str.lower, spelt_tags))
-    with _suggesting_a_name(stated, wheel_info):
+    variants = _variants(files.get(f"{dist_info}/{variant.FILE_NAME}"))
+    label = "".join(variants.by_label) if variants else ""
+    with _suggesting_a_name(stated, wheel_info, label):
         identity = identify(path.name, stated, wheel_info, version)
-    return Wheel(
-        path, identity, dist_info, files, metadata, wheel_info, spelt_tags, tops, signatures, absent
-    )
+        if identity.variant not in ("", label):
+            raise InputError(
+                f"its name ends in -{identity.variant}, and it is no wheel variant of that label"
+            )
+    fields = files, metadata, wheel_info, spelt_tags, tops, signatures, absent, variants
+    return Wheel(path, identity, dist_info, *fields)
+
+
+def _variants(file: WheelFile | None) -> variant.Variants | None:
+    if file is None:
+        return None
+    content = file.read_text_file()
+    with blame(file.name):
+        variants = variant.Variants.parse(content)
+        if len(variants.by_label) != 1:
+            raise InputError(f"it describes {len(variants.by_label)} variants, and must have one")
+    return variants
 
 
 @contextmanager
-def _suggesting_a_name(stated: tuple[str, str], wheel_info: Headers) -> Iterator[None]:
+def _suggesting_a_name(stated: tuple[str, str], wheel_info: Headers, label: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
         advice = ""
         with suppress(InputError):
             build = "".join(wheel_info.values("Build"))
-            name = Identity(*stated, build, *stated_tags(wheel_info)).file_name
+            name = Identity(*stated, build, *stated_tags(wheel_info), label).file_name
             advice = f". Rename it to {name}, as its own metadata implies"
         raise (MisnamedError if advice else InputError)(f"{error}{advice}") from None
 

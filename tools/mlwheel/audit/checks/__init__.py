@@ -12,10 +12,12 @@ CHECKS = (
     "text-relocations",
     "libpython",
     "undefined-symbols",
+    "stable-abi",
     "exports",
     "imports",
     "loading",
     "gpu-architectures",
+    "variant",
     "pypi",
     "size",
 )

@@ -52,7 +52,9 @@ def missing_licence_files(wheel: Wheel) -> list[str]:
 
 def _names(wheel: Wheel) -> Iterator[tuple[str, str]]:
     try:
-        parse_wheel_filename(wheel.path.name)
+        # `packaging` knows no wheel variants.
+        label = wheel.identity.variant and f"-{wheel.identity.variant}"
+        parse_wheel_filename(wheel.path.stem.removesuffix(label) + wheel.path.suffix)
     except (InvalidWheelFilename, InvalidVersion) as error:
         yield wheel.path.name, f"{error}. `mlwheel retag` gives it a valid name"
     for top in _own_folders(wheel):

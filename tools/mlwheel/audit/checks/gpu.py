@@ -1,6 +1,6 @@
 """`gpu-architectures`: each file with a vendor's GPU code has it for the required GPUs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from mlwheel import gpus
 from mlwheel.audit.subject import Finding, Severity, Subject
@@ -15,16 +15,24 @@ def check(subject: Subject) -> Iterator[Finding]:
             message = f"{fault}, so its architectures are unknown. Waive this if it runs"
             yield Finding(_CHECK, member, message, severity=severity)
     for wanted in map(gpus.check_architecture, subject.options.gpu_architectures):
-        files = {
-            member: native.facts.gpu_architectures
-            for member, native in subject.natives.items()
-            if gpus.is_amd(wanted) in map(gpus.is_amd, native.facts.gpu_architectures)
-        }
         fix = "Add that to the architectures of the build"
-        if not files:
-            message = f"no file has code for {wanted} or any other such GPU. {fix}"
-            yield Finding(_CHECK, subject.wheel.path.name, message, wanted)
-        for member, found in files.items():
-            if gpus.satisfying(wanted).isdisjoint(found):
-                message = f"it has code for {' '.join(found)}, and none for {wanted}. {fix}"
-                yield Finding(_CHECK, member, message, wanted)
+        yield from lacking(subject, _CHECK, wanted, subject.natives, fix)
+    compiled = subject.options.compiled_for
+    for wanted in dict.fromkeys(name for names in compiled.values() for name in names):
+        fix = "`cuda_archs` asks for it: see that the link keeps the code of each .cu file"
+        yield from lacking(subject, _CHECK, wanted, compiled.keys() & subject.natives.keys(), fix)
+
+
+def lacking(
+    subject: Subject, check: str, wanted: str, members: Iterable[str], fix: str
+) -> Iterator[Finding]:
+    """Each of the members that has a vendor's code must have this, and at least one must."""
+    found = {member: subject.natives[member].facts.gpu_architectures for member in sorted(members)}
+    found = {m: names for m, names in found.items() if gpus.is_amd(wanted) in map(gpus.is_amd, names)}
+    if not found:
+        message = f"no file has code for {wanted} or any other such GPU. {fix}"
+        yield Finding(check, subject.wheel.path.name, message, wanted)
+    for member, names in found.items():
+        if gpus.satisfying(wanted).isdisjoint(names):
+            message = f"it has code for {' '.join(names)}, and none for {wanted}. {fix}"
+            yield Finding(check, member, message, wanted)

@@ -84,6 +84,8 @@ def _private_index_only(wheel: Wheel) -> Iterator[tuple[str, str]]:
     """What a wheel that is not meant for PyPI may do on purpose."""
     if local := Version(wheel.identity.version).local:
         yield "local-version", f"PyPI refuses a local version such as +{local}. Drop that suffix"
+    if wheel.identity.variant:
+        yield "variant", "PyPI refuses a wheel variant. Publish it on an index of your own"
     for tag in wheel.identity.platform.lower().split("."):
         if not re.fullmatch("|".join(_PLATFORMS), tag):
             fix = "a manylinux tag" if tag.startswith("linux_") else "a platform that PyPI lists"

@@ -1,0 +1,96 @@
+"""`torch_extension` and `torch_library`."""
+
+load("//rules/private:version.bzl", "release_numbers")
+load("//rules/private/cc:extension.bzl", "ExtensionInfo")
+load("//rules/private/tool:actions.bzl", "TOOL_ATTRS")
+load(":extension.bzl", "declare_variants", "variant_attrs", "variant_providers")
+load(":names.bzl", "cuda_conflict")
+load(":releases.bzl", "select_releases")
+load(":torch_headers.bzl", "LIBTORCH", "TORCH", "check_torch_headers")
+load(":transitions.bzl", "release_split")
+
+visibility("//rules/...")
+
+def _providers(ctx, is_module):
+    graphs, cuda = {}, ""
+    for release, variant in ctx.split_attr.variant.items():
+        graphs[release] = variant[ExtensionInfo].graphs
+        if release_numbers(release) < (release_numbers(ctx.attr.stable_abi) or []):
+            fail("`stable_abi` is %r, and the newest torch of this build is %s. Declare a newer torch.release." % (ctx.attr.stable_abi, release))
+        for use in depset(transitive = [graph.cuda for graph in graphs[release]]).to_list():
+            cuda = use.release
+            conflict = cuda_conflict(ctx.split_attr._build[release][config_common.FeatureFlagInfo].value, cuda)
+            if conflict:
+                fail(conflict)
+    return [OutputGroupInfo(_validation = depset(check_torch_headers(ctx, graphs)))] + variant_providers(
+        ctx,
+        cuda_major = cuda.partition(".")[0],
+        distribution = "torch" if ctx.attr.require_torch else "",
+        framework = "torch",
+        is_module = is_module,
+        layouts = ["torch"],
+        significant = 2,
+        stable_abi = ctx.attr.stable_abi,
+    )
+
+_SETTINGS = [str(Label("@torch//:declared")), str(Label("//rules/settings:torch_abis"))]
+
+def _releases(settings, attr):
+    # With faulty settings this chooses no release, and `@torch` reports the fault.
+    releases = select_releases(*[settings[name] for name in _SETTINGS]).releases
+    return sorted(releases, key = release_numbers)[-1:] if attr.stable_abi else releases
+
+_split = release_split(_releases, _SETTINGS)
+
+_LIBRARY_ATTRS = variant_attrs(_split) | {
+    "require_torch": attr.bool(doc = "Whether a wheel requires torch, within the releases that it runs on.", default = True),
+    "stable_abi": attr.string(
+        doc = "A torch release such as `2.10`. One file then serves it and every later one, and may use only torch's stable ABI.",
+    ),
+}
+
+_EXTENSION_ATTRS = _LIBRARY_ATTRS | {
+    "limited_api": attr.string(
+        doc = """A Python such as `3.10`. The module then uses only Python's limited API, and its wheel is tagged abi3 from that Python on.
+
+With `stable_abi` the default is the Python that builds, and `none` asks for the full API.""",
+    ),
+}
+
+_PRIVATE_ATTRS = TOOL_ATTRS | {"_build": attr.label(default = "@torch//:selected", cfg = _split)}
+
+_torch_extension = rule(implementation = lambda ctx: _providers(ctx, is_module = True), attrs = _EXTENSION_ATTRS | _PRIVATE_ATTRS)
+_torch_library = rule(implementation = lambda ctx: _providers(ctx, is_module = False), attrs = _LIBRARY_ATTRS | _PRIVATE_ATTRS)
+
+DOCUMENTED = struct(extension = _torch_extension, library = _torch_library)
+
+_CUDA_DEPS = [Label("@torch//:optional_cuda")]
+
+def torch_extension(name, deps = [], cxxopts = [], **kwargs):
+    """An `ml_abi_extension` for the selected torch releases, or one file for torch's stable ABI.
+
+    Each variant compiles as C++20 against the headers, libraries, pybind11 and C++ ABI flag of its
+    own release. With a .cu file in `srcs`, it also depends on `@torch//:cuda`.
+
+    Args:
+      name: The target's name.
+      deps: C++ dependencies besides torch.
+      cxxopts: Options for the C++ sources, after `-std=c++20`.
+      **kwargs: The attributes below, and those of `ml_cuda_library`.
+    """
+    own = {"cxxopts": ["-std=c++20"] + cxxopts, "deps": deps + [TORCH]}
+    declare_variants(_torch_extension, _EXTENSION_ATTRS, name, kwargs | own, _CUDA_DEPS)
+
+def torch_library(name, deps = [], cxxopts = [], **kwargs):
+    """A `torch_extension` with no Python module: a library of operators, and `<name>.py`, whose import registers them.
+
+    It needs no Python headers, and its wheel is tagged `py3-none`. It holds all of its direct `deps`.
+
+    Args:
+      name: The target's name.
+      deps: C++ dependencies besides torch.
+      cxxopts: Options for the C++ sources, after `-std=c++20`.
+      **kwargs: The attributes below, and those of `ml_cuda_library`.
+    """
+    own = {"cxxopts": ["-std=c++20"] + cxxopts, "deps": deps + [LIBTORCH], "is_module": False}
+    declare_variants(_torch_library, _LIBRARY_ATTRS, name, kwargs | own, _CUDA_DEPS)

@@ -1,0 +1,136 @@
+"""The `cuda` module extension: NVIDIA's pip packages, or a toolkit on disk, behind one repository that selects."""
+
+load("//rules/private:version.bzl", "release_numbers")
+load("//rules/private/python:platforms.bzl", "CPUS")
+load(":cuda_parts.bzl", "COMPONENTS", "cuda_download", "cuda_folder", "folder_problem", "pin_problem", "pinned_version")
+load(":pins.bzl", "read_pins")
+load(":pip.bzl", "local_source")
+load(":pip_extension.bzl", "INDEX_ATTRS")
+
+visibility("//rules/...")
+
+# The name by which the rules know the repository. In a WORKSPACE, `cuda` may be rules_cuda's.
+OWN_NAME = "ml_wheel_cuda"
+
+_SHIPPED = {version: Label("//third_party:pins/cuda_%s.json" % version.replace(".", "_")) for version in ["13.0", "13.2"]}
+
+_START = """\
+load("{rules}", "cuda_compiler", "cuda_component", "cuda_release")
+
+package(default_visibility = ["//visibility:public"])
+
+cuda_release(name = "release", problems = {problems})
+
+config_setting(name = "disabled", flag_values = {{":release": "none"}})
+
+alias(name = "cuda", actual = ":runtime")
+
+alias(name = "headers", actual = ":runtime_headers")
+"""
+
+_DEFAULT = "//conditions:default"
+
+def _call(rule, **attributes):
+    """A dict among the values stands for a select."""
+    texts = ["%s = %s" % (key, ("select(%r)" if type(value) == "dict" and key != "flag_values" else "%r") % (value,)) for key, value in attributes.items()]
+    return "\n%s(%s)\n" % (rule, ", ".join(texts))
+
+def _prefix(version):
+    return "%s_%s" % (OWN_NAME, version.replace(".", "_"))
+
+def _hub_impl(rctx):
+    problems, calls, compilers = {}, [], {_DEFAULT: []}
+    repositories, versions = {name: {} for name in COMPONENTS}, {name: {_DEFAULT: ""} for name in COMPONENTS}
+    pin_files = {version: label for label, versions in rctx.attr.pins.items() for version in versions.split(" ")}
+    for release in json.decode(rctx.attr.releases):
+        version = release["version"]
+        label = pin_files.get(version)
+        folder = local_source(rctx, release["path"], release["path_env"])
+        pins = {} if folder else read_pins(rctx, label)
+        problems[version] = folder_problem(rctx, folder, version) if folder else pin_problem(pins, label, version)
+        for cpu in CPUS:
+            constraints = ["@platforms//cpu:" + cpu, "@platforms//os:linux"]
+            calls.append(_call("config_setting", name = "is_%s_%s" % (version, cpu), constraint_values = constraints, flag_values = {":release": version}))
+            for name in COMPONENTS:
+                when, own = ":is_%s_%s" % (version, cpu), "folder//:%s_" % name if folder else "%s_%s//:" % (name, cpu)
+                repositories[name][when] = "@%s_%s" % (_prefix(version), own)
+                versions[name][when] = pinned_version(pins, name)
+        nvcc = {":on_" + cpu: ["@%s_%s//:compiler" % (_prefix(version), "folder" if folder else "compiler_" + cpu)] for cpu in CPUS}
+        calls.append(_call("filegroup", name = "compiler_" + version, srcs = nvcc | {_DEFAULT: []}))
+        compilers |= {":is_%s_%s" % (version, cpu): [":compiler_" + version] for cpu in CPUS}
+
+    calls += [_call("config_setting", name = "on_" + cpu, constraint_values = ["@platforms//cpu:" + cpu, "@platforms//os:linux"]) for cpu in CPUS]
+    calls.append(_call("cuda_compiler", name = "compiler", release = ":release", srcs = compilers))
+    for name, component in COMPONENTS.items():
+        targets = {name: ("cc", ""), name + "_headers": ("headers", "_headers")} | ({"optional_runtime": ("cc", "")} if name == "runtime" else {})
+        for target, (part, ending) in targets.items():
+            calls.append(_call(
+                "cuda_component",
+                name = target,
+                deps = [":" + dep + ending for dep in component.deps],
+                is_optional = target == "optional_runtime",
+                library = {when: start + part for when, start in repositories[name].items()} | {_DEFAULT: None},
+                release = ":release",
+                version = versions[name],
+            ))
+    rctx.file("BUILD.bazel", _START.format(problems = problems, rules = Label("//rules/private/cuda:toolkit.bzl")) + "".join(calls))
+
+cuda_hub = repository_rule(
+    implementation = _hub_impl,
+    attrs = {
+        "pins": attr.label_keyed_string_dict(doc = "Maps pin files to their releases."),
+        "releases": attr.string(doc = "A JSON list with the `version`, `path` and `path_env` of each.", default = "[]"),
+    },
+)
+
+def _declare(name, releases):
+    declared, pins = {}, {}
+    for release in releases:
+        version = release["version"]
+        if len(release_numbers(version) or []) != 2:
+            fail("cuda.release: `version` is %r. Use two numbers, such as 13.0." % version)
+        if version in declared:
+            fail("cuda.release: %s is declared twice." % version)
+        index = {key: release.get(key) for key in INDEX_ATTRS} | {"pins": release.get("pins") or _SHIPPED.get(version)}
+        place = {key: release.get(key, "") for key in ("path", "path_env")}
+        for part in COMPONENTS.keys() + ["compiler"]:
+            for cpu in CPUS:
+                cuda_download(name = "%s_%s_%s" % (_prefix(version), part, cpu), cpu = cpu, part = part, version = version, **index)
+        cuda_folder(name = _prefix(version) + "_folder", **place)
+        declared[version] = place | {"version": version}
+        if index["pins"]:
+            pins[index["pins"]] = (pins.get(index["pins"], "") + " " + version).strip()
+    for hub in {OWN_NAME: None, name: None}:
+        cuda_hub(name = hub, pins = pins, releases = json.encode(declared.values()))
+
+_ATTRS = INDEX_ATTRS | {
+    "path": attr.string(doc = "An installed toolkit to use instead of pip's packages, such as /usr/local/cuda-12.8. CUDA 12 needs one."),
+    "path_env": attr.string(doc = "An environment variable that, when set, overrides `path`."),
+    "pins": attr.label(doc = "The pin file. It is optional for %s." % " and ".join(_SHIPPED)),
+    "version": attr.string(doc = "The release: two numbers, such as 13.0.", mandatory = True),
+}
+
+def _cuda_impl(mctx):
+    _declare("cuda", [{key: getattr(tag, key) for key in _ATTRS} for module in mctx.modules if module.is_root for tag in module.tags.release])
+    return mctx.extension_metadata(reproducible = True)
+
+cuda = module_extension(
+    implementation = _cuda_impl,
+    doc = """The CUDA releases to compile with. Only the root module's declarations count.
+
+`@cuda` has the libraries %s, each downloaded when it is first used.
+`:cublas_headers` and the like link nothing. The condition `:disabled` holds in a build without CUDA.""" % ", ".join(["`:%s`" % name for name in COMPONENTS]),
+    tag_classes = {"release": tag_class(doc = "A release. The first is the default.", attrs = _ATTRS)},
+)
+
+def cuda_releases(versions, name = "cuda", **kwargs):
+    """Declares `@cuda`. Call it before `rules_ml_wheel_setup`.
+
+    Args:
+      versions: The releases.
+      name: The repository's name.
+      **kwargs: The other attributes of `cuda.release`.
+    """
+    if native.existing_rule(OWN_NAME):
+        fail("cuda_releases must be called once, before rules_ml_wheel_setup.")
+    _declare(name, [kwargs | {"version": version} for version in versions])

@@ -1,0 +1,65 @@
+"""What the repositories of torch have, beyond those of any framework."""
+
+visibility("private")
+
+_CC = """
+cc_library(
+    name = "libtorch_headers",
+    hdrs = glob([folder + "/**" for folder in {includes}], allow_empty = True),
+    includes = {includes},
+    deps = [":cxx_abi", "%s"],
+)
+
+cc_library(name = "headers", deps = [":libtorch_headers"] + {deps})
+
+_LIBRARIES = {libraries}
+
+cc_library(name = "libtorch", srcs = _LIBRARIES[:-1], deps = [":libtorch_headers"])
+
+cc_library(name = "cc", srcs = _LIBRARIES[-1:], deps = [":headers", ":libtorch"])
+
+cc_library(name = "cuda_libraries", srcs = glob(["site-packages/torch/lib/*_cuda.so"], allow_empty = True))
+""" % Label("//rules/private/abi:target_version")
+
+TARGETS = ["cuda_libraries", "libtorch"]
+
+def torch_contents(has_cuda):
+    """The attributes of a release's `pip_repository`."""
+    return dict(
+        cc_template = _CC,
+        cxx_abi_library = "torch/lib/libc10.so",
+        deps = [Label("//rules:python_headers")],
+        includes = ["torch/include", "torch/include/torch/csrc/api/include"],
+        libraries = ["torch/lib/lib%s.so" % name for name in ["c10", "torch", "torch_cpu", "torch_python"]],
+        more_files = ["torch/version.py"] + (["torch/lib/libc10_cuda.so", "torch/lib/libtorch_cuda.so"] if has_cuda else []),
+    )
+
+HUB_LOADS = 'load("%s", "cuda_fitness", "torch_cuda")\n' % Label("//rules/private/abi:torch_targets.bzl")
+
+# ATen's CUDA headers include those of three more libraries, 770 MB of downloads that the stable ABI does without.
+HUB_TARGETS = """
+cuda_fitness(name = "cuda_fitness", cuda = "{cuda}:release", torch = ":selected")
+
+config_setting(name = "has_cuda", flag_values = {{":cuda_fitness": "fits"}})
+
+config_setting(name = "has_aten_cuda", flag_values = {{":cuda_fitness": "fits", "{stable_abi}": ""}})
+
+[
+    torch_cuda(
+        name = name,
+        fitness = ":cuda_fitness",
+        is_optional = name != "cuda",
+        deps = [":libtorch"] + select({{
+            ":has_cuda": [":cuda_libraries", "{cuda}:runtime"],
+            "//conditions:default": [],
+        }}) + select({{
+            ":has_aten_cuda": ["{cuda}:cusolver_headers"],
+            "//conditions:default": [],
+        }}),
+    )
+    for name in ["cuda", "optional_cuda"]
+]
+""".format(
+    cuda = str(Label("@ml_wheel_cuda//:release")).rpartition(":")[0],
+    stable_abi = Label("//rules/private/abi:stable_abi"),
+)

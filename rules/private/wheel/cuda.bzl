@@ -1,0 +1,32 @@
+"""What a wheel's files take from CUDA."""
+
+load(":collect.bzl", "CollectedInfo")
+
+visibility("private")
+
+def wheel_cuda(targets, files):
+    """Sums it up.
+
+    Args:
+      targets: The wheel's dependencies, under the aspect `collect`.
+      files: The Files that it ships, or may bundle.
+
+    Returns:
+      None if they use no CUDA. Else a struct of the `release`, the `architectures` that were compiled
+      for, the names of the `files` that hold such code, and the `libraries` as `cuda_use` takes them.
+    """
+    pairs = depset(transitive = [target[CollectedInfo].cuda_files for target in targets if CollectedInfo in target]).to_list()
+    names = {file.basename: None for file in files} if pairs else {}
+    uses = [(name, use) for name, use in pairs if name in names]
+    if not uses:
+        return None
+    return struct(
+        architectures = depset([name for _, use in uses for name in use.architectures]).to_list(),
+        files = sorted({name: None for name, use in uses if use.architectures}),
+        libraries = dict(sorted([library for _, use in uses for library in use.libraries])),
+        release = uses[0][1].release,
+    )
+
+def linked_request(cuda):
+    """The part of a relink request that says which of NVIDIA's packages were linked."""
+    return {"linked": {"layout": "cuda" + cuda.release.partition(".")[0], "versions": cuda.libraries}} if cuda else {}

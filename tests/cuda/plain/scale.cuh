@@ -1,0 +1,3 @@
+#pragma once
+
+inline __device__ float scaled(float x) { return 2 * x; }

@@ -1,0 +1,73 @@
+"""`stable-abi`: a file for torch's stable ABI uses nothing else of torch, and nothing too new."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from mlwheel.audit.loading import Loading
+from mlwheel.audit.names import demangled, listed
+from mlwheel.audit.subject import Finding, Subject
+from mlwheel.audit.waivers import summed_up
+from mlwheel.native.stable_abi import first_releases, is_stable_name, parse_release
+
+_CHECK = "stable-abi"
+_MANGLED_NAMESPACE = re.compile(r"2at|3c10|4c10d|6caffe2|5torch")
+_UNSTABLE_NAME = re.compile(r"\b(at|c10d?|caffe2|torch(?!::stable|::headeronly))::")
+
+
+def check(subject: Subject, loading: Loading) -> Iterator[Finding]:
+    asked = subject.options.stable_abi
+    targets = dict.fromkeys(subject.natives if asked else (), asked)
+    for member, native in subject.natives.items():
+        for loaded in _with_libraries(member, loading) if native.stable_abi else ():
+            older = min(targets.get(loaded, native.stable_abi), native.stable_abi, key=parse_release)
+            targets[loaded] = older
+    for member, target in targets.items():
+        yield from _check_file(subject, member, target, _with_libraries(member, loading)[1:])
+
+
+def _with_libraries(member: str, loading: Loading) -> list[str]:
+    members = [member]
+    for user in members:
+        members += [m for m in loading.files[user].bundled.values() if m not in members]
+    return members
+
+
+def _check_file(
+    subject: Subject, member: str, target: str, libraries: list[str]
+) -> Iterator[Finding]:
+    native, known = subject.natives[member], first_releases()
+    from_torch = set(native.unresolved.from_torch if native.unresolved else ())
+    own = [subject.natives[library].facts for library in libraries]
+    names = [
+        name
+        for name in native.facts.unversioned_imports
+        if (name in from_torch or is_stable_name(name) or _is_in_its_namespaces(name))
+        and not any(facts.exports_any([name]) for facts in own)
+    ]
+    unstable = [name for name in names if not is_stable_name(name)]
+    yield from summed_up(unstable, partial(_unstable, member), subject.options.waivers)
+
+    wanted, newest = parse_release(target), max(known.values())
+    for name in filter(is_stable_name, names):
+        if name in known and known[name] > wanted:
+            cause = "which came with torch {}.{}".format(*known[name])
+        elif name not in known and wanted <= newest:
+            cause = "which is not in the stable ABI of torch {}.{}".format(*newest)
+        else:
+            continue
+        message = f"it uses {name}, {cause}, and it is for {target}. Avoid that, or raise the target"
+        yield Finding(_CHECK, member, message, name)
+
+
+def _is_in_its_namespaces(symbol: str) -> bool:
+    """Or it takes a type from there, whose layout may change."""
+    return bool(_MANGLED_NAMESPACE.search(symbol) and _UNSTABLE_NAME.search(demangled(symbol)))
+
+
+def _unstable(member: str, symbols: list[str]) -> Finding:
+    message = (
+        f"it uses {listed(symbols, demangled)}, outside torch's stable ABI. Use only the headers "
+        "in torch/csrc/stable and torch/headeronly, or build it for each torch release"
+    )
+    return Finding(_CHECK, member, message, demangled(symbols[0]), symbol=symbols[0])

@@ -1,0 +1,83 @@
+"""`variant`: a wheel variant's files run on the machines that its properties admit."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from mlwheel import gpus
+from mlwheel.audit.checks.gpu import lacking
+from mlwheel.audit.facts import Facts
+from mlwheel.audit.subject import Finding, Subject
+from mlwheel.wheel import variant
+
+_CHECK = "variant"
+_BOUND = "cuda_version_lower_bound"
+_KINDS = {"real": "sm", "virtual": "compute"}
+# PTX 9.2 came with CUDA 13.2.
+_PTX_TO_CUDA_MAJOR = 4
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    wheel = subject.wheel
+    if not wheel.variants:
+        return
+    file = f"{wheel.dist_info}/{variant.FILE_NAME}"
+    ((label, properties),) = wheel.variants.by_label.items()
+    if not wheel.identity.variant:
+        message = f"it is for the variant {label}, which its name lacks, so any machine installs it"
+        yield Finding(_CHECK, file, f"{message}. Put -{label} before .whl", label, "warning")
+    if (label == variant.NULL) == any(properties.values()):
+        message = f"{variant.NULL} is the label of the variant without properties, and of no other"
+        yield Finding(_CHECK, file, f"{message}. Change the label or the properties", label)
+    for namespace in sorted(properties.keys() - wheel.variants.namespaces):
+        message = f"it uses the namespace {namespace}. Add that to its default-priorities"
+        yield Finding(_CHECK, file, message, namespace)
+
+    nvidia = properties.get("nvidia", {})
+    yield from _architectures(subject, file, nvidia.get("sm_arch", []))
+    has_ptx = any(value.endswith("_virtual") for value in nvidia.get("sm_arch", []))
+    for bound in nvidia.get(_BOUND, []):
+        yield from _driver(subject, file, bound, has_ptx)
+
+
+def _architectures(subject: Subject, file: str, values: list[str]) -> Iterator[Finding]:
+    for value in values:
+        if not (parts := re.fullmatch(r"(\d+)_(real|virtual)", value)):
+            message = f"no GPU has the sm_arch {value}. Write it like 90_real or 90_virtual"
+            yield Finding(_CHECK, file, message, value)
+            continue
+        wanted = str(gpus.Nvidia(_KINDS[parts[2]], parts[1], ""))
+        fix = f"The variant claims sm_arch :: {value}: build for that, or drop the property"
+        findings = list(lacking(subject, _CHECK, wanted, subject.natives, fix))
+        # A file that the rules did not compile may hold a fast path for a few GPUs.
+        is_anywhere = any(
+            gpus.satisfying(wanted).intersection(native.facts.gpu_architectures)
+            for native in subject.natives.values()
+        )
+        for finding in findings:
+            is_optional = is_anywhere and finding.file not in subject.options.compiled_for
+            yield replace(finding, severity="warning") if is_optional else finding
+
+
+def _driver(subject: Subject, file: str, bound: str, has_ptx: bool) -> Iterator[Finding]:
+    if not (parts := re.fullmatch(r"(\d{1,4})(?:\.(\d{1,4}))?", bound)):
+        yield Finding(_CHECK, file, f"its {_BOUND} is {bound}. Write it like 13.0", _BOUND)
+        return
+    for member, native in subject.natives.items():
+        oldest, cause = max(_needs(native.facts, has_ptx), default=((0, 0), ""))
+        if oldest > (int(parts[1]), int(parts[2] or 0)):
+            message = (
+                f"it needs a driver for CUDA {oldest[0]}.{oldest[1]}, since it {cause}, and the "
+                f"variant's {_BOUND} is {bound}. Raise that, or build with an older CUDA"
+            )
+            yield Finding(_CHECK, member, message, _BOUND)
+
+
+def _needs(facts: Facts, has_ptx: bool) -> Iterator[tuple[tuple[int, int], str]]:
+    """Machine code runs under any driver of its major. PTX needs one that is as new as it is."""
+    for name in facts.linkage.needed:
+        if runtime := re.fullmatch(r"libcudart(?:-\w+)?\.so\.(\d{1,4})(\.\d+)*", name):
+            yield (int(runtime[1]), 0), f"links to {name}"
+    major, minor = facts.ptx_version
+    if major:
+        yield (major + _PTX_TO_CUDA_MAJOR, minor if has_ptx else 0), f"has PTX {major}.{minor}"
