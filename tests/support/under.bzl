@@ -1,9 +1,9 @@
 """The files of some targets, under each of several values of a setting."""
 
-def _under(setting):
+def _under(setting, spell = lambda value: value):
     name = str(Label(setting))
     each = transition(
-        implementation = lambda _, attr: [{name: value} for value in attr.values],
+        implementation = lambda _, attr: [{name: spell(value)} for value in attr.values],
         inputs = [],
         outputs = [name],
     )
@@ -14,3 +14,4 @@ def _under(setting):
 
 under_abis = _under("//rules/settings:abi")
 under_jax = _under("//rules/settings:jax_version")
+under_torch_abis = _under("//rules/settings:torch_abis", lambda value: value.split(","))

@@ -125,9 +125,10 @@ class Environment:
         self.pip("install", "--no-index", "--no-compile", *folders, *arguments, **options)
         return self
 
-    def uv(self, *arguments):
+    def uv(self, *arguments, env=()):
         (uv,) = TOOLS.glob("uv-*.data/scripts/uv")
-        run(uv, "pip", *arguments, "--no-config", "--no-cache", "--python", self.python, env={})
+        options = ["--no-config", "--no-cache", "--python", self.python]
+        run(uv, "pip", *arguments, *options, env=dict(env))
 
     def install_with_uv(self, *arguments):
         self.uv("install", "--no-index", *arguments)

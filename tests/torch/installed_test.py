@@ -72,3 +72,11 @@ def test_a_module_of_the_stable_abi_with_a_bare_entry_point():
     from operators import _C
 
     assert _C.float32 == 6
+
+
+def test_importing_a_library_registers_its_operators():
+    assert not hasattr(torch.ops.each, "minor")
+    from each import _ops
+
+    assert f"2.{torch.ops.each.minor()}" == SERIES
+    assert str(Path(_ops.__file__).with_name(f"_ops_{SUFFIX}.so")) in torch.ops.loaded_libraries

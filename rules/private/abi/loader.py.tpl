@@ -27,10 +27,9 @@ def _numbers(version):
 
 def _refusal(reason):
     bundled = ", ".join(variant[0] for variant in _VARIANTS)
-    bundled += " or later" if _FALLBACK else ""
     return ImportError(
         f"{__name__} is built for {_FRAMEWORK} {bundled}, and {reason}. "
-        f"Install one of those releases of {_FRAMEWORK}.",
+        f"Install one of those releases of {_FRAMEWORK}{', or a later one' if _FALLBACK else ''}.",
         name=__name__,
     )
 
@@ -61,13 +60,12 @@ def _wrong_build(torch, what):
     )
 
 
-def _open(path):
+def _open(folder, library):
     try:
         # The loader finds an open library by its SONAME, so its symbols need not be global.
-        ctypes.CDLL(path, os.RTLD_LOCAL | os.RTLD_NOW)
+        ctypes.CDLL(os.path.join(folder, library), os.RTLD_LOCAL | os.RTLD_NOW)
     except OSError as error:
-        message = f"{__name__} needs {os.path.basename(path)}: {error}"
-        raise ImportError(message, name=__name__) from error
+        raise ImportError(f"{__name__} needs {library}: {error}", name=__name__) from error
 
 
 def _load(variant, libraries):
@@ -75,7 +73,7 @@ def _load(variant, libraries):
         importlib.import_module(name)
     folder = os.path.dirname(os.path.abspath(__file__))
     for library in libraries:
-        _open(os.path.join(folder, library))
+        _open(folder, library)
 
     path = os.path.join(folder, variant)
     if _IS_MODULE:
@@ -85,7 +83,7 @@ def _load(variant, libraries):
         spec.loader.exec_module(module)
     else:
         # First, because torch's own error leaves the cause out.
-        _open(path)
+        _open(folder, variant)
         sys.modules["torch"].ops.load_library(path)
 
 

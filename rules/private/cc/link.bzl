@@ -1,6 +1,8 @@
 """Links a shared object. `ml_extension` and `ml_shared_library` both come down to this."""
 
 load("@bazel_skylib//lib:paths.bzl", "paths")
+load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("@rules_cc//cc/common:cc_shared_library_info.bzl", "CcSharedLibraryInfo")
@@ -23,6 +25,7 @@ LINK_ATTRS = SHARING_ATTRS | {
         cfg = default_visibility,
         providers = [CcSharedLibraryInfo],
     ),
+    "_stable_abi": attr.label(default = "//rules/private/abi:stable_abi"),
 }
 
 # `import torch` loads these, so none is linked for its side effects. And libtorch_python.so is built
@@ -93,7 +96,7 @@ def link(ctx, *, library, file_name, soname, exports, hidden_library = None, ent
 
     file = ctx.actions.declare_file(paths.join(paths.dirname(ctx.label.name), file_name))
     optional = depset([lib for lib in libraries if lib.basename in _ONLY_IF_USED]).to_list()
-    flags, scripts = ["-Wl,-soname," + soname] + _as_needed(ctx, file, optional), []
+    flags, scripts = ["-Wl,-soname," + soname] + _as_needed(ctx, cc, file, optional), []
     if entry_point:
         # It may be in a dependency's archive, where nothing else refers to it.
         flags.append("-Wl,--undefined=" + entry_point)
@@ -201,7 +204,7 @@ def _unhidden(ctx, cc, item, entry_point):
         libraries.append(library)
     return with_libraries(item, libraries)
 
-def _as_needed(ctx, output, libraries):
+def _as_needed(ctx, cc, output, libraries):
     """Bazel cannot put a flag around some of the libraries, so these are named by flags alone."""
     if not libraries:
         return []
@@ -211,4 +214,16 @@ def _as_needed(ctx, output, libraries):
 
     ways = [relative_path(place(file), place(output)) for file in libraries for place in (in_runfiles, lambda file: file.path)]
     folders = ["-L" + file.dirname for file in libraries] + ["-Wl,-rpath,$ORIGIN/" + paths.dirname(way) for way in ways]
-    return depset(folders).to_list() + ["-Wl,--push-state,--as-needed"] + ["-l:" + file.basename for file in libraries] + ["-Wl,--pop-state"]
+    names = ["-l:" + file.basename for file in libraries]
+
+    # torch exports its copy of the newer parts of libstdc++, which no later release need do. So those come first.
+    runtime = _cxx_runtime(cc) if ctx.attr._stable_abi[BuildSettingInfo].value else []
+    return depset(folders).to_list() + ["-Wl,--push-state,--as-needed"] + runtime + names + ["-Wl,--pop-state"]
+
+def _cxx_runtime(cc):
+    flags = cc_common.get_memory_inefficient_command_line(
+        action_name = ACTION_NAMES.cpp_link_dynamic_library,
+        feature_configuration = cc.features,
+        variables = cc_common.create_link_variables(cc_toolchain = cc.toolchain, feature_configuration = cc.features, is_linking_dynamic_library = True),
+    )
+    return [flag for flag in flags if flag.startswith("-l") and "stdc++" in flag]

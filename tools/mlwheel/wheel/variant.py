@@ -72,8 +72,7 @@ def _checked(text: str, form: re.Pattern[str]) -> str:
 def _properties(stated: Properties) -> Properties:
     return {
         _checked(namespace, _NAME): {
-            _checked(feature, _NAME): _values(values)
-            for feature, values in features.items()
+            _checked(feature, _NAME): _values(values) for feature, values in features.items()
         }
         for namespace, features in stated.items()
     }

@@ -28,7 +28,9 @@ def lacking(
 ) -> Iterator[Finding]:
     """Each of the members that has a vendor's code must have this, and at least one must."""
     found = {member: subject.natives[member].facts.gpu_architectures for member in sorted(members)}
-    found = {m: names for m, names in found.items() if gpus.is_amd(wanted) in map(gpus.is_amd, names)}
+    found = {
+        m: names for m, names in found.items() if gpus.is_amd(wanted) in map(gpus.is_amd, names)
+    }
     if not found:
         message = f"no file has code for {wanted} or any other such GPU. {fix}"
         yield Finding(check, subject.wheel.path.name, message, wanted)

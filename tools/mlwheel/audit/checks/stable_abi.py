@@ -12,6 +12,7 @@ from mlwheel.native.stable_abi import first_releases, is_stable_name, parse_rele
 
 _CHECK = "stable-abi"
 _MANGLED_NAMESPACE = re.compile(r"2at|3c10|4c10d|6caffe2|5torch")
+_STANDARD_NAME = re.compile(r"_Z(T[VIST])?(N[KRO]*)?S[tsiod]")
 _UNSTABLE_NAME = re.compile(r"\b(at|c10d?|caffe2|torch(?!::stable|::headeronly))::")
 
 
@@ -20,7 +21,9 @@ def check(subject: Subject, loading: Loading) -> Iterator[Finding]:
     targets = dict.fromkeys(subject.natives if asked else (), asked)
     for member, native in subject.natives.items():
         for loaded in _with_libraries(member, loading) if native.stable_abi else ():
-            older = min(targets.get(loaded, native.stable_abi), native.stable_abi, key=parse_release)
+            older = min(
+                targets.get(loaded, native.stable_abi), native.stable_abi, key=parse_release
+            )
             targets[loaded] = older
     for member, target in targets.items():
         yield from _check_file(subject, member, target, _with_libraries(member, loading)[1:])
@@ -45,8 +48,10 @@ def _check_file(
         if (name in from_torch or is_stable_name(name) or _is_in_its_namespaces(name))
         and not any(facts.exports_any([name]) for facts in own)
     ]
-    unstable = [name for name in names if not is_stable_name(name)]
+    borrowed = [n for n in names if _STANDARD_NAME.match(n) and not _is_in_its_namespaces(n)]
+    unstable = [name for name in names if not (is_stable_name(name) or name in borrowed)]
     yield from summed_up(unstable, partial(_unstable, member), subject.options.waivers)
+    yield from summed_up(borrowed, partial(_borrowed, member), subject.options.waivers)
 
     wanted, newest = parse_release(target), max(known.values())
     for name in filter(is_stable_name, names):
@@ -56,7 +61,9 @@ def _check_file(
             cause = "which is not in the stable ABI of torch {}.{}".format(*newest)
         else:
             continue
-        message = f"it uses {name}, {cause}, and it is for {target}. Avoid that, or raise the target"
+        message = (
+            f"it uses {name}, {cause}, and it is for {target}. Avoid that, or raise the target"
+        )
         yield Finding(_CHECK, member, message, name)
 
 
@@ -71,3 +78,11 @@ def _unstable(member: str, symbols: list[str]) -> Finding:
         "in torch/csrc/stable and torch/headeronly, or build it for each torch release"
     )
     return Finding(_CHECK, member, message, demangled(symbols[0]), symbol=symbols[0])
+
+
+def _borrowed(member: str, symbols: list[str]) -> Finding:
+    message = (
+        f"it takes {listed(symbols, demangled)} from torch's copy of the C++ library, which a "
+        "later torch may lack. Have the C++ toolchain name -lstdc++ among its link flags"
+    )
+    return Finding(_CHECK, member, message, demangled(symbols[0]), "warning", symbols[0])

@@ -1,0 +1,56 @@
+"""Wheels with CUDA code and no torch. What they compute here needs no GPU."""
+
+import pytest
+
+from tests.cuda import cuobjdump
+from tests.support import binaries, runfiles, wheels
+
+
+@pytest.fixture(scope="module")
+def module(tmp_path_factory):
+    return wheels.unpack(runfiles.file("wheel"), tmp_path_factory.mktemp("w")) / "plain/_gpu.so"
+
+
+def test_it_has_the_code_that_the_flag_asks_for(module):
+    assert cuobjdump.architectures(module) == {"sm_80", "sm_90", "compute_90"}
+    assert "scale_kernel" in cuobjdump.kernels(module)
+    assert "generated_kernel" in cuobjdump.kernels(module)
+
+
+def test_host_code_is_hidden(module):
+    assert binaries.exports(module) == {"PyInit__gpu"}
+
+
+def test_the_search_path_has_just_what_is_linked(module):
+    assert "libcudart.so.13" in binaries.dynamic(module).needed
+    assert binaries.dynamic(module).runpath == ["$ORIGIN/../nvidia/cu13/lib"]
+
+
+@pytest.mark.parametrize(
+    ("name", "requirements"),
+    [
+        ("wheel", ["nvidia-cuda-runtime>=13.0,<14"]),
+        ("bundled", ["nvidia-cuda-runtime>=13.0,<14"]),
+        ("random", ["nvidia-cuda-runtime>=13.0,<14", "nvidia-curand>=10.4,<11"]),
+        ("toolkit", ["cuda-toolkit[cudart]==13.0.*"]),
+        ("provided", None),
+        ("unlinked", ["nvidia-curand>=10.4,<11"]),
+    ],
+)
+def test_requirements_follow_from_what_is_linked(name, requirements):
+    wheel = runfiles.file(name)
+    assert wheels.headers(wheel).get_all("Requires-Dist") == requirements
+    assert not [member for member in wheels.names(wheel) if "libcu" in member]
+
+
+def test_pip_brings_the_libraries_and_the_loader_takes_those(tmp_path):
+    environment = wheels.Environment(tmp_path)
+    environment.install(*map(runfiles.file, ["wheel", "random"]), find_links=runfiles.files("cuda"))
+    values, maps = environment.evaluate(
+        "from plain import _gpu, _random",
+        "[[_gpu.value(), _random.value()], open('/proc/self/maps').read()]",
+    )
+    assert values == [13000 + 9, 10400]
+    loaded = {line.split()[-1] for line in maps.splitlines() if "/libcu" in line}
+    folder = environment.site_packages / "nvidia/cu13/lib"
+    assert loaded == {f"{folder}/libcudart.so.13", f"{folder}/libcurand.so.10"}
