@@ -4,64 +4,22 @@ import json
 import shutil
 
 import pytest
-from packaging.tags import sys_tags
 
-from tests.support import bazel, binaries, server, wheels
+from tests.e2e.stand_in import BUILD, EXTENSION, SOURCE, TAG, stand_in
+from tests.support import bazel, server, wheels
 
 TARGET = "//:wheel"
 FLAG = "--@rules_ml_wheel//rules/settings:torch_abis"
 # Each release's _GLIBCXX_USE_CXX11_ABI.
 RELEASES = {"1.1.0": 0, "1.2.0": 1, "1.3.0": 1}
 
-BUILD = """
-    load("@rules_ml_wheel//rules:defs.bzl", "ml_wheel", "torch_extension")
-    torch_extension(name = "ext", srcs = ["ext.cc"])
-    ml_wheel(name = "wheel", distribution = "ext", version = "1", deps = [":ext"])
-"""
-SOURCE = """
-    #include <Python.h>
-    #include <c10/name.h>
-    #include <pybind11/pybind11.h>
-    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "ext", nullptr, -1};
-    PyMODINIT_FUNC PyInit_ext() {
-      PyObject* module = PyModule_Create(&definition);
-      PyModule_AddStringConstant(module, "library", c10::Name().c_str());
-      PyModule_AddStringConstant(module, "pybind11", PYBIND11_OF);
-      PyModule_AddIntConstant(module, "cxx11_abi", _GLIBCXX_USE_CXX11_ABI);
-      return module;
-    }
-"""
-
-
-def stand_in(folder, release, cxx11_abi):
-    """Like torch's, its library passes a std::string, so the wrong flag leaves it undefined."""
-    source = f'#include <string>\nnamespace c10 {{ std::string Name() {{ return "{release}"; }} }}'
-    flag = f"-D_GLIBCXX_USE_CXX11_ABI={cxx11_abi}"
-    binaries.library(folder / "torch/lib/libc10.so", source, flag, compiler="g++", language="c++")
-    for name in ("torch", "torch_cpu", "torch_python"):
-        binaries.library(folder / f"torch/lib/lib{name}.so")
-    files = {
-        "torch/__init__.py": "from torch.version import __version__",
-        "torch/version.py": f"__all__ = ['__version__']\n__version__ = '{release}+cpu'\n",
-        "torch/include/c10/name.h": "#include <string>\nnamespace c10 { std::string Name(); }",
-        "torch/include/c10/release.h": f"// {release}",
-        "torch/include/torch/version.h": (
-            f"#define TORCH_VERSION_MAJOR 1\n#define TORCH_VERSION_MINOR {release[2]}\n"
-        ),
-        "torch/include/pybind11/pybind11.h": f'#define PYBIND11_OF "{release}"',
-        "torch/include/torch/csrc/api/include/torch/all.h": "",
-    }
-    bazel.write_files(folder, files)
-    return {str(p.relative_to(folder)): p for p in folder.rglob("*") if p.is_file()}
-
 
 @pytest.fixture(scope="module")
 def index(tmp_path_factory):
     root = tmp_path_factory.mktemp("index")
-    tag = str(next(tag for tag in sys_tags() if "manylinux_2_17" in tag.platform))
     for release, cxx11_abi in RELEASES.items():
         files = stand_in(tmp_path_factory.mktemp("torch"), release, cxx11_abi)
-        wheels.make_wheel(root / "torch", "torch", release, files, tag=tag)
+        wheels.make_wheel(root / "torch", "torch", release, files, tag=TAG)
     with server.serve(root) as running:
         running.url, running.wheels = f"http://{running.address}/", list(root.glob("*/*.whl"))
         yield running
@@ -82,10 +40,8 @@ def pin(workspace, index, release):
 def workspace(tmp_path_factory, index):
     root = tmp_path_factory.mktemp("releases")
     checkout = bazel.copy_checkout(root / "checkout")
-    extension = 'torch = use_extension("@rules_ml_wheel//rules:extensions.bzl", "torch")\n'
-    extension += 'use_repo(torch, "torch")\n'
     with bazel.workspace(root / "consumer", checkout) as started:
-        module = bazel.consumer_module(checkout) + extension
+        module = bazel.consumer_module(checkout) + EXTENSION
         started.write({"MODULE.bazel": module, "BUILD.bazel": BUILD, "ext.cc": SOURCE})
         for release in ("1.1.0", "1.2.0"):
             declare(started, index, release)

@@ -1,7 +1,7 @@
 """The files of some targets, under each of several values of a setting."""
 
 def _under(setting, spell = lambda value: value):
-    name = str(Label(setting))
+    name = setting if "command_line_option" in setting else str(Label(setting))
     each = transition(
         implementation = lambda _, attr: [{name: spell(value)} for value in attr.values],
         inputs = [],
@@ -14,4 +14,5 @@ def _under(setting, spell = lambda value: value):
 
 under_abis = _under("//rules/settings:abi")
 under_jax = _under("//rules/settings:jax_version")
+under_platforms = _under("//command_line_option:platforms")
 under_torch_abis = _under("//rules/settings:torch_abis", lambda value: value.split(","))

@@ -2,8 +2,9 @@
 
 load("//rules/private:names.bzl", "matches", "normalize_name")
 load("//rules/private:version.bzl", "normalize_version", "with_suffix")
+load("//rules/private/cuda:architectures.bzl", "parse_architecture")
 load("//rules/private/repo:pins.bzl", "pin_key")
-load("//rules/private/wheel:identity.bzl", "wheel_file_name")
+load("//rules/private/wheel:identity.bzl", "split_wheel_file_name", "wheel_file_name")
 load("//rules/private/wheel:relink.bzl", "is_search_folder", "layouts_conflict")
 
 _RELEASES = ["1", "v1.0", "01.020", "1!2.0", "0!1", " 1.0", "1.", "1..0", ".1", "", "x", "a!1"]
@@ -17,11 +18,13 @@ _GLOBS = ["*", "a", "a*", "*b", "a?b", "*.so", "*.so*", "a*a*b", "*?b*", "ab*ab"
 _NAMES = ["My-Demo.pkg", "a__b-.C", "x"]
 _FOLDERS = ["nvidia/cudnn/lib", ".", "../lib", "a b", "", "/usr/lib", "a:b", "$ORIGIN/lib", "a/${LIB}"]
 _IDENTITIES = [
-    struct(abi = "none", build = build, name = name, platform = "linux_x86_64.any", python = "py2.py3", version = normalize_version(version))
+    struct(abi = "none", build = build, name = name, platform = "linux_x86_64.any", python = "py2.py3", variant = variant, version = normalize_version(version))
     for name in _NAMES
     for version in ["1", "v01.0-RC.2", "1!2.0.dev3", "2.13.0+CPU-a_b"]
     for build in ["", "0102", "1a_b.c"]
+    for variant in ["", "cu13.0_a", "1"]
 ]
+_GPUS = ["sm_90", "sm_90a", "sm_100f", "compute_120", "8.6", "9.0a", "12.1", "90", "8.10", "sm_", "sm_a", "sm_90af", "sm_9.0", "SM_90", "gfx942", ""]
 
 def _answers_impl(ctx):
     layouts = [file.basename.removesuffix(".json") for file in ctx.files._layouts]
@@ -31,10 +34,11 @@ def _answers_impl(ctx):
         "conflicts": [(one, other, layouts_conflict(one, other)) for one in layouts for other in layouts],
         "folders": {folder: is_search_folder(folder) for folder in _FOLDERS},
         "globs": [(path, glob, matches(path, [glob])) for path in _PATHS for glob in _GLOBS],
+        "gpus": {text: parse_architecture(text) for text in _GPUS},
         "names": {name: normalize_name(name) for name in _NAMES},
         "suffixes": [(v, s, with_suffix(v, s)) for v in ["2.21.0", "2.21.0rc1.post2.dev3+old"] for s in _SUFFIXES],
         "versions": {version: normalize_version(version) for version in versions},
-        "wheels": [(one, wheel_file_name(one), pin_key(one.name, one.version)) for one in _IDENTITIES],
+        "wheels": [(one, wheel_file_name(one), split_wheel_file_name(wheel_file_name(one)), pin_key(one.name, one.version)) for one in _IDENTITIES],
     }))
     return [DefaultInfo(files = depset([answers]))]
 

@@ -8,6 +8,7 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
 from mlwheel.errors import InputError
+from mlwheel.gpus import parse_nvidia
 from mlwheel.native.layout import check_directory, conflict, load_layout
 from mlwheel.wheel.identity import Identity, with_suffix
 from repo.host import pin_key
@@ -59,12 +60,19 @@ def test_a_new_suffix_replaces_an_old_one():
 
 
 def test_wheel_names_and_their_pin_keys():
-    assert len(ANSWERS["wheels"]) == 36
-    for fields, file_name, key in ANSWERS["wheels"]:
-        assert Identity(**fields).file_name == file_name
-        name, version, _, _ = parse_wheel_filename(file_name)
+    assert len(ANSWERS["wheels"]) == 108
+    for fields, file_name, parts, key in ANSWERS["wheels"]:
+        assert Identity(**fields).file_name == Identity(**parts).file_name == file_name
+        assert (parts["build"], parts["variant"]) == (fields["build"], fields["variant"])
+        name, version, _, _ = parse_wheel_filename(Identity(**fields).plain_file_name)
         assert (name, version) == (canonicalize_name(fields["name"]), Version(fields["version"]))
         assert pin_key(file_name) == key == f"{name}=={version.public}"
+
+
+def test_gpu_architectures():
+    parsed = {text: parse_nvidia(text) for text in ANSWERS["gpus"]}
+    assert ANSWERS["gpus"] == {text: one and str(one) for text, one in parsed.items()}
+    assert sum(map(bool, parsed.values())) == 7
 
 
 def test_only_the_cuda_majors_conflict():

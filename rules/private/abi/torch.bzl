@@ -1,5 +1,6 @@
 """`torch_extension` and `torch_library`."""
 
+load("@bazel_skylib//lib:paths.bzl", "paths")
 load("//rules/private:version.bzl", "release_numbers")
 load("//rules/private/cc:extension.bzl", "ExtensionInfo")
 load("//rules/private/tool:actions.bzl", "TOOL_ATTRS")
@@ -66,11 +67,17 @@ DOCUMENTED = struct(extension = _torch_extension, library = _torch_library)
 
 _CUDA_DEPS = [Label("@torch//:optional_cuda")]
 
+def _cxxopts(name, cxxopts, kwargs):
+    """torch's own build tools define the module's name, and most projects count on that."""
+    is_defined = "TORCH_EXTENSION_NAME" in repr([cxxopts, kwargs])
+    module = kwargs.get("module_name") or paths.basename(name)
+    return ["-std=c++20"] + ([] if is_defined or type(module) != "string" else ["-DTORCH_EXTENSION_NAME=" + module]) + cxxopts
+
 def torch_extension(name, deps = [], cxxopts = [], **kwargs):
     """An `ml_abi_extension` for the selected torch releases, or one file for torch's stable ABI.
 
     Each variant compiles as C++20 against the headers, libraries, pybind11 and C++ ABI flag of its
-    own release. With a .cu file in `srcs`, it also depends on `@torch//:cuda`.
+    own release, with `TORCH_EXTENSION_NAME` defined. With a .cu file in `srcs`, it also depends on `@torch//:cuda`.
 
     Args:
       name: The target's name.
@@ -78,7 +85,7 @@ def torch_extension(name, deps = [], cxxopts = [], **kwargs):
       cxxopts: Options for the C++ sources, after `-std=c++20`.
       **kwargs: The attributes below, and those of `ml_cuda_library`.
     """
-    own = {"cxxopts": ["-std=c++20"] + cxxopts, "deps": deps + [TORCH]}
+    own = {"cxxopts": _cxxopts(name, cxxopts, kwargs), "deps": deps + [TORCH]}
     declare_variants(_torch_extension, _EXTENSION_ATTRS, name, kwargs | own, _CUDA_DEPS)
 
 def torch_library(name, deps = [], cxxopts = [], **kwargs):
@@ -92,5 +99,5 @@ def torch_library(name, deps = [], cxxopts = [], **kwargs):
       cxxopts: Options for the C++ sources, after `-std=c++20`.
       **kwargs: The attributes below, and those of `ml_cuda_library`.
     """
-    own = {"cxxopts": ["-std=c++20"] + cxxopts, "deps": deps + [LIBTORCH], "is_module": False}
+    own = {"cxxopts": _cxxopts(name, cxxopts, kwargs), "deps": deps + [LIBTORCH], "is_module": False}
     declare_variants(_torch_library, _LIBRARY_ATTRS, name, kwargs | own, _CUDA_DEPS)

@@ -35,6 +35,9 @@ def _call(rule, **attributes):
     texts = ["%s = %s" % (key, ("select(%r)" if type(value) == "dict" and key != "flag_values" else "%r") % (value,)) for key, value in attributes.items()]
     return "\n%s(%s)\n" % (rule, ", ".join(texts))
 
+def _linux(cpu):
+    return ["@platforms//cpu:" + cpu, "@platforms//os:linux"]
+
 def _prefix(version):
     return "%s_%s" % (OWN_NAME, version.replace(".", "_"))
 
@@ -49,17 +52,17 @@ def _hub_impl(rctx):
         pins = {} if folder else read_pins(rctx, label)
         problems[version] = folder_problem(rctx, folder, version) if folder else pin_problem(pins, label, version)
         for cpu in CPUS:
-            constraints = ["@platforms//cpu:" + cpu, "@platforms//os:linux"]
-            calls.append(_call("config_setting", name = "is_%s_%s" % (version, cpu), constraint_values = constraints, flag_values = {":release": version}))
+            when = ":is_%s_%s" % (version, cpu)
+            compilers[when] = [":compiler_" + version]
+            calls.append(_call("config_setting", name = when[1:], constraint_values = _linux(cpu), flag_values = {":release": version}))
             for name in COMPONENTS:
-                when, own = ":is_%s_%s" % (version, cpu), "folder//:%s_" % name if folder else "%s_%s//:" % (name, cpu)
+                own = "folder//:%s_" % name if folder else "%s_%s//:" % (name, cpu)
                 repositories[name][when] = "@%s_%s" % (_prefix(version), own)
                 versions[name][when] = pinned_version(pins, name)
         nvcc = {":on_" + cpu: ["@%s_%s//:compiler" % (_prefix(version), "folder" if folder else "compiler_" + cpu)] for cpu in CPUS}
         calls.append(_call("filegroup", name = "compiler_" + version, srcs = nvcc | {_DEFAULT: []}))
-        compilers |= {":is_%s_%s" % (version, cpu): [":compiler_" + version] for cpu in CPUS}
 
-    calls += [_call("config_setting", name = "on_" + cpu, constraint_values = ["@platforms//cpu:" + cpu, "@platforms//os:linux"]) for cpu in CPUS]
+    calls += [_call("config_setting", name = "on_" + cpu, constraint_values = _linux(cpu)) for cpu in CPUS]
     calls.append(_call("cuda_compiler", name = "compiler", release = ":release", srcs = compilers))
     for name, component in COMPONENTS.items():
         targets = {name: ("cc", ""), name + "_headers": ("headers", "_headers")} | ({"optional_runtime": ("cc", "")} if name == "runtime" else {})

@@ -70,7 +70,8 @@ def _command(request: NvccRequest, scratch: Path) -> Iterator[str | Path]:
     if tuple(map(int, request.release.split("."))) >= _HAS_SEED_SINCE:
         yield f"--frandom-seed={re.sub(r'[^A-Za-z0-9]', '_', request.seed)}"
     yield from ("--keep", "--keep-dir", scratch, "-MD", "-MF", scratch / "used.d")
-    yield from (*for_nvcc, *request.options, "-c", request.source, "-o", request.output)
+    yield from (*for_nvcc, *request.options)
+    yield from ("-c", request.source, "-o", request.output)
 
 
 def _divided(options: tuple[str, ...]) -> tuple[list[str], list[str]]:

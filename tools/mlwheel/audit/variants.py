@@ -54,7 +54,8 @@ def resolve(
     missing = {name for name in imports if not is_python_symbol(name)}
     queue = list(needed)
     direct = list(queue)
-    read, from_torch = [], []
+    read = []
+    from_torch: list[str] = []
     for name in queue:
         if name in libraries:
             read.append(name)

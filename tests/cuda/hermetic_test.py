@@ -1,0 +1,94 @@
+"""nvcc in the sandbox: what it may read, when it runs again, and that its output is repeatable."""
+
+import pytest
+
+from tests.cuda import project
+from tests.support import bazel, runfiles
+
+RELEASE = 'cuda.release(version = "13.0")\n'
+TARGET = "//:wheel"
+
+
+@pytest.fixture(scope="module")
+def checkout(tmp_path_factory):
+    return bazel.copy_checkout(tmp_path_factory.mktemp("ours") / "checkout")
+
+
+@pytest.fixture(scope="module")
+def started(tmp_path_factory, checkout):
+    folder = tmp_path_factory.mktemp("first") / "project"
+    with bazel.workspace(folder, checkout, wheels=runfiles.files("cuda")) as workspace:
+        yield workspace
+
+
+@pytest.fixture
+def workspace(started, checkout):
+    project.write(started, checkout, RELEASE)
+    return started
+
+
+def test_it_runs_pip_s_nvcc_in_the_sandbox_and_fetches_no_other_library(workspace):
+    workspace.build(TARGET)
+    (action,) = (a for a in workspace.actions() if a["mnemonic"] == "MlWheelNvcc")
+    assert "sandbox" in action["runner"]
+    assert any(file["path"].endswith("/nvidia/cu13/bin/nvcc") for file in action["inputs"])
+    assert {name for name in workspace.fetched() if "cuda_13" in name} == {
+        "ml_wheel_cuda_13_0_compiler_x86_64",
+        "ml_wheel_cuda_13_0_runtime_x86_64",
+    }
+
+
+@pytest.mark.parametrize(
+    ("header", "text", "is_used"),
+    [
+        ("host.h", "#define OFFSET 1", True),
+        ("for sm_80.cuh", "#define FACTOR 3", True),
+        ("unused.h", "#error", False),
+    ],
+)
+def test_it_runs_again_for_just_the_headers_that_it_read(workspace, header, text, is_used):
+    before = workspace.build(TARGET).read_bytes()
+    workspace.write({f"include/{header}": text})
+    assert (workspace.build(TARGET).read_bytes() != before) == is_used
+    assert ("MlWheelNvcc" in workspace.executed()) == is_used
+
+
+def test_a_header_counts_from_when_it_is_included(workspace):
+    workspace.build(TARGET)
+    workspace.write(
+        {"include/host.h": '#include "unused.h"', "include/unused.h": "#define OFFSET 5"}
+    )
+    before = workspace.build(TARGET).read_bytes()
+    workspace.write({"include/unused.h": "#define OFFSET 6"})
+    assert workspace.build(TARGET).read_bytes() != before
+
+
+def test_a_header_that_is_not_declared_is_not_there(workspace):
+    workspace.write({"include/host.h": '#include "other.h"', "include/other.h": "#define OFFSET 0"})
+    error = workspace.error(TARGET)
+    assert "other.h: No such file or directory" in error
+    assert "error: nvcc could not compile kernels.cu" in error
+    assert "Traceback" not in error
+
+
+def test_another_folder_gives_the_same_bytes(workspace, checkout, tmp_path):
+    folder = tmp_path / "a-project-with-a-longer-name"
+    variables = {"TZ": "Pacific/Kiritimati"}
+    with bazel.workspace(folder, checkout, wheels=runfiles.files("cuda"), variables=variables) as w:
+        project.write(w, checkout, RELEASE)
+        other = w.build(TARGET, "--spawn_strategy=local").read_bytes()
+    assert other == workspace.build(TARGET).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("declarations", "message"),
+    [
+        ("", 'No CUDA release is declared. Add cuda.release(version = "13.0")'),
+        ('cuda.release(version = "13.0.3")', "Use two numbers, such as 13.0"),
+        ('cuda.release(version = "13.1")', "CUDA 13.1 has no pin for its nvcc. Run: bazel run"),
+        ('cuda.release(version = "12.8", path = "/absent")', "/absent, which lacks bin/nvcc"),
+    ],
+)
+def test_a_faulty_set_up_says_the_way_out(workspace, checkout, declarations, message):
+    project.write(workspace, checkout, declarations)
+    assert message in workspace.error(TARGET)
