@@ -41,14 +41,15 @@ def test_it_runs_pip_s_nvcc_in_the_sandbox_and_fetches_no_other_library(workspac
 @pytest.mark.parametrize(
     ("header", "text", "is_used"),
     [
-        ("host.h", "#define OFFSET 1", True),
-        ("for sm_80.cuh", "#define FACTOR 3", True),
-        ("unused.h", "#error", False),
+        ("include/host.h", "#define OFFSET 1", True),
+        ("include/for sm_80.cuh", "#define FACTOR 3", True),
+        ("in_folder.h", "#define SHIFT 1", True),
+        ("include/unused.h", "#error", False),
     ],
 )
 def test_it_runs_again_for_just_the_headers_that_it_read(workspace, header, text, is_used):
     before = workspace.build(TARGET).read_bytes()
-    workspace.write({f"include/{header}": text})
+    workspace.write({header: text})
     assert (workspace.build(TARGET).read_bytes() != before) == is_used
     assert ("MlWheelNvcc" in workspace.executed()) == is_used
 

@@ -21,7 +21,7 @@ EXPECTED = {
         ["100_real", "120_real", "120_virtual"],
         {"sm_100", "sm_120", "compute_120"},
     ),
-    "cu132": ("13.2", ["90_real"], {"sm_90a"}),
+    "cu132": ("13.2", ["90_real"], {"sm_90a", "compute_90a"}),
 }
 FILE = "either-1.dist-info/variant.json"
 
@@ -172,7 +172,7 @@ def test_stated_properties_are_proved():
     }
     VariantsJson(document(wheel))
     architecture, driver = (finding["message"] for finding in report(wheel)["findings"])
-    assert "and none for sm_120. The variant claims sm_arch :: 120_real" in architecture
+    assert "no file has code for sm_120. The variant claims sm_arch :: 120_real" in architecture
     assert "needs a driver for CUDA 13.0, since it links to libcudart.so.13" in driver
 
 

@@ -11,8 +11,8 @@ def module(tmp_path_factory):
     return wheels.unpack(runfiles.file("wheel"), tmp_path_factory.mktemp("w")) / "plain/_gpu.so"
 
 
-def test_it_has_the_code_that_the_flag_asks_for(module):
-    assert cuobjdump.architectures(module) == {"sm_80", "sm_90", "compute_90"}
+def test_it_has_the_code_that_the_flag_and_the_attribute_ask_for(module):
+    assert cuobjdump.architectures(module) == {"sm_80", "sm_90", "sm_90a", "compute_90"}
     assert "scale_kernel" in cuobjdump.kernels(module)
     assert "generated_kernel" in cuobjdump.kernels(module)
 

@@ -76,6 +76,14 @@ def test_only_the_named_build_is_taken(workspace, build, version):
     assert used(workspace) == version
 
 
+def test_a_condition_on_the_release_holds_for_any_build(workspace):
+    workspace.declare("cu126")
+    workspace.write(
+        {"when/BUILD.bazel": 'filegroup(name = "a", srcs = select({"@torch//:is_1.1.0": []}))'}
+    )
+    workspace.bazel("build", "//when:a")
+
+
 def test_a_build_that_is_not_pinned_is_refused(workspace):
     workspace.declare("cu128")
     error = workspace.error("//:wheel")

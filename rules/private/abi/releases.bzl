@@ -70,8 +70,8 @@ def _current_release_impl(ctx):
     selection = select_releases(declared, ctx.attr.flag[BuildSettingInfo].value)
     variant = ctx.attr.variant[BuildSettingInfo].value if ctx.attr.variant else ""
     if variant == NO_RELEASE:
-        return [config_common.FeatureFlagInfo(value = variant), platform_common.TemplateVariableInfo({})]
-    if variant and not selection.error:
+        selection = struct(releases = [variant], error = "")
+    elif variant and not selection.error:
         selection = _checked(known, "--@rules_ml_wheel//rules/settings:abi", [variant])
     if selection.error and ctx.attr.is_condition:
         return [config_common.FeatureFlagInfo(value = "")]
@@ -79,7 +79,7 @@ def _current_release_impl(ctx):
         fail(selection.error)
     release, prefix = selection.releases[0], known.name.upper()
     return [
-        config_common.FeatureFlagInfo(value = _build_for(known.builds[release], ctx.attr.cuda)),
+        config_common.FeatureFlagInfo(value = _build_for(known.builds.get(release, [release]), ctx.attr.cuda) if ctx.attr.has_build else release),
         platform_common.TemplateVariableInfo({prefix + "_BUILD_TAG": release.replace(".", ""), prefix + "_VERSION": release}),
     ]
 
@@ -90,6 +90,7 @@ current_release = rule(
         "cuda": attr.label(doc = "The CUDA release, if it has to choose among builds."),
         "declared": attr.label(),
         "flag": attr.label(),
+        "has_build": attr.bool(doc = "Whether the value has the build too, as in 2.14.1+cpu, if that is known."),
         "is_condition": attr.bool(doc = "Whether a fault gives an empty value. Bazel's analysis tests cannot catch a failure in a condition."),
         "variant": attr.label(),
     },

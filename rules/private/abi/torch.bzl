@@ -58,7 +58,7 @@ With `stable_abi` the default is the Python that builds, and `none` asks for the
     ),
 }
 
-_PRIVATE_ATTRS = TOOL_ATTRS | {"_build": attr.label(default = "@torch//:selected", cfg = _split)}
+_PRIVATE_ATTRS = TOOL_ATTRS | {"_build": attr.label(default = "@torch//:build", cfg = _split)}
 
 _torch_extension = rule(implementation = lambda ctx: _providers(ctx, is_module = True), attrs = _EXTENSION_ATTRS | _PRIVATE_ATTRS)
 _torch_library = rule(implementation = lambda ctx: _providers(ctx, is_module = False), attrs = _LIBRARY_ATTRS | _PRIVATE_ATTRS)

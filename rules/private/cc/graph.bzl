@@ -86,7 +86,7 @@ def path_to(step):
         if not step:
             break
         name = step.node.label.name.rpartition("/")[2]
-        if not (name.startswith("_") and name.endswith("_objects")):
+        if not (name.startswith("_") and name.endswith(("_nvcc", "_objects"))):
             labels.append(step.node.label)
         step = step.before
     return reversed(labels)

@@ -31,7 +31,7 @@ def chosen_architectures(texts, release):
     for word in split_list([text.replace(";", " ") for text in texts]) or [""]:
         name = parse_architecture(word.removesuffix("+PTX"))
         if not name:
-            fail("--@rules_ml_wheel//rules/settings:cuda_archs has %r. Use sm_90 or 9.0 for machine code, and compute_90 for PTX." % word)
+            fail("`cuda_archs` has %r. Use sm_90 or 9.0 for machine code, and compute_90 for PTX." % word)
         names[name] = None
         if word.endswith("+PTX"):
             names["compute_" + number_of(name)] = None

@@ -14,6 +14,7 @@ load(":toolkit.bzl", "merged")
 visibility("//rules/...")
 
 CUDA_ATTRS = {
+    "cuda_archs": attr.string_list(doc = "The GPU code to make of these sources, in place of the flag's: for kernels that only some GPUs have."),
     "nvccopts": attr.string_list(doc = "Options for nvcc, such as `--use_fast_math`. `copts` and `cxxopts` go to the C++ compiler that it drives."),
 }
 
@@ -46,13 +47,18 @@ def _cuda_sources_impl(ctx):
     deps, uses, objects, recipe = [], [], [], None
     if sources and release.version:
         deps = [ctx.attr._runtime] + ctx.attr.implied_deps
-        uses = [cuda_use(release.version, architectures = chosen_architectures(ctx.attr._archs[BuildSettingInfo].value, release.version))]
+        architectures = chosen_architectures(ctx.attr.cuda_archs or ctx.attr._archs[BuildSettingInfo].value, release.version)
+        uses = [cuda_use(release.version, architectures = architectures, is_special = bool(ctx.attr.cuda_archs))]
     default, linking, cuda = merged(ctx, deps, uses = uses)
     if uses:
         context = cc_common.merge_cc_infos(cc_infos = [ctx.attr.context[CcInfo], linking, headers]).compilation_context
         request = _request(ctx, toolchain, context, uses[0])
         recipe = (sources, json.encode(request).replace(ctx.bin_dir.path, ""), context.headers)
         objects = _shared_objects(ctx, recipe) or _compile(ctx, toolchain, sources, request, context.headers)
+    if not others + objects:
+        # cc_library refuses a target in `srcs` that has no file.
+        others = [ctx.actions.declare_file(ctx.label.name + "/empty.h")]
+        ctx.actions.write(others[0], "")
     return [
         DefaultInfo(files = depset(others + objects), runfiles = default.default_runfiles.merge_all([src[DefaultInfo].default_runfiles for src in ctx.attr.srcs])),
         cc_common.merge_cc_infos(direct_cc_infos = [linking, headers]),

@@ -7,7 +7,7 @@ load(":compile.bzl", "CUDA_ATTRS", "cuda_sources")
 visibility("//rules/...")
 
 _NOT_CUDA = (".C", ".S", ".a", ".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".o", ".s", ".so")
-_FOR_CONTEXT = ["defines", "features", "hdrs", "include_prefix", "includes", "local_defines", "strip_include_prefix", "textual_hdrs", "toolchains"]
+_FOR_CONTEXT = ["additional_compiler_inputs", "defines", "features", "hdrs", "include_prefix", "includes", "local_defines", "strip_include_prefix", "textual_hdrs", "toolchains"]
 _FOR_COMPILING = CUDA_ATTRS.keys() + ["additional_compiler_inputs", "copts", "cxxopts", "features", "srcs", "toolchains"]
 
 def declare_library(name, kwargs, *, cuda_deps = [], shares_objects = False):
@@ -25,29 +25,41 @@ def declare_library(name, kwargs, *, cuda_deps = [], shares_objects = False):
         return
 
     # What is behind a select or a target's name shows only in analysis.
-    context, compiled = helper_name(name, "context"), helper_name(name, "cuda_objects")
+    context, compiled, located = helper_name(name, "context"), helper_name(name, "nvcc"), _located(kwargs)
     cc_library(
         name = context,
         deps = deps + (kwargs.get("implementation_deps") or []),
-        **(pick(kwargs, _FOR_CONTEXT) | helper_kwargs(kwargs))
+        **(pick(kwargs, _FOR_CONTEXT) | located | helper_kwargs(kwargs))
     )
     attributes = pick(kwargs, _FOR_COMPILING) | helper_kwargs(kwargs) | {"context": context, "implied_deps": cuda_deps}
-    twin = helper_name(name, "shared_objects")
+    twin = helper_name(name, "nvcc_once")
     if shares_objects:
         cuda_sources(name = twin, **attributes)
     cuda_sources(name = compiled, twin = str(native.package_relative_label(twin)) if shares_objects else "", **attributes)
-    cc_library(name = name, **(omit(kwargs, CUDA_ATTRS) | {"deps": deps + [compiled], "srcs": [compiled]}))
+    cc_library(name = name, **(omit(kwargs, CUDA_ATTRS) | located | {"deps": deps + [compiled], "srcs": [compiled]}))
+
+def _located(kwargs):
+    """Keeps `$(location)` working for the targets in `srcs`, which the `cc_library` no longer has there."""
+    options = repr(pick(kwargs, ["conlyopts", "copts", "cxxopts", "defines", "local_defines"]))
+    if "$(location" not in options and "$(execpath" not in options:
+        return {}
+    srcs, inputs = kwargs["srcs"], kwargs.get("additional_compiler_inputs") or []
+    if type(srcs) == "select":
+        return {"additional_compiler_inputs": inputs + srcs}
+    return {"additional_compiler_inputs": inputs + [label for label in srcs if str(label) in options and repr(label) not in repr(inputs)]}
 
 DOCUMENTED = struct(cuda = rule(implementation = lambda _: [], attrs = CUDA_ATTRS))
 
-def ml_cuda_library(name, alwayslink = True, **kwargs):
+def ml_cuda_library(name, deps = [], alwayslink = True, **kwargs):
     """A static C++ library whose `srcs` may have .cu files. It depends on the CUDA runtime.
 
     CUDA code that does not use torch compiles once for all torch releases.
 
     Args:
       name: The target's name.
+      deps: C++ dependencies besides the runtime.
       alwayslink: Whether to link code that nothing refers to, such as kernels that register themselves.
-      **kwargs: The attribute below, and those of `cc_library`.
+      **kwargs: The attributes below, and those of `cc_library`.
     """
-    declare_library(name, {"alwayslink": alwayslink, "linkstatic": True} | kwargs, shares_objects = True)
+    own = {"alwayslink": alwayslink, "deps": deps + [Label("@ml_wheel_cuda//:runtime")], "linkstatic": True}
+    declare_library(name, own | kwargs, shares_objects = True)

@@ -33,15 +33,16 @@ CudaCompilerInfo = provider(
     fields = {"files": "depset of the Files that it needs", "nvcc": "File, or None if there is none for the execution platform"},
 )
 
-def cuda_use(release, *, architectures = [], libraries = {}):
+def cuda_use(release, *, architectures = [], is_special = False, libraries = {}):
     """An entry for `CudaInfo`.
 
     Args:
       release: The CUDA release.
       architectures: Those that code is compiled for.
+      is_special: Whether those are a target's own, and not the flag's.
       libraries: Maps the SONAMEs that are linked to their packages' versions, or to "" if that is not known.
 
     Returns:
       A struct that a depset can hold.
     """
-    return struct(architectures = tuple(architectures), libraries = tuple(libraries.items()), release = release)
+    return struct(architectures = tuple(architectures), is_special = is_special, libraries = tuple(libraries.items()), release = release)

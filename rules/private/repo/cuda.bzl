@@ -58,7 +58,7 @@ def _hub_impl(rctx):
             for name in COMPONENTS:
                 own = "folder//:%s_" % name if folder else "%s_%s//:" % (name, cpu)
                 repositories[name][when] = "@%s_%s" % (_prefix(version), own)
-                versions[name][when] = pinned_version(pins, name)
+                versions[name][when] = pinned_version(pins, name) or (version if name == "runtime" else "")
         nvcc = {":on_" + cpu: ["@%s_%s//:compiler" % (_prefix(version), "folder" if folder else "compiler_" + cpu)] for cpu in CPUS}
         calls.append(_call("filegroup", name = "compiler_" + version, srcs = nvcc | {_DEFAULT: []}))
 

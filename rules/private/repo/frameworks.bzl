@@ -51,9 +51,11 @@ package(default_visibility = ["//visibility:public"])
 
 string_setting(name = "declared", build_setting_default = {declared})
 
-current_release(name = "release", cuda = {cuda}, declared = ":declared", flag = "{flag}", variant = {variant})
+current_release(name = "release", declared = ":declared", flag = "{flag}", variant = {variant})
 
-current_release(name = "selected", cuda = {cuda}, declared = ":declared", flag = "{flag}", variant = {variant}, is_condition = True)
+current_release(name = "selected", declared = ":declared", flag = "{flag}", variant = {variant}, is_condition = True)
+
+current_release(name = "build", cuda = {cuda}, declared = ":declared", flag = "{flag}", variant = {variant}, has_build = True, is_condition = True)
 
 cc_library(name = "nothing")
 """

@@ -14,13 +14,15 @@ alias(
 """
 
 _CONDITION = """
-config_setting(name = "is_{release}", flag_values = {{":selected": "{release}"}})
+config_setting(name = "{name}", flag_values = {{"{flag}": "{value}"}})
 """
 
 def release_aliases(name, repositories, more_targets):
-    """`aliases` for the release that `:selected` gives. With none, they lead to `:release`, which says why."""
-    conditions = [_CONDITION.format(release = release) for release in repositories.keys() + [NO_RELEASE]]
-    by_condition = {":is_" + release: repo for release, repo in repositories.items()}
+    """`aliases` for the release and build that `:build` gives. With none, they lead to `:release`, which says why."""
+    releases = {key.partition("+")[0]: None for key in repositories.keys() + [NO_RELEASE]}
+    conditions = [_CONDITION.format(flag = ":selected", name = "is_" + release, value = release) for release in releases]
+    conditions += [_CONDITION.format(flag = ":build", name = "uses_" + key, value = key) for key in repositories]
+    by_condition = {":uses_" + key: repo for key, repo in repositories.items()}
     otherwise = {":is_" + NO_RELEASE: ":nothing", "//conditions:default": ":release"}
     return "".join(conditions) + aliases(name, by_condition, otherwise = otherwise, more_targets = more_targets)
 

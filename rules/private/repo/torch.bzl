@@ -38,7 +38,7 @@ HUB_LOADS = 'load("%s", "cuda_fitness", "torch_cuda")\n' % Label("//rules/privat
 
 # ATen's CUDA headers include those of three more libraries, 770 MB of downloads that the stable ABI does without.
 HUB_TARGETS = """
-cuda_fitness(name = "cuda_fitness", cuda = "{cuda}:release", torch = ":selected")
+cuda_fitness(name = "cuda_fitness", cuda = "{cuda}:release", torch = ":build")
 
 config_setting(name = "has_cuda", flag_values = {{":cuda_fitness": "fits"}})
 

@@ -75,7 +75,7 @@ def _contents_impl(ctx):
         DefaultInfo(files = depset(for_py_wheel.values())),
         ContentsInfo(
             audit_request = {
-                "compiled": cuda and {"architectures": cuda.architectures, "files": cuda.files},
+                "compiled": cuda.files if cuda else {},
                 "index": index.path,
                 "layouts": relink["layouts"],
                 "left_out": placed.left_out,

@@ -62,6 +62,7 @@ def variant_request(ctx, label, cuda):
     return {"properties": properties, "providers": providers.items()}
 
 def _derived(cuda):
-    # The provider does not tell sm_90a from sm_90.
-    architectures = [number_of(name).rstrip("af") + ("_real" if name.startswith("sm") else "_virtual") for name in cuda.architectures]
+    # The provider does not tell sm_90a from sm_90. PTX such as compute_90a serves no later GPU.
+    architectures = [number_of(name).rstrip("af") + "_real" for name in cuda.architectures if name.startswith("sm")]
+    architectures += [number_of(name) + "_virtual" for name in cuda.architectures if name.startswith("compute") and name[-1].isdigit()]
     return {"cuda_version_lower_bound": [cuda.release]} | ({"sm_arch": architectures} if architectures else {})

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from mlwheel.actions.assemble import final_name
@@ -28,13 +28,6 @@ class _PackedFile:
 
 
 @dataclass(frozen=True)
-class _Compiled:
-    architectures: tuple[str, ...]
-    files: tuple[str, ...]
-    """The names that they have in the build."""
-
-
-@dataclass(frozen=True)
 class AuditRequest:
     gpu_architectures: tuple[str, ...]
     identity: Identity
@@ -50,7 +43,8 @@ class AuditRequest:
     text: Path
     waivers: Mapping[str, str]
     wheel: Path
-    compiled: _Compiled | None = None
+    compiled: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The GPU architectures of the files with CUDA code, by their names in the build."""
 
 
 def run(request: AuditRequest) -> None:
@@ -93,7 +87,7 @@ def _compiled_for(request: AuditRequest) -> dict[str, tuple[str, ...]]:
     sources = {index.renames.get(one.member, one.member): one.source for one in request.packed}
     sources |= {library.member: library.source for library in index.bundle.libraries}
     return {
-        final_name(member, request.identity): request.compiled.architectures
+        final_name(member, request.identity): request.compiled[source.name]
         for member, source in sources.items()
-        if source.name in request.compiled.files
+        if source.name in request.compiled
     }

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from mlwheel.errors import InputError
 
+# What nvcc hands to the host has line markers and C casts, and GPU code in assembler directives.
+_FOR_GENERATED_CODE = ("-Wno-pedantic", "-Wno-old-style-cast", "-fno-lto")
 _UP_TO_17 = ("98", "03", "0x", "11", "1y", "14", "1z", "17")
 _HAS_SEED_SINCE = (12, 9)
 
@@ -39,21 +41,22 @@ def run(request: NvccRequest) -> None:
     scratch = request.output.with_suffix(".tmp")
     scratch.mkdir(exist_ok=True)
     try:
-        environment = {**os.environ, **request.environment, "TMPDIR": str(scratch)}
+        # Debug information names the working folder, as PWD spells it.
+        own = {"PWD": "/proc/self/cwd", "TMPDIR": str(scratch)}
+        environment = {**os.environ, **request.environment, **own}
         if subprocess.run([*_command(request, scratch)], env=environment, check=False).returncode:
             raise InputError(f"nvcc could not compile {request.name}")
         used = set(map(os.path.realpath, _dependencies((scratch / "used.d").read_text())))
     finally:
         shutil.rmtree(scratch)
-    headers = request.headers.read_text().splitlines()
-    # Bazel then ignores changes to these.
-    request.unused.write_text("".join(f"{h}\n" for h in headers if os.path.realpath(h) not in used))
+    # Bazel then ignores changes to these. A generated folder of headers always counts.
+    files = (path for path in request.headers.read_text().splitlines() if Path(path).is_file())
+    request.unused.write_text("".join(f"{f}\n" for f in files if os.path.realpath(f) not in used))
 
 
 def _command(request: NvccRequest, scratch: Path) -> Iterator[str | Path]:
     host_options, for_nvcc = _divided(request.host_options)
-    host_options += ["-fno-lto", f"-fdebug-prefix-map={Path.cwd()}=/proc/self/cwd"]
-    host_options += [f"-fdebug-prefix-map={scratch}=nvcc"]
+    host_options += [*_FOR_GENERATED_CODE, f"-fdebug-prefix-map={scratch}=nvcc"]
     host_options += ["-isystem", str(request.nvcc.parent.with_name("include"))]
     # nvcc would split them at commas, and pass them through a shell.
     escaped = (re.sub(r"[\s\\'\"]", r"\\\g<0>", option) for option in host_options)
@@ -82,7 +85,7 @@ def _divided(options: tuple[str, ...]) -> tuple[list[str], list[str]]:
     for option in remaining:
         if option == "-include":
             nvcc += [option, next(remaining, "")]
-        elif not option.startswith(("-std=", "--std=")):
+        elif not option.startswith(("-std=", "--std=", "-pedantic-errors")):
             host.append(option)
     return host, nvcc
 

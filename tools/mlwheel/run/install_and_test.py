@@ -91,6 +91,8 @@ def _run(request: _Request, folder: Path) -> None:
     # Before Bazel 8, $(rootpath) gives external/NAME for another repository, and not ../NAME.
     (environment.work / "external").symlink_to("..")
     for name in set(request.beside):
+        if not Path(name).exists():
+            sys.exit(f"ml_wheel_test failed: a target is named like a folder of {name}")
         place = environment.work / name
         place.parent.mkdir(parents=True, exist_ok=True)
         if place.suffix == ".py":

@@ -19,8 +19,9 @@ def check(subject: Subject) -> Iterator[Finding]:
         yield from lacking(subject, _CHECK, wanted, subject.natives, fix)
     compiled = subject.options.compiled_for
     for wanted in dict.fromkeys(name for names in compiled.values() for name in names):
+        members = [member for member in subject.natives if wanted in compiled.get(member, ())]
         fix = "`cuda_archs` asks for it: see that the link keeps the code of each .cu file"
-        yield from lacking(subject, _CHECK, wanted, compiled.keys() & subject.natives.keys(), fix)
+        yield from lacking(subject, _CHECK, wanted, members, fix)
 
 
 def lacking(

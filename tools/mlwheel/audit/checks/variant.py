@@ -47,16 +47,15 @@ def _architectures(subject: Subject, file: str, values: list[str]) -> Iterator[F
             yield Finding(_CHECK, file, message, value)
             continue
         wanted = str(gpus.Nvidia(_KINDS[parts[2]], parts[1], ""))
+        # PTX for one GPU or one family, such as compute_90a, serves no later one.
+        serving = gpus.satisfying(wanted) if parts[2] == "real" else {wanted}
         fix = f"The variant claims sm_arch :: {value}: build for that, or drop the property"
-        findings = list(lacking(subject, _CHECK, wanted, subject.natives, fix))
-        # A file that the rules did not compile may hold a fast path for a few GPUs.
-        is_anywhere = any(
-            gpus.satisfying(wanted).intersection(native.facts.gpu_architectures)
-            for native in subject.natives.values()
-        )
-        for finding in findings:
-            is_optional = is_anywhere and finding.file not in subject.options.compiled_for
-            yield replace(finding, severity="warning") if is_optional else finding
+        if any(serving.intersection(n.facts.gpu_architectures) for n in subject.natives.values()):
+            # Another file may hold a fast path for a few GPUs.
+            findings = lacking(subject, _CHECK, wanted, subject.natives, fix)
+            yield from (replace(finding, severity="warning") for finding in findings)
+        else:
+            yield Finding(_CHECK, file, f"no file has code for {wanted}. {fix}", value)
 
 
 def _driver(subject: Subject, file: str, bound: str, has_ptx: bool) -> Iterator[Finding]:

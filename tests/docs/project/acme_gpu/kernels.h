@@ -1,0 +1,3 @@
+#pragma once
+
+void clear(float* values);
