@@ -161,13 +161,16 @@ cuda_sources = rule(
     implementation = _cuda_sources_impl,
     attrs = CUDA_ATTRS | TOOL_ATTRS | {
         "additional_compiler_inputs": attr.label_list(allow_files = True),
-        "context": attr.label(doc = "A library with the same headers, macros and dependencies.", providers = [CcInfo]),
+        # A library with the same headers, macros and dependencies.
+        "context": attr.label(providers = [CcInfo]),
         "copts": attr.string_list(),
         "cxxopts": attr.string_list(),
-        "implied_deps": attr.label_list(doc = "Libraries that count only if there is CUDA code.", providers = [CcInfo, CudaInfo]),
+        # Libraries that count only if there is CUDA code.
+        "implied_deps": attr.label_list(providers = [CcInfo, CudaInfo]),
         "is_optional": attr.bool(),
         "srcs": attr.label_list(allow_files = True),
-        "twin": attr.string(doc = "The label of a target like this one."),
+        # The label of a target like this one.
+        "twin": attr.string(),
         "_archs": attr.label(default = "//rules/settings:cuda_archs"),
         "_compiler": attr.label(default = "@ml_wheel_cuda//:compiler"),
         "_runtime": attr.label(default = "@ml_wheel_cuda//:optional_runtime"),

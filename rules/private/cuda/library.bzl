@@ -48,7 +48,7 @@ def _located(kwargs):
         return {"additional_compiler_inputs": inputs + srcs}
     return {"additional_compiler_inputs": inputs + [label for label in srcs if str(label) in options and repr(label) not in repr(inputs)]}
 
-DOCUMENTED = struct(cuda = rule(implementation = lambda _: [], attrs = CUDA_ATTRS))
+DOCUMENTED = struct(cuda = cuda_sources)
 
 def ml_cuda_library(name, deps = [], alwayslink = True, **kwargs):
     """A static C++ library whose `srcs` may have .cu files. It depends on the CUDA runtime.
