@@ -40,11 +40,11 @@ class AssembleRequest(Placement):
     other_names: ImportRoots
     output: Path
     packed: tuple[PackedMember, ...]
-    provided: tuple[str, ...]
     relink: RelinkRequest
     siblings: tuple[str, ...]
     stamp: Stamp
-    variant: dist_info.VariantRequest | None
+    provided: tuple[str, ...] = ()
+    variant: dist_info.VariantRequest | None = None
     bundled: Path | None = None
     """The output of the `bundle` action."""
 
