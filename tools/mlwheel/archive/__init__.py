@@ -1,9 +1,10 @@
 """Zip files as lists of members that stay compressed. Knows nothing of wheels, ELF or Bazel."""
 
 from mlwheel.archive.deflate import BLOCK_SIZE, FAST, THOROUGH, Deflater, deflate_as_zipfile
-from mlwheel.archive.member import Member, Span, check_name
+from mlwheel.archive.member import Member, Span, appended, check_name
 from mlwheel.archive.reader import inflate, peek, read_members
 from mlwheel.archive.strictness import irregularities
+from mlwheel.archive.unpacked import Unpacked
 from mlwheel.archive.writer import replacing, write_archive
 
 __all__ = [
@@ -13,6 +14,8 @@ __all__ = [
     "Deflater",
     "Member",
     "Span",
+    "Unpacked",
+    "appended",
     "check_name",
     "deflate_as_zipfile",
     "inflate",

@@ -13,7 +13,7 @@ from zlib_ng import zlib_ng
 BLOCK_SIZE = 1 << 20
 FAST, THOROUGH = 5, 7
 _MEMORY_LEVEL = 7
-_WINDOW = 1 << zlib_ng.MAX_WBITS
+WINDOW = 1 << zlib_ng.MAX_WBITS
 # Each thread keeps about 4 MiB in flight; the cap bounds memory on a large machine.
 _MOST_THREADS = 16
 
@@ -32,16 +32,19 @@ class Deflater:
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
 
-    def deflate(self, content: Iterable[bytes]) -> Iterator[bytes]:
+    def deflate(
+        self, content: Iterable[bytes], window: bytes = b"", *, is_last: bool = True
+    ) -> Iterator[bytes]:
+        """A whole stream, or a part of one that follows `window` and ends on a whole byte."""
         pending: deque[Future[bytes]] = deque()
         blocks = _even_blocks(content)
-        window, block = b"", next(blocks, b"")
+        block = next(blocks, b"")
         for following in blocks:
             pending.append(self._pool.submit(self._deflate, block, window, zlib_ng.Z_SYNC_FLUSH))
-            window, block = block[-_WINDOW:], following
+            window, block = block[-WINDOW:], following
             if len(pending) > self.threads + 1:
                 yield pending.popleft().result()
-        last = self._deflate(block, window, zlib_ng.Z_FINISH)
+        last = self._deflate(block, window, zlib_ng.Z_FINISH if is_last else zlib_ng.Z_SYNC_FLUSH)
         while pending:
             yield pending.popleft().result()
         yield last

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import IO
 
 from mlwheel.errors import InputError
 
@@ -29,6 +30,47 @@ class Span:
             position += len(block)
             yield block
 
+    @property
+    def spans(self) -> tuple["Span", ...]:
+        return (self,)
+
+    def part(self, start: int, size: int) -> "Span":
+        return Span(self.descriptor, self.offset + start, size)
+
+
+@dataclass(frozen=True, slots=True)
+class Chain:
+    """Several ranges, read as one."""
+
+    spans: tuple[Span, ...]
+
+    @property
+    def size(self) -> int:
+        return sum(span.size for span in self.spans)
+
+    def blocks(self, block_size: int = 1 << 20) -> Iterator[bytes]:
+        for span in self.spans:
+            yield from span.blocks(block_size)
+
+    def part(self, start: int, size: int) -> "Chain":
+        parts = []
+        for span in self.spans:
+            first, stop = max(start, 0), min(start + size, span.size)
+            if first < stop:
+                parts.append(span.part(first, stop - first))
+            start -= span.size
+        return Chain(tuple(parts))
+
+
+Stored = Span | Chain
+
+
+def appended(spool: IO[bytes], blocks: Iterable[bytes]) -> Span:
+    start = spool.tell()
+    spool.writelines(blocks)
+    spool.flush()
+    return Span(spool.fileno(), start, spool.tell() - start)
+
 
 @dataclass(frozen=True, slots=True)
 class Member:
@@ -37,7 +79,7 @@ class Member:
     deflated: bool
     crc: int
     size: int
-    stored: Span
+    stored: Stored
 
 
 def check_name(name: str) -> None:

@@ -3,7 +3,7 @@
 import os
 import stat
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import BinaryIO
 
@@ -11,10 +11,10 @@ from zlib_ng import zlib_ng
 
 from mlwheel import limits
 from mlwheel.archive import records
-from mlwheel.archive.member import Member, Span, check_name
+from mlwheel.archive.member import Member, Span, Stored, check_name
 from mlwheel.errors import InputError
 
-_READ_SIZE = 1 << 18
+READ_SIZE = 1 << 18
 _LARGEST_BLOCK = 1 << 20
 _PEEK_READ_SIZE = 512
 _ENCRYPTED = 0x1
@@ -111,8 +111,17 @@ def _member(descriptor: int, entry: zipfile.ZipInfo, limit: int) -> Member:
 
 def inflate(member: Member) -> Iterator[bytes]:
     """The member's content in bounded blocks, checked against its size and CRC."""
+    return checked(member, _content(member, READ_SIZE, _LARGEST_BLOCK))
+
+
+def inflate_from(stored: Stored, window: bytes) -> Iterator[bytes]:
+    """The rest of a deflate stream from the start of a block, unchecked."""
+    return _inflated(stored.blocks(READ_SIZE), _LARGEST_BLOCK, window)
+
+
+def checked(member: Member, content: Iterable[bytes]) -> Iterator[bytes]:
     crc = size = 0
-    for block in _content(member, _READ_SIZE, _LARGEST_BLOCK):
+    for block in content:
         crc = zlib_ng.crc32(block, crc)
         size += len(block)
         if size > member.size:
@@ -135,12 +144,14 @@ def peek(member: Member, size: int) -> bytes:
 
 
 def _content(member: Member, read_size: int, largest_block: int) -> Iterator[bytes]:
-    if not member.deflated:
-        yield from member.stored.blocks(read_size)
-        return
-    inflater = zlib_ng.decompressobj(wbits=-zlib_ng.MAX_WBITS)
+    blocks = member.stored.blocks(read_size)
+    return _inflated(blocks, largest_block) if member.deflated else blocks
+
+
+def _inflated(stored: Iterable[bytes], largest_block: int, window: bytes = b"") -> Iterator[bytes]:
+    inflater = zlib_ng.decompressobj(wbits=-zlib_ng.MAX_WBITS, zdict=window)
     try:
-        for pending in member.stored.blocks(read_size):
+        for pending in stored:
             while not inflater.eof and (block := inflater.decompress(pending, largest_block)):
                 yield block
                 pending = inflater.unconsumed_tail

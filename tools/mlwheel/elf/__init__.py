@@ -4,8 +4,18 @@ from mlwheel.elf.editor import apply_edit
 from mlwheel.elf.image import Image
 from mlwheel.elf.linkage import Edit, Linkage
 from mlwheel.elf.magic import HEAD_SIZE, is_loadable
+from mlwheel.elf.splice import Spliced
 
 # They search the paths of the file that calls them.
 OPENERS = ("dlopen", "dlmopen")
 
-__all__ = ["HEAD_SIZE", "OPENERS", "Edit", "Image", "Linkage", "apply_edit", "is_loadable"]
+__all__ = [
+    "HEAD_SIZE",
+    "OPENERS",
+    "Edit",
+    "Image",
+    "Linkage",
+    "Spliced",
+    "apply_edit",
+    "is_loadable",
+]

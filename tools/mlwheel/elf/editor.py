@@ -1,13 +1,12 @@
 """Plans an edit as a few overwritten ranges and a tail, and checks it by reading it back."""
 
 import struct
-from typing import IO
 
 from mlwheel.elf import tags
 from mlwheel.elf.growth import Growth
 from mlwheel.elf.image import Image
 from mlwheel.elf.linkage import Edit, Linkage
-from mlwheel.elf.splice import Piece, overlay, spliced
+from mlwheel.elf.splice import Piece, Spliced, overlay
 from mlwheel.elf.strings import plan_strings
 from mlwheel.errors import InputError
 
@@ -18,13 +17,13 @@ _SPARE_ENTRIES = 4
 _Entry = tuple[int, int | str]
 
 
-def apply_edit(image: Image, edit: Edit) -> IO[bytes] | None:
+def apply_edit(image: Image, edit: Edit) -> Spliced | None:
     """The edited file as a stream that reads through `image`, or None if nothing changes."""
     wanted = edit.applied_to(image.linkage)
     if wanted == image.linkage:
         return None
     _refuse_unsafe(image, edit, wanted)
-    edited = spliced(image.stream, _plan(image, edit, wanted))
+    edited = Spliced(image.stream, _plan(image, edit, wanted))
 
     result = Image(edited)
     expected = [edit.replace_needed.get(name, name) for name in _versioned(image)]

@@ -20,8 +20,10 @@ def overlay(extent: range, overwrites: Mapping[int, bytes]) -> list[Piece]:
     return [*pieces, range(position, extent.stop)]
 
 
-def spliced(original: IO[bytes], pieces: Sequence[Piece]) -> IO[bytes]:
-    return io.BufferedReader(_Splice(original, [piece for piece in pieces if piece]))
+class Spliced(io.BufferedReader):
+    def __init__(self, original: IO[bytes], pieces: Sequence[Piece]) -> None:
+        self.pieces = [piece for piece in pieces if piece]
+        super().__init__(_Splice(original, self.pieces))
 
 
 class _Splice(io.RawIOBase):

@@ -3,9 +3,9 @@
 import posixpath
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import IO, Literal
+from typing import Literal
 
-from mlwheel.elf import OPENERS, Edit, Image, Linkage, apply_edit, symbols
+from mlwheel.elf import OPENERS, Edit, Image, Linkage, Spliced, apply_edit, symbols
 from mlwheel.errors import InputError
 from mlwheel.globs import matches
 from mlwheel.native import policy, search_path
@@ -75,7 +75,7 @@ def plan_edit(image: Image, member: str, relink: Relink, neighbours: Neighbours)
     return replace(edit, rpath=tuple(ignored), runpath=tuple(entries))
 
 
-def relinked(image: Image, member: str, relink: Relink, neighbours: Neighbours) -> IO[bytes] | None:
+def relinked(image: Image, member: str, relink: Relink, neighbours: Neighbours) -> Spliced | None:
     """The edited file, or None if it is right as it is."""
     if not image.is_dynamic:
         return None

@@ -1,20 +1,23 @@
 """Edits native files: one for the pack action, or those of a plan, several at a time."""
 
+import io
 import queue
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import IO
 
 from mlwheel import elf
+from mlwheel.archive import Deflater, Unpacked
 from mlwheel.errors import blame
 from mlwheel.native.relink import Neighbours, Relink, relinked, uses_rpath
 from mlwheel.pipeline.plan import WheelPlan
 from mlwheel.progress import Progress
-from mlwheel.wheel import Packer, WheelFile
-from mlwheel.wheel.files import blocks_of
+from mlwheel.wheel import WheelFile
+from mlwheel.wheel.files import pack_edit
 
 
 @dataclass(frozen=True)
@@ -33,10 +36,14 @@ def edit_native(image: elf.Image, member: str, relink: Relink, neighbours: Neigh
 
 
 def edit_natives(
-    plan: WheelPlan, packers: Sequence[Packer], scratch: Path, progress: Progress
+    plan: WheelPlan,
+    deflater: Deflater,
+    spools: Sequence[IO[bytes]],
+    scratch: Path,
+    progress: Progress,
 ) -> list[Edited]:
-    """Works on as many files at once as there are `packers`."""
-    pool = _EditorPool(packers, scratch, progress)
+    """Works on as many files at once as there are `spools`, which take the newly compressed bytes."""
+    pool = _EditorPool(deflater, spools, scratch, progress)
     selected = [plan.files[name] for name in plan.edits]
 
     # Which kind of search path a file gets as its first depends on all the others. Rather than
@@ -69,11 +76,13 @@ class _StoppedError(Exception):
 class _EditorPool:
     """Threads that each take a file from inflating to compressing."""
 
-    def __init__(self, packers: Sequence[Packer], scratch: Path, progress: Progress) -> None:
-        self._size = len(packers)
-        self._idle_packers: queue.SimpleQueue[Packer] = queue.SimpleQueue()
-        for packer in packers:
-            self._idle_packers.put(packer)
+    def __init__(
+        self, deflater: Deflater, spools: Sequence[IO[bytes]], scratch: Path, progress: Progress
+    ) -> None:
+        self._deflater, self._size = deflater, len(spools)
+        self._idle_spools: queue.SimpleQueue[IO[bytes]] = queue.SimpleQueue()
+        for spool in spools:
+            self._idle_spools.put(spool)
         self._scratch = scratch
         self._progress = progress
         self._stop = threading.Event()
@@ -91,40 +100,35 @@ class _EditorPool:
             pool.shutdown(cancel_futures=True)
 
     def has_rpath(self, file: WheelFile) -> bool:
-        with self._opened(file) as image:
+        with self._opened(file) as (_, image):
             return uses_rpath(image.linkage)
 
     def edit(self, file: WheelFile, plan: WheelPlan) -> Edited | WheelFile | None:
         """Returns None for a static file, and the file itself if it must wait."""
         relink = plan.edits[file.name]
-        with self._opened(file) as old:
+        with self._opened(file) as (content, old):
             if not old.is_dynamic:
                 return None
-            new = edit_native(old, file.name, relink, plan.neighbours)
+            edited = relinked(old, file.name, relink, plan.neighbours)
+            new = elf.Image(edited) if edited else old
             before, after = old.linkage, new.linkage
             is_first_path = after.runpath and not (before.rpath or before.runpath)
             if is_first_path and not (plan.is_rpath_use_known or relink.path_tag):
                 return file
-            if new is old:
+            if edited is None:
                 self._progress.advance(file.member.size)
                 return Edited(file, before, after)
-            packer = self._idle_packers.get()
+            spool = self._idle_spools.get()
             try:
-                content = self._with_progress(blocks_of(new.stream))
-                packed = packer.pack(file.name, content, executable=file.member.executable)
+                packed = pack_edit(content, edited.pieces, self._deflater, spool, self._advance)
             finally:
-                self._idle_packers.put(packer)
+                self._idle_spools.put(spool)
         return Edited(packed, before, after, new.size - old.size)
 
     @contextmanager
-    def _opened(self, file: WheelFile) -> Iterator[elf.Image]:
-        with file.spooled(self._scratch, self._advance) as copy, blame(file.name):
-            yield elf.Image(copy)
-
-    def _with_progress(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
-        for block in blocks:
-            self._advance(len(block))
-            yield block
+    def _opened(self, file: WheelFile) -> Iterator[tuple[Unpacked, elf.Image]]:
+        with file.unpacked(self._scratch, self._advance) as content, blame(file.name):
+            yield content, elf.Image(io.BufferedReader(content))
 
     def _advance(self, size: int) -> None:
         if self._stop.is_set():

@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import IO
 
 from mlwheel.archive import Deflater
 from mlwheel.errors import writing_in
@@ -29,18 +30,18 @@ def carry_out(
     folder = output.parent
     with writing_in(folder), ExitStack() as stack:
 
-        def new_packer(deflater: Deflater) -> Packer:
+        def new_spool() -> IO[bytes]:
             # Beside the output, since /tmp may be memory. Without a name, a kill leaves nothing.
-            spool = stack.enter_context(tempfile.TemporaryFile(dir=folder))
-            return Packer(spool, deflater.deflate if plan.compress else None)
+            return stack.enter_context(tempfile.TemporaryFile(dir=folder))
 
         deflater = stack.enter_context(closing(Deflater(threads, plan.native_level)))
         at_once = min(deflater.threads, len(plan.edits), _MOST_FILES_AT_ONCE)
-        packers = [new_packer(deflater) for _ in range(at_once)]
-        edited = edit_natives(plan, packers, folder, progress) if plan.edits else []
+        spools = [new_spool() for _ in range(at_once)]
+        edited = edit_natives(plan, deflater, spools, folder, progress) if plan.edits else []
         check(edited)
 
-        packer = new_packer(stack.enter_context(closing(Deflater(threads))))
+        thorough = stack.enter_context(closing(Deflater(threads)))
+        packer = Packer(new_spool(), thorough.deflate if plan.compress else None)
         by_name = {**plan.files, **{result.file.name: result.file for result in edited}}
         files = with_sbom(plan, finished(plan, by_name.values(), packer), packer)
         files += bridges(plan.identity, files, plan.import_roots, packer)

@@ -2,9 +2,10 @@
 
 import base64
 import hashlib
+import io
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -14,7 +15,9 @@ from typing import IO
 from zlib_ng import zlib_ng
 
 from mlwheel import archive, limits
-from mlwheel.archive import Member, Span
+from mlwheel.archive import Deflater, Member, Span, Unpacked
+from mlwheel.archive.member import Stored
+from mlwheel.archive.splice import Piece, splice
 from mlwheel.errors import InputError, blame, writing_in
 
 _WORTH_A_THREAD = 64 << 20
@@ -40,10 +43,12 @@ class WheelFile:
 
     def content(self) -> Iterator[bytes]:
         """The file's bytes. Raises after the last if they differ from the CRC or from RECORD."""
+        return self._checked(archive.inflate(self.member))
+
+    def _checked(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
         algorithm, _, stated = self.digest.partition("=")
         digest = hashlib.new(algorithm)
         with blame(self.name):
-            blocks = archive.inflate(self.member)
             for block in _ahead(blocks) if self.member.size > _WORTH_A_THREAD else blocks:
                 digest.update(block)
                 yield block
@@ -67,18 +72,44 @@ class WheelFile:
         return self.read()
 
     @contextmanager
+    def unpacked(
+        self, folder: Path | None = None, on_block: Callable[[int], None] = lambda _: None
+    ) -> Iterator[Unpacked]:
+        """The checked content. Parts of it lie in a file without a name meanwhile."""
+        with (
+            writing_in(folder or tempfile.gettempdir()),
+            tempfile.TemporaryFile(dir=folder) as spool,
+        ):
+            content = Unpacked(self.member, spool)
+            for block in self._checked(content.first_pass()):
+                on_block(len(block))
+            yield content
+
+    @contextmanager
     def spooled(
         self, folder: Path | None = None, on_block: Callable[[int], None] = lambda _: None
     ) -> Iterator[IO[bytes]]:
-        """The content in a file without a name, for a reader that seeks all over it."""
-        with (
-            writing_in(folder or tempfile.gettempdir()),
-            tempfile.TemporaryFile(dir=folder) as copy,
-        ):
-            for block in self.content():
-                on_block(copy.write(block))
-            copy.flush()
-            yield copy
+        """The same, as a stream for a reader that seeks all over it."""
+        with self.unpacked(folder, on_block) as content:
+            yield io.BufferedReader(content)
+
+
+class _Measure:
+    """What the archive and RECORD state of new content."""
+
+    def __init__(self) -> None:
+        self._digest, self._crc, self._size = hashlib.sha256(), 0, 0
+
+    def watch(self, content: Iterable[bytes]) -> Iterator[bytes]:
+        for block in content:
+            self._digest.update(block)
+            self._crc = zlib_ng.crc32(block, self._crc)
+            self._size += len(block)
+            yield block
+
+    def file(self, name: str, stored: Stored, *, executable: bool, deflated: bool) -> WheelFile:
+        member = Member(name, executable, deflated, self._crc, self._size, stored)
+        return WheelFile(member, f"sha256={_encode(self._digest.digest())}")
 
 
 @dataclass(frozen=True)
@@ -90,36 +121,40 @@ class Packer:
     """None stores members as they are."""
 
     def pack(self, name: str, content: Iterable[bytes], *, executable: bool = False) -> WheelFile:
-        digest = hashlib.sha256()
-        crc = size = 0
-
-        def measured() -> Iterator[bytes]:
-            nonlocal crc, size
-            for block in content:
-                digest.update(block)
-                crc = zlib_ng.crc32(block, crc)
-                size += len(block)
-                yield block
-
-        start = self.spool.tell()
-        self.spool.writelines(self.deflate(measured()) if self.deflate else measured())
-        self.spool.flush()
-        stored = Span(self.spool.fileno(), start, self.spool.tell() - start)
-        member = Member(name, executable, self.deflate is not None, crc, size, stored)
-        return WheelFile(member, f"sha256={_encode(digest.digest())}")
+        measure = _Measure()
+        blocks = measure.watch(content)
+        stored = archive.appended(self.spool, self.deflate(blocks) if self.deflate else blocks)
+        return measure.file(name, stored, executable=executable, deflated=bool(self.deflate))
 
     def repack(self, file: WheelFile) -> WheelFile:
         return self.pack(file.name, file.content(), executable=file.member.executable)
 
 
+def pack_edit(
+    old: Unpacked,
+    pieces: Sequence[Piece],
+    deflater: Deflater,
+    spool: IO[bytes],
+    on_block: Callable[[int], None] = lambda _: None,
+) -> WheelFile:
+    """The member after an edit. It refers to the old one's stored bytes, and to the spool."""
+    measure, member = _Measure(), old.member
+
+    def watch(content: Iterable[bytes]) -> Iterator[bytes]:
+        blocks = _ahead(iter(content)) if member.size > _WORTH_A_THREAD else content
+        for block in measure.watch(blocks):
+            on_block(len(block))
+            yield block
+
+    stored = splice(old, pieces, deflater, spool, watch)
+    return measure.file(member.name, stored, executable=member.executable, deflated=True)
+
+
 def from_disk(name: str, file: IO[bytes]) -> WheelFile:
     """An executable member that is read from an open file, with no copy."""
-    digest, crc = hashlib.sha256(), 0
-    for block in blocks_of(file):
-        digest.update(block)
-        crc = zlib_ng.crc32(block, crc)
-    member = Member(name, True, False, crc, file.tell(), Span(file.fileno(), 0, file.tell()))
-    return WheelFile(member, f"sha256={_encode(digest.digest())}")
+    measure = _Measure()
+    size = sum(map(len, measure.watch(blocks_of(file))))
+    return measure.file(name, Span(file.fileno(), 0, size), executable=True, deflated=False)
 
 
 def blocks_of(stream: IO[bytes]) -> Iterator[bytes]:
