@@ -49,4 +49,4 @@ class _OneSection(elf.Image):
 
 def read_gpu(data):
     with suppress(InputError):
-        gpu.gpu_architectures(_OneSection(data))
+        gpu.gpu_code(_OneSection(data))

@@ -93,4 +93,9 @@ def test_symbols_that_cannot_be_counted(tmp_path):
     for number in map([tag for tag, _ in image.entries].index, (STRTAB, GNU_HASH)):
         struct.pack_into("<Q", content, image.dynamic.p_offset + 16 * number, DEBUG)
     with pytest.raises(InputError, match="cannot count its symbols"):
-        list(elf.Image(io.BytesIO(content)).symbols())
+        list(elf.Image(io.BytesIO(content)).symbol_names())
+
+
+@pytest.mark.parametrize("read", [readers.read_zip, readers.read_elf, readers.read_gpu])
+def test_the_fuzzer_s_readers_run(read):
+    assert read(b"nothing of the kind") is None

@@ -1,10 +1,10 @@
 """Zip files as lists of members that stay compressed. Knows nothing of wheels, ELF or Bazel."""
 
 from mlwheel.archive.deflate import BLOCK_SIZE, FAST, THOROUGH, Deflater, deflate_as_zipfile
-from mlwheel.archive.member import Member, Span, appended, check_name
+from mlwheel.archive.member import Member, Span, Stored, appended, check_name
 from mlwheel.archive.reader import inflate, peek, read_members
+from mlwheel.archive.splice import Piece, Unpacked, splice
 from mlwheel.archive.strictness import irregularities
-from mlwheel.archive.unpacked import Unpacked
 from mlwheel.archive.writer import replacing, write_archive
 
 __all__ = [
@@ -13,7 +13,9 @@ __all__ = [
     "THOROUGH",
     "Deflater",
     "Member",
+    "Piece",
     "Span",
+    "Stored",
     "Unpacked",
     "appended",
     "check_name",
@@ -23,5 +25,6 @@ __all__ = [
     "peek",
     "read_members",
     "replacing",
+    "splice",
     "write_archive",
 ]

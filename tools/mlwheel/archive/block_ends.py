@@ -1,4 +1,4 @@
-"""Inflates with zlib-ng's own functions, because its Python binding cannot stop where a block ends."""
+"""Inflates with zlib-ng's own functions, since its Python binding cannot stop at a block's end."""
 
 import ctypes
 from collections.abc import Callable, Iterable, Iterator
@@ -10,8 +10,8 @@ from mlwheel.errors import InputError
 
 _OK, _STREAM_END, _NO_PROGRESS = 0, 1, -5
 _NO_FLUSH, _BLOCK = 0, 5
-# data_type after a block that is not the last, with no bit of its last byte left over.
-_ENDED_ON_A_BYTE = 128
+# data_type after a block that is not the last: this, plus the unused bits of its last byte.
+_AFTER_A_BLOCK = 128
 # With the compressor's settings, these decide the bytes of a repaired wheel.
 _OUTPUT_SIZE = 1 << 19
 # Python takes a turn at each stop, so a stream of tiny blocks gets only so many for each output.
@@ -39,7 +39,7 @@ class _Stream(ctypes.Structure):
 def inflate_noting_ends(
     stored: Iterable[bytes], on_end: Callable[[int, int], None]
 ) -> Iterator[bytes]:
-    """Calls `on_end` with the plain and the stored offset, where a block ends on a whole byte."""
+    """Where a block ends, `on_end` gets the plain offset in bytes and the stored one in bits."""
     return _inflate(_library(), stored, on_end)
 
 
@@ -52,24 +52,24 @@ def _inflate(
     if status := library.zng_inflateInit2_(pointer, -zlib_ng.MAX_WBITS, b"2", size):
         raise InputError(f"zlib-ng cannot start to inflate (status {status})")
     try:
-        for data in stored:
-            stream.next_in, stream.avail_in, is_full = data, len(data), False
-            while stream.avail_in or is_full:
-                stream.next_out, stream.avail_out = ctypes.addressof(output), _OUTPUT_SIZE
-                for stop in range(_MOST_STOPS, -1, -1):
-                    status = library.zng_inflate(pointer, _BLOCK if stop else _NO_FLUSH)
-                    if stop and stream.data_type == _ENDED_ON_A_BYTE:
-                        on_end(stream.total_out, stream.total_in)
-                    if status != _OK or not stream.avail_out:
-                        break
+        data, status = iter(stored), _OK
+        while status != _STREAM_END:
+            stream.next_out, stream.avail_out = ctypes.addressof(output), _OUTPUT_SIZE
+            stops = 0
+            while stream.avail_out and status != _STREAM_END:
+                if not stream.avail_in:
+                    stream.next_in = more = next(data, b"")
+                    stream.avail_in = len(more)
+                stops += 1
+                status = library.zng_inflate(pointer, _BLOCK if stops <= _MOST_STOPS else _NO_FLUSH)
+                if status == _NO_PROGRESS and not more:
+                    raise InputError("its compressed data ends early")
                 if status not in (_OK, _STREAM_END, _NO_PROGRESS):
                     cause = (stream.msg or b"out of memory").decode()
                     raise InputError(f"its compressed data is damaged ({cause})")
-                yield ctypes.string_at(output, _OUTPUT_SIZE - stream.avail_out)
-                if status == _STREAM_END:
-                    return
-                is_full = not stream.avail_out
-        raise InputError("its compressed data ends early")
+                if 0 <= (unused := stream.data_type - _AFTER_A_BLOCK) < 8:
+                    on_end(stream.total_out, 8 * stream.total_in - unused)
+            yield ctypes.string_at(output, _OUTPUT_SIZE - stream.avail_out)
     finally:
         library.zng_inflateEnd(pointer)
 
@@ -82,7 +82,7 @@ def _library() -> ctypes.CDLL:
     try:
         library = ctypes.CDLL(zlib_ng.__file__)
         plain = b"".join(_inflate(library, [sample], lambda *end: ends.append(end)))
-        if (plain, ends) == (b"ab", [(1, 6)]):
+        if (plain, ends) == (b"ab", [(1, 48)]):
             return library
     except (AttributeError, InputError, OSError):
         pass

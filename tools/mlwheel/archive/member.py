@@ -2,9 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import IO
+from collections.abc import Collection, Iterable, Iterator
+from typing import IO, NamedTuple
 
 from mlwheel.errors import InputError
 
@@ -13,8 +12,8 @@ _LONGEST_NAME = 0xFFFF
 _UNSAFE_LETTER = re.compile(r"[\\\x00-\x1f\ud800-\udfff]")
 
 
-@dataclass(frozen=True, slots=True)
-class Span:
+# A large wheel has 24,000 of each, and a tuple is made four times as fast as a frozen dataclass.
+class Span(NamedTuple):
     """A range of an open file. Reading it moves no file position, so threads can share a file."""
 
     descriptor: int
@@ -30,6 +29,10 @@ class Span:
             position += len(block)
             yield block
 
+    def read(self) -> bytes:
+        content = os.pread(self.descriptor, self.size, self.offset)
+        return content if len(content) == self.size else b"".join(self.blocks())
+
     @property
     def spans(self) -> tuple["Span", ...]:
         return (self,)
@@ -38,8 +41,7 @@ class Span:
         return Span(self.descriptor, self.offset + start, size)
 
 
-@dataclass(frozen=True, slots=True)
-class Chain:
+class Chain(NamedTuple):
     """Several ranges, read as one."""
 
     spans: tuple[Span, ...]
@@ -52,14 +54,8 @@ class Chain:
         for span in self.spans:
             yield from span.blocks(block_size)
 
-    def part(self, start: int, size: int) -> "Chain":
-        parts = []
-        for span in self.spans:
-            first, stop = max(start, 0), min(start + size, span.size)
-            if first < stop:
-                parts.append(span.part(first, stop - first))
-            start -= span.size
-        return Chain(tuple(parts))
+    def read(self) -> bytes:
+        return b"".join(self.blocks())
 
 
 Stored = Span | Chain
@@ -72,8 +68,7 @@ def appended(spool: IO[bytes], blocks: Iterable[bytes]) -> Span:
     return Span(spool.fileno(), start, spool.tell() - start)
 
 
-@dataclass(frozen=True, slots=True)
-class Member:
+class Member(NamedTuple):
     name: str
     executable: bool
     deflated: bool
@@ -82,17 +77,23 @@ class Member:
     stored: Stored
 
 
+def check_names(names: Collection[str]) -> None:
+    """As `check_name`, with one search of all the names unless that finds something."""
+    joined = "/".join(names)
+    is_long = max(map(len, names), default=0) > _LONGEST_NAME // 4
+    if is_long or ":/" in joined or _is_unsafe(joined):
+        for name in names:
+            check_name(name)
+
+
+def _is_unsafe(path: str) -> bool:
+    steps = f"/{path}/"
+    return "//" in steps or "/./" in steps or "/../" in steps or bool(_UNSAFE_LETTER.search(path))
+
+
 def check_name(name: str) -> None:
     """Refuses a name that an installer could write outside its folder, or could not write."""
-    # One pattern for all of this took a tenth of a retag.
-    steps = f"/{name}/"
-    if (
-        "//" in steps
-        or "/./" in steps
-        or "/../" in steps
-        or name[1:3] == ":/"
-        or _UNSAFE_LETTER.search(name)
-    ):
+    if name[1:3] == ":/" or _is_unsafe(name):
         cause = f"member name {name!r} is not a plain relative path"
         if "\\" in name:
             cause += ": it has a backslash, as some Windows tools write. Zip it with /"

@@ -3,21 +3,24 @@
 import os
 import stat
 import zipfile
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from operator import attrgetter
 from typing import BinaryIO
 
 from zlib_ng import zlib_ng
 
 from mlwheel import limits
 from mlwheel.archive import records
-from mlwheel.archive.member import Member, Span, Stored, check_name
+from mlwheel.archive.member import Member, Span, check_names
 from mlwheel.errors import InputError
 
-READ_SIZE = 1 << 18
+_READ_SIZE = 1 << 18
 _LARGEST_BLOCK = 1 << 20
 _PEEK_READ_SIZE = 512
 _ENCRYPTED = 0x1
+_LOCAL_SIZE = records.LOCAL.size
 # With the longest comment.
 _LONGEST_END = records.END64.size + records.LOCATOR64.size + records.END.size + 0xFFFF
 
@@ -31,17 +34,15 @@ def read_members(file: BinaryIO) -> list[Member]:
     except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError) as error:
         raise InputError(f"not a zip archive, or a truncated one ({error})") from None
 
-    limits.UNPACKED_SIZE.check(sum(entry.file_size for entry in entries))
-    members: dict[str, Member] = {}
-    limit = directory
-    for entry in sorted(entries, key=lambda entry: entry.header_offset, reverse=True):
-        if entry.orig_filename.endswith("/") and not entry.file_size:
-            continue
-        member = _member(file.fileno(), entry, limit)
-        if members.setdefault(member.name, member) is not member:
-            raise InputError(f"two members are named {member.name}")
-        limit = entry.header_offset
-    return list(reversed(members.values()))
+    limits.UNPACKED_SIZE.check(sum(map(attrgetter("file_size"), entries)))
+    entries = [entry for entry in entries if entry.file_size or entry.orig_filename[-1:] != "/"]
+    entries.sort(key=attrgetter("header_offset"))
+    names = [e.orig_filename if e.orig_filename.isascii() else _decoded(e) for e in entries]
+    check_names(names)
+    if len(set(names)) < len(names):
+        raise InputError(f"two members are named {Counter(names).most_common(1)[0][0]}")
+    ends = [*(entry.header_offset for entry in entries[1:]), directory]
+    return list(map(partial(_member, file.fileno()), entries, names, ends))
 
 
 def _check_directory(file: BinaryIO) -> None:
@@ -74,52 +75,50 @@ def stored_name(entry: zipfile.ZipInfo) -> bytes:
     return entry.orig_filename.encode("utf-8" if is_utf8 else "cp437")
 
 
-def _member(descriptor: int, entry: zipfile.ZipInfo, limit: int) -> Member:
+def _decoded(entry: zipfile.ZipInfo) -> str:
+    """Info-ZIP stores a name's UTF-8 without saying so."""
+    try:
+        return stored_name(entry).decode()
+    except UnicodeError:
+        return entry.orig_filename
+
+
+def _member(descriptor: int, entry: zipfile.ZipInfo, name: str, limit: int) -> Member:
     """`limit` is where the next record starts. Members that overlap are a known zip bomb."""
-    name = entry.orig_filename
-    encoded = stored_name(entry)
-    if not name.isascii():
-        # Info-ZIP stores a name's UTF-8 without saying so.
-        with suppress(UnicodeError):
-            name = encoded.decode()
-    check_name(name)
     if entry.flag_bits & _ENCRYPTED:
         raise InputError(f"{name} is encrypted")
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise InputError(f"{name} uses zip method {entry.compress_type}, not deflate or none")
 
-    wanted = records.LOCAL.size + len(encoded)
-    within = 0 <= entry.header_offset <= limit - wanted
-    header = os.pread(descriptor, wanted, entry.header_offset) if within else b""
-    if not header.startswith(records.LOCAL_MAGIC) or header[records.LOCAL.size :] != encoded:
+    offset, encoded = entry.header_offset, name.encode() if name.isascii() else stored_name(entry)
+    wanted = _LOCAL_SIZE + len(encoded)
+    header = os.pread(descriptor, wanted, offset) if 0 <= offset <= limit - wanted else b""
+    if header[:4] != records.LOCAL_MAGIC or header[_LOCAL_SIZE:] != encoded:
         raise InputError(f"{name}: its header is not where the zip directory says")
-    *_, name_size, extra_size = records.LOCAL.unpack_from(header)
-    start = entry.header_offset + records.LOCAL.size + name_size + extra_size
+    name_size, extra_size = records.LOCAL.unpack_from(header)[-2:]
+    start = offset + _LOCAL_SIZE + name_size + extra_size
     if start + entry.compress_size > limit:
         raise InputError(f"{name} is truncated, or overlaps another member")
 
     mode = entry.external_attr >> 16
-    return Member(
-        name=name,
-        executable=bool(mode & 0o111) and not stat.S_ISLNK(mode),
-        deflated=entry.compress_type == zipfile.ZIP_DEFLATED,
-        crc=entry.CRC,
-        size=entry.file_size,
-        stored=Span(descriptor, start, entry.compress_size),
-    )
+    executable = bool(mode & 0o111) and not stat.S_ISLNK(mode)
+    deflated = entry.compress_type == zipfile.ZIP_DEFLATED
+    stored = Span(descriptor, start, entry.compress_size)
+    return Member(name, executable, deflated, entry.CRC, entry.file_size, stored)
 
 
-def inflate(member: Member) -> Iterator[bytes]:
-    """The member's content in bounded blocks, checked against its size and CRC."""
-    return checked(member, _content(member, READ_SIZE, _LARGEST_BLOCK))
+def inflate(member: Member, on_end: Callable[[int, int], None] | None = None) -> Iterator[bytes]:
+    """The content in bounded blocks, checked against its size and CRC.
 
+    `on_end` is told where deflate blocks end, as by `inflate_noting_ends`.
+    """
+    if on_end and member.deflated:
+        # Imported here because a retag has no use for ctypes.
+        from mlwheel.archive.block_ends import inflate_noting_ends
 
-def inflate_from(stored: Stored, window: bytes) -> Iterator[bytes]:
-    """The rest of a deflate stream from the start of a block, unchecked."""
-    return _inflated(stored.blocks(READ_SIZE), _LARGEST_BLOCK, window)
-
-
-def checked(member: Member, content: Iterable[bytes]) -> Iterator[bytes]:
+        content = inflate_noting_ends(member.stored.blocks(_READ_SIZE), on_end)
+    else:
+        content = _content(member, _READ_SIZE, _LARGEST_BLOCK)
     crc = size = 0
     for block in content:
         crc = zlib_ng.crc32(block, crc)
@@ -144,14 +143,12 @@ def peek(member: Member, size: int) -> bytes:
 
 
 def _content(member: Member, read_size: int, largest_block: int) -> Iterator[bytes]:
-    blocks = member.stored.blocks(read_size)
-    return _inflated(blocks, largest_block) if member.deflated else blocks
-
-
-def _inflated(stored: Iterable[bytes], largest_block: int, window: bytes = b"") -> Iterator[bytes]:
-    inflater = zlib_ng.decompressobj(wbits=-zlib_ng.MAX_WBITS, zdict=window)
+    if not member.deflated:
+        yield from member.stored.blocks(read_size)
+        return
+    inflater = zlib_ng.decompressobj(wbits=-zlib_ng.MAX_WBITS)
     try:
-        for pending in stored:
+        for pending in member.stored.blocks(read_size):
             while not inflater.eof and (block := inflater.decompress(pending, largest_block)):
                 yield block
                 pending = inflater.unconsumed_tail

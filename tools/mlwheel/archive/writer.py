@@ -1,17 +1,17 @@
 """Writes members in one canonical form, whole or not at all."""
 
 import os
-import secrets
 import stat
 import struct
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from mlwheel.archive import records
-from mlwheel.archive.member import Member, check_name
+from mlwheel.archive.member import Member, Span, Stored, check_names
 
 # Some readers take the 32-bit fields as signed, so zip64 starts at 2 GiB, as in Python's zipfile.
 _LARGEST_32 = (1 << 31) - 1
@@ -22,30 +22,77 @@ _VERSION_ZIP64 = 45
 _MADE_ON_UNIX = 3 << 8
 _MIDNIGHT = 0
 _JANUARY_1_1980 = 1 << 5 | 1
+_WORTH_A_COPY = 1 << 20
+# An interrupt waits for one copy.
+_COPY_SIZE = 32 << 20
 
 
 def write_archive(
     path: Path, members: Iterable[Member], on_copied: Callable[[int], None] = lambda _: None
 ) -> None:
     """Copies the members' stored bytes, in the order given."""
-    with replacing(path) as out:
+    members = list(members)
+    check_names([member.name for member in members])
+    with replacing(path) as out, _Copier(out.fileno(), on_copied) as copier:
         directory = []
         offset = 0
         for member in members:
-            local, central = _headers(member, offset)
+            size = member.stored.size
+            local, central = _headers(member, size, offset)
             directory.append(central)
-            out.write(local)
-            for block in member.stored.blocks():
-                on_copied(out.write(block))
-            offset += len(local) + member.stored.size
-        out.writelines(directory)
+            offset += out.write(local)
+            if size < _WORTH_A_COPY:
+                on_copied(out.write(member.stored.read()))
+            else:
+                copier.copy(member.stored, offset)
+                out.seek(offset + size)
+            offset += size
+        out.write(b"".join(directory))
         out.write(_end(len(directory), sum(map(len, directory)), offset))
+
+
+class _Copier:
+    """Has the kernel copy large members, on a thread, while Python goes through the small ones."""
+
+    def __init__(self, output: int, on_copied: Callable[[int], None]) -> None:
+        self._output, self._on_copied = output, on_copied
+        self._pool = ThreadPoolExecutor(1)
+        self._tasks: list[Future[None]] = []
+
+    def __enter__(self) -> "_Copier":
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        try:
+            for task in () if failure else self._tasks:
+                task.result()
+        finally:
+            self._pool.shutdown(cancel_futures=True)
+
+    def copy(self, stored: Stored, at: int) -> None:
+        for span in stored.spans:
+            for start in range(0, span.size, _COPY_SIZE):
+                part = span.part(start, min(_COPY_SIZE, span.size - start))
+                self._tasks.append(self._pool.submit(self._copy, part, at + start))
+            at += span.size
+
+    def _copy(self, span: Span, at: int) -> None:
+        try:
+            done = os.copy_file_range(span.descriptor, self._output, span.size, span.offset, at)
+        except (AttributeError, OSError):
+            # Not every system and pair of file systems can. A real fault comes again below.
+            done = 0
+        for block in span.part(done, span.size - done).blocks():
+            while block:
+                written = os.pwrite(self._output, block, at + done)
+                block, done = block[written:], done + written
+        self._on_copied(span.size)
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A new file, which takes the path only once it is whole."""
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    partial = path.with_name(f".{os.urandom(8).hex()}.partial")
     try:
         with partial.open("xb", buffering=1 << 18) as out:
             yield out
@@ -56,33 +103,34 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
-def _headers(member: Member, offset: int) -> tuple[bytes, bytes]:
-    check_name(member.name)
-    name = member.name.encode()
-    large = max(member.size, member.stored.size) > _LARGEST_32
-    far = offset > _LARGEST_32
-    sizes = [member.size, member.stored.size] if large else []
-    local_extra = _zip64_field(sizes)
-    central_extra = _zip64_field([*sizes, offset] if far else sizes)
-    version = _VERSION_ZIP64 if large or far else _VERSION
+def _headers(member: Member, stored_size: int, offset: int) -> tuple[bytes, bytes]:
+    text, executable, deflated, crc, size, _ = member
+    name = text.encode()
+    version, local_extra, central_extra = _VERSION, b"", b""
+    if size > _LARGEST_32 or stored_size > _LARGEST_32 or offset > _LARGEST_32:
+        version, values = _VERSION_ZIP64, []
+        if max(size, stored_size) > _LARGEST_32:
+            values, size, stored_size = [size, stored_size], _SEE_ZIP64, _SEE_ZIP64
+        local_extra = _zip64_field(values)
+        if offset > _LARGEST_32:
+            values, offset = [*values, offset], _SEE_ZIP64
+        central_extra = _zip64_field(values)
     shared = (
         version,
-        0 if name.isascii() else records.UTF8_NAME,
-        zipfile.ZIP_DEFLATED if member.deflated else zipfile.ZIP_STORED,
+        0 if text.isascii() else records.UTF8_NAME,
+        zipfile.ZIP_DEFLATED if deflated else zipfile.ZIP_STORED,
         _MIDNIGHT,
         _JANUARY_1_1980,
-        member.crc,
-        _SEE_ZIP64 if large else member.stored.size,
-        _SEE_ZIP64 if large else member.size,
+        crc,
+        stored_size,
+        size,
         len(name),
     )
     # pip keeps the executable bit only of an entry that is marked as a regular file.
-    mode = stat.S_IFREG | (0o755 if member.executable else 0o644)
+    mode = stat.S_IFREG | (0o755 if executable else 0o644)
     local = records.LOCAL.pack(records.LOCAL_MAGIC, *shared, len(local_extra))
-    central = records.CENTRAL.pack(
-        *(records.CENTRAL_MAGIC, _MADE_ON_UNIX | version, *shared, len(central_extra)),
-        *(0, 0, 0, mode << 16, _SEE_ZIP64 if far else offset),
-    )
+    rest = (len(central_extra), 0, 0, 0, mode << 16, offset)
+    central = records.CENTRAL.pack(records.CENTRAL_MAGIC, _MADE_ON_UNIX | version, *shared, *rest)
     return local + name + local_extra, central + name + central_extra
 
 

@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -44,14 +45,15 @@ def audit_wheel(
         except InputError as error:
             fix = "" if isinstance(error, MisnamedError) else f". {archive.FIX}"
             return Report(path.name, [Finding("archive", path.name, error.reason + fix)])
-        with blame(path):
+        with blame(path), ThreadPoolExecutor(1) as pool:
+            # These need no native file, so they run while the largest one inflates.
+            early = pool.submit(_check_archive, Subject(wheel, {}, options))
             natives, damage = read_contents(wheel, known or {}, options, progress)
-        if damage:
-            return Report(path.name, damage)
+            if damage:
+                return Report(path.name, damage)
+            findings = early.result()
 
         everything = Subject(wheel, natives, options)
-        with blame(path), zipfile.ZipFile(path) as entries:
-            findings = [f for m in (archive, zip_form, pypi) for f in m.check(everything, entries)]
         findings += platform_tag.check_cpus(everything)
         # A file for another CPU is never loaded, so nothing else about it matters.
         subject = Subject(wheel, platform_tag.for_the_target(everything), options)
@@ -67,3 +69,8 @@ def audit_wheel(
     standing, waived = waive(findings, options.waivers, path.name)
     gpus = {m: n.facts.gpu_architectures for m, n in natives.items() if n.facts.gpu_architectures}
     return Report(path.name, standing, *lowest, gpus, waived)
+
+
+def _check_archive(subject: Subject) -> list[Finding]:
+    with zipfile.ZipFile(subject.wheel.path) as entries:
+        return [f for module in (archive, zip_form, pypi) for f in module.check(subject, entries)]

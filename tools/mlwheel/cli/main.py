@@ -15,6 +15,7 @@ from mlwheel.errors import InputError, describe
 from mlwheel.text import shown
 
 _OBJECTS_PER_COLLECTION = 200_000
+_SECONDS_PER_TURN = 0.0002
 _AT_FAULT = 1
 _WRONG_USAGE = 2
 _SIGNALLED = 128
@@ -49,6 +50,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     # A large wheel is some 100,000 objects that all stay alive, and collecting only walks them.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    # A thread that inflates needs Python's lock after each block, and by default waits 5 ms.
+    sys.setswitchinterval(_SECONDS_PER_TURN)
     # Unwinding removes a partial output.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(_SIGNALLED + number))
     if isinstance(sys.stdout, io.TextIOWrapper):

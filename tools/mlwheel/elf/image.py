@@ -13,11 +13,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import IO, Any, NamedTuple
 
-from elftools.common.exceptions import ELFError
-from elftools.construct import ConstructError
-from elftools.elf.dynamic import DynamicSegment
-from elftools.elf.elffile import ELFFile
-
 from mlwheel import limits
 from mlwheel.elf import tags
 from mlwheel.elf.linkage import Linkage
@@ -26,11 +21,17 @@ from mlwheel.errors import InputError
 # A parsed header: pyelftools' mapping from field names to numbers and enum names.
 Header = Any
 
-_PARSING_ERRORS = (ELFError, ConstructError, ValueError, OverflowError, AttributeError)
 _SYMBOLS_PER_READ = 1 << 15
 _LONGEST_PADDING = 1 << 21
 PIE = 0x08000000
 INSTRUCTIONS = 0x4
+
+
+def _parsing_errors() -> tuple[type[Exception], ...]:
+    from elftools.common.exceptions import ELFError
+    from elftools.construct import ConstructError
+
+    return ELFError, ConstructError, ValueError, OverflowError, AttributeError
 
 
 class Version(NamedTuple):
@@ -56,6 +57,9 @@ class Image:
     """Offsets named `..._at` are in the file; other string offsets are in the string table."""
 
     def __init__(self, stream: IO[bytes]) -> None:
+        # Imported here because a retag reads no ELF file, and this would add a tenth to it.
+        from elftools.elf.elffile import ELFFile
+
         self.stream = stream
         self._names_size = self._version_records = 0
         self.size = stream.seek(0, os.SEEK_END)
@@ -65,7 +69,7 @@ class Image:
             self.structs: Any = self._elf.structs
             self.segments = self._table(self.structs.Elf_Phdr, "ph", "program header table")
             self.sections = self._table(self.structs.Elf_Shdr, "sh", "section header table")
-        except _PARSING_ERRORS as error:
+        except _parsing_errors() as error:
             raise InputError(f"truncated or damaged ELF file ({error})") from None
 
         self.loads = [segment for segment in self.segments if segment.p_type == "PT_LOAD"]
@@ -167,17 +171,30 @@ class Image:
             runpath=search_path(tags.RUNPATH),
         )
 
-    def symbols(self) -> Iterator[tuple[int, int, int, int]]:
-        """The name, st_info, st_other and the section index of each dynamic symbol."""
+    def symbols(self, first: int, count: int) -> Iterator[tuple[int, int, int, int]]:
+        """The name, st_info, st_other and the section index of some dynamic symbols."""
+        start = self.offset_of(self.values[tags.SYMTAB]) + first * self._symbol.size
+        return self._symbol.iter_unpack(self.read(start, count * self._symbol.size))
+
+    def symbol_names(self) -> Iterator[tuple[int, "array[int]"]]:
+        """The names of all, a block at a time, each after the index of its first symbol."""
+        for first, start, size in self._symbol_blocks():
+            yield first, self.read_array("I", start, size // 4)[:: self._symbol.size // 4]
+
+    def symbol_sections(self) -> Iterator[tuple[int, "array[int]"]]:
+        """Likewise the sections. A large library has too many symbols to go through in Python."""
+        place = 3 if self.word_size == 8 else 7
+        for first, start, size in self._symbol_blocks():
+            yield first, self.read_array("H", start, size // 2)[place :: self._symbol.size // 2]
+
+    def _symbol_blocks(self) -> Iterator[tuple[int, int, int]]:
         size, count = self._symbol.size, self.symbol_count
         for first in range(0, count, _SYMBOLS_PER_READ):
             start = self.offset_of(self.values[tags.SYMTAB]) + first * size
-            block = self.read(start, min(_SYMBOLS_PER_READ, count - first) * size)
-            yield from self._symbol.iter_unpack(block)
+            yield first, start, min(_SYMBOLS_PER_READ, count - first) * size
 
     def symbol(self, index: int) -> tuple[int, ...]:
-        start = self.offset_of(self.values[tags.SYMTAB]) + index * self._symbol.size
-        return self._symbol.unpack(self.read(start, self._symbol.size))
+        return next(self.symbols(index, 1))
 
     def _added_sections(self) -> Iterator[Header]:
         """Those that are not loaded, and whose names no toolchain gives."""
@@ -280,11 +297,15 @@ class Image:
         for section in self.sections:
             if section.sh_type == "SHT_DYNSYM":
                 return int(section.sh_size // self._symbol.size)
+        from elftools.elf.dynamic import DynamicSegment
+
+        errors: tuple[type[Exception], ...]
+        errors = (*_parsing_errors(), AssertionError, StopIteration, struct.error)
         try:
             # Without section headers the count follows from the hash table.
             segments = (s for s in self._elf.iter_segments() if isinstance(s, DynamicSegment))
             return next(segments).num_symbols()
-        except (*_PARSING_ERRORS, AssertionError, StopIteration, struct.error) as error:
+        except errors as error:
             raise InputError(f"damaged ELF file: cannot count its symbols ({error})") from None
 
     def _table(self, record: Any, prefix: str, what: str) -> list[Header]:

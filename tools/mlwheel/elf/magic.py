@@ -2,14 +2,12 @@
 
 from typing import Literal
 
-from elftools.elf.enums import ENUM_E_MACHINE, ENUM_E_TYPE
-
 HEAD_SIZE = 20
 
 _MAGIC = b"\x7fELF"
-_LOADABLE = {ENUM_E_TYPE["ET_EXEC"], ENUM_E_TYPE["ET_DYN"]}
+_LOADABLE = {"ET_EXEC": 2, "ET_DYN": 3}.values()
 # Kernels for these are ELF files too, but a driver loads them: to a wheel they are data.
-_ACCELERATORS = {ENUM_E_MACHINE[name] for name in ("EM_CUDA", "EM_AMDGPU", "EM_BPF", "EM_QDSP6")}
+_ACCELERATORS = {"EM_QDSP6": 164, "EM_CUDA": 190, "EM_AMDGPU": 224, "EM_BPF": 247}.values()
 
 
 def is_loadable(head: bytes) -> bool:

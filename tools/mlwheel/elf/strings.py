@@ -45,8 +45,8 @@ def _gaps(image: Image, dead: Collection[int], live: Collection[int]) -> list[ra
     if not runs:
         return []
     low, high = min(run.start for run in runs), max(run.stop for run in runs)
-    references = itertools.chain(live, (symbol[0] for symbol in image.symbols()))
-    nearby = [offset for offset in references if low <= offset < high]
+    references = itertools.chain([live], (names for _, names in image.symbol_names()))
+    nearby = [offset for block in references for offset in block if low <= offset < high]
     gaps = []
     for run in sorted(runs, key=lambda run: run.start):
         start = min(offset for offset in dead if offset in run)

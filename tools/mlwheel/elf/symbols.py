@@ -1,6 +1,6 @@
 """What a file takes from others and offers to them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from mlwheel import limits
@@ -30,15 +30,27 @@ def imports(image: Image) -> Iterator[Import]:
         for version in need.versions
     }
     table = image.offset_of(image.values[tags.VERSYM]) if tags.VERSYM in image.values else None
-    undefined = []
-    for number, (name, info, _, section) in enumerate(image.symbols()):
-        if section == UNDEFINED and name and info >> 4 != _LOCAL:
-            undefined.append((number, name, info >> 4 == _WEAK))
-            limits.IMPORTS.check(len(undefined))
-    for number, name, is_weak in undefined:
+    for number, name, is_weak in _undefined(image):
         entry = image.read_array("H", table + 2 * number, 1, "version table")[0] if table else 0
         index = entry & _VERSION_INDEX
         yield Import(image.string(name), is_weak, *versions.get(index, (None, None)))
+
+
+def uses_any(image: Image, names: Collection[str]) -> bool:
+    return any(image.uncounted_string(name) in names for _, name, _ in _undefined(image))
+
+
+def _undefined(image: Image) -> list[tuple[int, int, bool]]:
+    """The index and the name of each, and whether it is weak."""
+    undefined = []
+    for first, sections in image.symbol_sections():
+        # Linkers put them together, so most blocks have none.
+        rows = image.symbols(first, len(sections)) if UNDEFINED in sections else ()
+        for number, (name, info, _, section) in enumerate(rows, first):
+            if section == UNDEFINED and name and info >> 4 != _LOCAL:
+                undefined.append((number, name, info >> 4 == _WEAK))
+        limits.IMPORTS.check(len(undefined))
+    return undefined
 
 
 def is_exported(info: int, other: int, section: int) -> bool:
@@ -65,10 +77,13 @@ def exports(image: Image, *containing: str) -> Iterator[str]:
         starts.update(range(offset - _LONGEST_PREFIX, offset + 1))
     if containing and not starts:
         return
-    for name, info, other, section in image.symbols():
-        if containing and name not in starts:
+    for first, names in image.symbol_names():
+        if containing and starts.isdisjoint(names):
             continue
-        if is_exported(info, other, section) and name not in image.version_definitions:
-            text = image.uncounted_string(name)
-            if not containing or any(piece in text for piece in containing):
-                yield text
+        for name, info, other, section in image.symbols(first, len(names)):
+            if containing and name not in starts:
+                continue
+            if is_exported(info, other, section) and name not in image.version_definitions:
+                text = image.uncounted_string(name)
+                if not containing or any(piece in text for piece in containing):
+                    yield text

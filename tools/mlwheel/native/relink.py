@@ -130,7 +130,7 @@ def _missing_entries(
     wanted += asked
     if not scheme:
         wanted += [folder for name in needed for folder in relink.homes.get(name, ())]
-    opens_libraries = relink.layouts and any(s.name in OPENERS for s in symbols.imports(image))
+    opens_libraries = relink.layouts and symbols.uses_any(image, OPENERS)
     for layout in () if scheme else relink.layouts:
         if opens_libraries or layout.holds_any(needed):
             wanted += layout.directories

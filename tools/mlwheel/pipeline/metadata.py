@@ -18,7 +18,7 @@ def finished(plan: WheelPlan, files: Iterable[WheelFile], packer: Packer) -> Ite
         f"{identity.dist_info}/WHEEL": identity.stated_in(plan.wheel_info),
     }
     for file in plan.stamp.applied_to(files, identity.version, packer):
-        top, slash, rest = file.name.partition("/")
+        top, slash, rest = file.member.name.partition("/")
         if slash and top in plan.folders:
             file = file.moved(f"{plan.folders[top]}/{rest}")
             if headers := unwritten.get(file.name):
@@ -34,7 +34,7 @@ def with_sbom(plan: WheelPlan, files: Iterable[WheelFile], packer: Packer) -> li
     """An SBOM from an earlier run is brought up to date, since it has hashes and the version."""
     name = f"{plan.identity.dist_info}/{sbom.FILE_NAME}"
     members = list(files)
-    by_name = {file.name: file for file in members}
+    by_name = {file.member.name: file for file in members}
     if not (plan.bundled or name in by_name):
         return members
     content = sbom.document(plan.identity, by_name, plan.bundled, by_name.get(name))

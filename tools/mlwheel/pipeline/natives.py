@@ -1,6 +1,5 @@
 """Edits native files: one for the pack action, or those of a plan, several at a time."""
 
-import io
 import queue
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -42,7 +41,7 @@ def edit_natives(
     scratch: Path,
     progress: Progress,
 ) -> list[Edited]:
-    """Works on as many files at once as there are `spools`, which take the newly compressed bytes."""
+    """Works on as many files at once as there are `spools`, which take what is compressed."""
     pool = _EditorPool(deflater, spools, scratch, progress)
     selected = [plan.files[name] for name in plan.edits]
 
@@ -128,7 +127,7 @@ class _EditorPool:
     @contextmanager
     def _opened(self, file: WheelFile) -> Iterator[tuple[Unpacked, elf.Image]]:
         with file.unpacked(self._scratch, self._advance) as content, blame(file.name):
-            yield content, elf.Image(io.BufferedReader(content))
+            yield content, elf.Image(content.file)
 
     def _advance(self, size: int) -> None:
         if self._stop.is_set():

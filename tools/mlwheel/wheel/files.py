@@ -2,29 +2,25 @@
 
 import base64
 import hashlib
-import io
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from zlib_ng import zlib_ng
 
 from mlwheel import archive, limits
-from mlwheel.archive import Deflater, Member, Span, Unpacked
-from mlwheel.archive.member import Stored
-from mlwheel.archive.splice import Piece, splice
+from mlwheel.archive import Deflater, Member, Piece, Span, Stored, Unpacked
 from mlwheel.errors import InputError, blame, writing_in
 
 _WORTH_A_THREAD = 64 << 20
 
 
-@dataclass(frozen=True, slots=True)
-class WheelFile:
+class WheelFile(NamedTuple):
     member: Member
     digest: str
     """As in RECORD: `sha256=...`."""
@@ -35,7 +31,7 @@ class WheelFile:
 
     def moved(self, name: str, executable: bool | None = None) -> "WheelFile":
         executable = self.member.executable if executable is None else executable
-        return replace(self, member=replace(self.member, name=name, executable=executable))
+        return WheelFile(self.member._replace(name=name, executable=executable), self.digest)
 
     def head(self, size: int) -> bytes:
         with blame(self.name):
@@ -64,7 +60,7 @@ class WheelFile:
         """In hexadecimal. RECORD's usual form saves reading the file."""
         if stated := re.fullmatch(r"sha256=([\w-]{43})=?", self.digest):
             return base64.urlsafe_b64decode(f"{stated[1]}=").hex()
-        return replace(self, digest=digest_of(self.content())).sha256()
+        return self._replace(digest=digest_of(self.content())).sha256()
 
     def read_text_file(self) -> bytes:
         with blame(self.name):
@@ -72,26 +68,33 @@ class WheelFile:
         return self.read()
 
     @contextmanager
-    def unpacked(
-        self, folder: Path | None = None, on_block: Callable[[int], None] = lambda _: None
-    ) -> Iterator[Unpacked]:
-        """The checked content. Parts of it lie in a file without a name meanwhile."""
-        with (
-            writing_in(folder or tempfile.gettempdir()),
-            tempfile.TemporaryFile(dir=folder) as spool,
-        ):
-            content = Unpacked(self.member, spool)
-            for block in self._checked(content.first_pass()):
-                on_block(len(block))
-            yield content
-
-    @contextmanager
     def spooled(
         self, folder: Path | None = None, on_block: Callable[[int], None] = lambda _: None
     ) -> Iterator[IO[bytes]]:
-        """The same, as a stream for a reader that seeks all over it."""
-        with self.unpacked(folder, on_block) as content:
-            yield io.BufferedReader(content)
+        """The content in a file without a name, for a reader that seeks all over it."""
+        with _temporary_file(folder) as copy:
+            _fill(copy, self.content(), on_block)
+            yield copy
+
+    @contextmanager
+    def unpacked(self, folder: Path, on_block: Callable[[int], None]) -> Iterator[Unpacked]:
+        """The same, with what `pack_edit` needs to know of the stored form."""
+        with _temporary_file(folder) as copy:
+            unpacked = Unpacked(self.member, copy)
+            _fill(copy, self._checked(unpacked.inflated()), on_block)
+            yield unpacked
+
+
+@contextmanager
+def _temporary_file(folder: Path | None) -> Iterator[IO[bytes]]:
+    with writing_in(folder or tempfile.gettempdir()), tempfile.TemporaryFile(dir=folder) as file:
+        yield file
+
+
+def _fill(file: IO[bytes], content: Iterable[bytes], on_block: Callable[[int], None]) -> None:
+    for block in content:
+        on_block(file.write(block))
+    file.flush()
 
 
 class _Measure:
@@ -141,12 +144,11 @@ def pack_edit(
     measure, member = _Measure(), old.member
 
     def watch(content: Iterable[bytes]) -> Iterator[bytes]:
-        blocks = _ahead(iter(content)) if member.size > _WORTH_A_THREAD else content
-        for block in measure.watch(blocks):
+        for block in measure.watch(content):
             on_block(len(block))
             yield block
 
-    stored = splice(old, pieces, deflater, spool, watch)
+    stored = archive.splice(old, pieces, deflater, spool, watch)
     return measure.file(member.name, stored, executable=member.executable, deflated=True)
 
 

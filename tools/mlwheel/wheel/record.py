@@ -16,34 +16,45 @@ def join_record(content: bytes, members: Iterable[Member]) -> tuple[list[WheelFi
     rows = _parse(content)
     files = []
     for member in members:
-        if member.name not in rows:
-            raise InputError(f"it has no hash for {member.name}")
-        digest, size = rows.pop(member.name)
-        if digest.partition("=")[0] not in _STRONG_HASHES:
-            raise InputError(f"the hash of {member.name} is not sha256 or stronger: {digest}")
-        if size and size != str(member.size):
-            raise InputError(f"it states {size} bytes for {member.name}, which has {member.size}")
+        name = member.name
+        if name not in rows:
+            raise InputError(f"it has no hash for {name}")
+        _, digest, size = rows.pop(name)
+        if not digest.startswith("sha256=") or digest[-1].isspace():
+            digest = _normal_digest(name, digest)
+        if size != str(member.size) and size.strip() not in ("", str(member.size)):
+            raise InputError(f"it states {size.strip()} bytes for {name}, which has {member.size}")
         files.append(WheelFile(member, digest))
     unhashed = ("/", "/RECORD", "/RECORD.jws", "/RECORD.p7s")
     return files, [name for name in rows if not name.endswith(unhashed)]
 
 
+def _normal_digest(name: str, stated: str) -> str:
+    algorithm, _, value = stated.strip().partition("=")
+    digest = f"{algorithm.lower()}={value}"
+    if algorithm.lower() not in _STRONG_HASHES:
+        raise InputError(f"the hash of {name} is not sha256 or stronger: {digest}")
+    return digest
+
+
 def dump_record(name: str, files: Iterable[WheelFile]) -> bytes:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerows((file.name, file.digest, file.member.size) for file in files)
-    writer.writerow((name, "", ""))
-    return text.getvalue().encode()
+    rows = [(member.name, digest, str(member.size)) for member, digest in files] + [(name, "", "")]
+    text = "\n".join(map(",".join, rows)) + "\n"
+    # csv is four times as slow, and needed only if something has to be quoted.
+    if '"' in text or text.count(",") + text.count("\n") + text.count("\r") != 3 * len(rows):
+        quoted = io.StringIO()
+        csv.writer(quoted, lineterminator="\n").writerows(rows)
+        text = quoted.getvalue()
+    return text.encode()
 
 
-def _parse(content: bytes) -> dict[str, tuple[str, str]]:
+def _parse(content: bytes) -> dict[str, list[str]]:
     rows = {}
     try:
         reader = csv.reader(io.StringIO(content.decode("utf-8-sig"), newline=""))
         for row in reader:
             if len(row) == 3 and row[1].strip():
-                algorithm, _, value = row[1].strip().partition("=")
-                rows[row[0].replace("\\", "/")] = (f"{algorithm.lower()}={value}", row[2].strip())
+                rows[row[0].replace("\\", "/")] = row
             elif len(row) != 3 and "".join(row).strip():
                 raise InputError(f"line {reader.line_num} is not 'name,hash,size'")
     except (UnicodeError, csv.Error) as error:

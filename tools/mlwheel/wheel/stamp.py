@@ -33,6 +33,8 @@ class Stamp:
         self, files: Iterable[WheelFile], version: str, packer: Packer
     ) -> list[WheelFile]:
         """All the files. A glob, a pattern or a selected file without a match is an error."""
+        if not self.files:
+            return list(files)
         by_name = {file.name: file for file in files}
         selected = [name for name in by_name if matches(name, self.files)]
         for glob in self.files:

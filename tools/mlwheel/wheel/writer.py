@@ -1,6 +1,7 @@
 """The one wheel writer, behind building, retagging and repairing alike."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 from pathlib import Path
 
 from mlwheel import archive, limits
@@ -17,11 +18,12 @@ def write_wheel(
     """Adds RECORD to the files, and writes them sorted, with .dist-info last."""
     dist_info = f"{identity.dist_info}/"
     record = f"{dist_info}RECORD"
-    ordered = sorted(files, key=lambda file: (file.name.startswith(dist_info), file.name))
+    ordered = sorted(files, key=attrgetter("member.name"))
+    ordered.sort(key=lambda file: file.member.name.startswith(dist_info))
     # Nothing is written that could not be read again.
     limits.MEMBERS.check(len(ordered) + 1)
     limits.UNPACKED_SIZE.check(sum(file.member.size for file in ordered))
-    check_names([*(file.name for file in ordered), record], identity.dist_info)
+    check_names([file.member.name for file in ordered] + [record], identity.dist_info)
     ordered.append(packer.pack(record, [dump_record(record, ordered)]))
     progress.begin("writing", sum(file.member.stored.size for file in ordered))
     archive.write_archive(path, (file.member for file in ordered), progress.advance)
