@@ -1,7 +1,6 @@
 """Makes a wheel that needs deep trees of Debian's libraries."""
 
 import subprocess
-import sys
 from pathlib import Path
 
 # git, apt and g++ bring these.
@@ -19,6 +18,6 @@ def make_wheel(folder: Path) -> Path:
         (tree / "deep-1.dist-info" / name).write_text(text)
     compiler = ["gcc", "-shared", "-xc", "/dev/null", "-o", str(tree / "deep.so")]
     subprocess.run([*compiler, "-Wl,--no-as-needed", *(f"-l:{n}" for n in _LIBRARIES)], check=True)
-    pack = [sys.executable, "-m", "wheel", "pack", str(tree), "-d", str(tree)]
+    pack = ["wheel", "pack", str(tree), "-d", str(tree)]
     subprocess.run(pack, check=True, stdout=subprocess.DEVNULL)
     return next(tree.glob("*.whl"))

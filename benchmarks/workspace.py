@@ -11,39 +11,53 @@ from pathlib import Path
 from benchmarks.cost import Cost
 
 _MODULE = """
+bazel_dep(name = "rules_cc", version = "0.0.11")
+bazel_dep(name = "rules_python", version = "0.22.1")
 bazel_dep(name = "rules_ml_wheel")
 local_path_override(module_name = "rules_ml_wheel", path = "{checkout}")
 """
 _BUILD = """
+load("@rules_cc//cc:defs.bzl", "cc_binary")
 load("@rules_ml_wheel//rules:defs.bzl", "ml_wheel")
+load("@rules_python//python:packaging.bzl", "py_wheel")
 
-ml_wheel(
-    name = "wheel",
-    deps = glob(["tree/**"], exclude = ["tree/*.dist-info/**"]),
+cc_binary(name = "tree/libcount.so", srcs = ["count.cc"], linkshared = True)
+
+COMMON = dict(
+    deps = glob(["tree/**"], exclude = ["tree/*.dist-info/**"]) + ["tree/libcount.so"],
     distribution = "jaxlib",
     strip_path_prefixes = [package_name() + "/tree"],
     version = "1",
 )
+
+ml_wheel(name = "wheel", **COMMON)
+
+py_wheel(name = "plain", platform = "linux_x86_64", **COMMON)
 """
+_NEW_LINE = {".cc": "int count{}() {{ return 1; }}\n", ".py": "count = {}\n"}
 # Fields of /proc/PID/stat after the name: own user and system time, and that of reaped children.
 _PARENT, _TIMES = 1, slice(11, 15)
 
 
+def checkout() -> Path:
+    return Path(os.environ["BUILD_WORKSPACE_DIRECTORY"])
+
+
 class Workspace:
     def __init__(self, folder: Path) -> None:
-        checkout = Path(os.environ["BUILD_WORKSPACE_DIRECTORY"])
         self._root = folder / "workspace"
         self._root.mkdir()
-        (self._root / "MODULE.bazel").write_text(_MODULE.format(checkout=checkout))
-        self._command = [str(checkout / "bazelw"), f"--output_base={folder / 'output_base'}"]
+        (self._root / "MODULE.bazel").write_text(_MODULE.format(checkout=checkout()))
+        self._command = [str(checkout() / "bazelw"), f"--output_base={folder / 'output_base'}"]
 
     def close(self) -> None:
         self._bazel("clean", "--expunge")
 
     def add_package(self, name: str) -> Path:
-        """Declares `//name:wheel`, and returns the folder for its files."""
+        """Declares `//name:wheel` and `//name:plain`, and returns the folder for their files."""
         (self._root / name).mkdir()
         (self._root / name / "BUILD.bazel").write_text(_BUILD)
+        (self._root / name / "count.cc").write_text(_NEW_LINE[".cc"].format(""))
         return self._root / name / "tree"
 
     def build_cold(self, package: str) -> Cost:
@@ -51,27 +65,31 @@ class Workspace:
         self._bazel("build", f"//{package}:wheel", "--worker_quit_after_build")
         for outputs in self._root.glob(f"bazel-out/*/bin/{package}"):
             shutil.rmtree(outputs)
-        return self._build(package)
+        return self._build(package, "wheel")
 
-    def build_after_edit(self, package: str) -> Cost:
-        self._bazel("build", f"//{package}:wheel")
-        with min((self._root / package).rglob("*.py")).open("a") as source:
-            source.write("# An edit.\n")
-        return self._build(package)
+    def build_after_edit(self, package: str, target: str, source: Path) -> Cost:
+        self._bazel("build", f"//{package}:{target}")
+        with source.open("a") as text:
+            text.write(_NEW_LINE[source.suffix].format(text.tell()))
+        return self._build(package, target)
 
-    def _build(self, package: str) -> Cost:
+    def wheel(self, package: str, target: str) -> Path:
+        folder = self._root / "bazel-bin" / package
+        (wheel,) = folder.glob("*.whl" if target == "plain" else "wheel/*.whl")
+        return wheel
+
+    def _build(self, package: str, target: str) -> Cost:
         """CPU time includes Bazel's server. Memory is that of the largest worker."""
         server = int(self._bazel("info", "server_pid"))
         os.sync()
         cpu, started = _cpu_seconds(server), time.monotonic()
-        self._bazel("build", f"//{package}:wheel")
+        self._bazel("build", f"//{package}:{target}")
         wall, cpu = time.monotonic() - started, _cpu_seconds(server) - cpu
-        (wheel,) = self._root.glob(f"bazel-bin/{package}/wheel/*.whl")
-        peak = max(_peak_mib(pid) for pid, _ in _family(server) if pid != server)
-        return Cost(wall, cpu, peak, wheel.stat().st_size)
+        peak = max((_peak_mib(pid) for pid, _ in _family(server) if pid != server), default=0)
+        return Cost(wall, cpu, peak, self.wheel(package, target).stat().st_size)
 
     def _bazel(self, *arguments: str) -> str:
-        environment = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHON", "RUNF"))}
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("RUNF")}
         result = subprocess.run(
             [*self._command, *arguments],
             cwd=self._root,
