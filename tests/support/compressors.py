@@ -50,5 +50,6 @@ COMPRESSORS = {
 def make_wheel(compress, *arguments, **options):
     """As `wheels.make_wheel`, which hands zipfile each member in one piece."""
     compressor = mock.Mock(compress=lambda content: bytes(compress(bytes(content))), flush=bytes)
-    with mock.patch.object(zipfile, "_get_compressor", return_value=compressor):
+    for_method = {zipfile.ZIP_DEFLATED: compressor}
+    with mock.patch.object(zipfile, "_get_compressor", lambda method, _: for_method.get(method)):
         return wheels.make_wheel(*arguments, **options)

@@ -85,8 +85,7 @@ def test_random_edits_inflate_to_the_edited_content(name):
     content, rng = sample(name), random.Random(name)
     stream = COMPRESSORS[name](content)
     copied = [spliced(content, stream, edits(rng, len(content)))[1] for _ in range(30)]
-    # zlib-ng's first level writes one block too.
-    assert (max(copied) > 0) == (name not in ("one-block", "zlib-ng-1"))
+    assert any(copied) == (name != "one-block")
 
 
 @pytest.mark.parametrize("seed", range(5))
