@@ -21,8 +21,9 @@ def cap():
 @pytest.fixture(params=["repair", "audit"])
 def refused(request, tmp_path):
     def refused(wheel):
-        output = ["-o", tmp_path / "out", "--layout=torch"] if request.param == "repair" else []
-        result = mlwheel(request.param, wheel, *output, check=False, preexec_fn=cap)
+        edits = ["-o", tmp_path / "out", "--layout=torch", "--add-needed=libz.so.1"]
+        options = edits if request.param == "repair" else []
+        result = mlwheel(request.param, wheel, *options, check=False, preexec_fn=cap)
         (line,) = (result.stdout + result.stderr).splitlines()
         assert (result.returncode, list(tmp_path.glob("out/*"))) == (1, [])
         return line
