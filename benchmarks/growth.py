@@ -1,6 +1,7 @@
 """How the command's time and memory grow with the members, and with a library's size."""
 
 from collections.abc import Iterable
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
@@ -20,13 +21,15 @@ _LIBRARY = "tensorflow/libtensorflow_framework.so.2"
 
 
 def scale(setting: Setting, report: Report) -> None:
-    shapes = [(1, 1), (SCALE, 1), (1, SCALE)]
-    wheels = {
-        f"{members * _MEMBERS} headers, {copies} times the library": _part_of_tensorflow(
-            setting, members * _MEMBERS, copies
-        )
-        for members, copies in shapes
-    }
+    shapes = [(_MEMBERS, 1), (SCALE * _MEMBERS, 1), (_MEMBERS, SCALE)]
+    # In another process, because a job's peak memory starts from that of this one.
+    with ProcessPoolExecutor(1) as maker:
+        wheels = {
+            f"{members} headers, {copies} times the library": maker.submit(
+                _part_of_tensorflow, setting, members, copies
+            ).result()
+            for members, copies in shapes
+        }
     for command, option in (("retag", "--build-tag=1"), ("repair", "--layout=cuda12")):
         small, many, large = report.compare(
             f"mlwheel {command} on a growing input",
