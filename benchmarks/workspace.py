@@ -23,16 +23,19 @@ load("@rules_python//python:packaging.bzl", "py_wheel")
 
 cc_binary(name = "tree/libcount.so", srcs = ["count.cc"], linkshared = True)
 
-COMMON = dict(
-    deps = glob(["tree/**"], exclude = ["tree/*.dist-info/**"]) + ["tree/libcount.so"],
-    distribution = "jaxlib",
-    strip_path_prefixes = [package_name() + "/tree"],
-    version = "1",
-)
+filegroup(name = "files", srcs = glob(["tree/**"], exclude = ["tree/*.dist-info/**"]))
 
-ml_wheel(name = "wheel", **COMMON)
-
-py_wheel(name = "plain", platform = "linux_x86_64", **COMMON)
+[
+    rule(
+        name = name,
+        deps = ["files", "tree/libcount.so"],
+        distribution = "jaxlib",
+        platform = "linux_x86_64",
+        strip_path_prefixes = [package_name() + "/tree"],
+        version = "1",
+    )
+    for name, rule in [("wheel", ml_wheel), ("plain", py_wheel)]
+]
 """
 _NEW_LINE = {".cc": "int count{}() {{ return 1; }}\n", ".py": "count = {}\n"}
 # Fields of /proc/PID/stat after the name: own user and system time, and that of reaped children.
