@@ -2,6 +2,7 @@
 
 import subprocess
 
+import scan
 import torch
 from aten import _C
 
@@ -12,3 +13,7 @@ def test_it_computes_on_the_cpu():
 
 def test_it_links_to_torch_s_cuda_library():
     assert "[libc10_cuda.so]" in subprocess.check_output(["readelf", "-d", _C.__file__], text=True)
+
+
+def test_the_manual_s_project_from_setup_py_computes():
+    assert scan.running_sums(torch.ones(2, 3)).tolist() == [[1, 2, 3]] * 2

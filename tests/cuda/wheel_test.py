@@ -1,5 +1,7 @@
 """Wheels with CUDA code and no torch. What they compute here needs no GPU."""
 
+import email
+
 import pytest
 
 from tests.cuda import cuobjdump
@@ -41,6 +43,14 @@ def test_requirements_follow_from_what_is_linked(name, requirements):
     wheel = runfiles.file(name)
     assert wheels.headers(wheel).get_all("Requires-Dist") == requirements
     assert not [member for member in wheels.names(wheel) if "libcu" in member]
+
+
+def test_metadata_without_compiling_has_them_too():
+    early = (runfiles.file("dist_info") / "METADATA").read_text()
+    assert "Requires-Dist: nvidia-curand" in early
+    assert (
+        email.message_from_string(early).items() == wheels.headers(runfiles.file("random")).items()
+    )
 
 
 def test_pip_brings_the_libraries_and_the_loader_takes_those(tmp_path):

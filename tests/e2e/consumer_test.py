@@ -109,7 +109,7 @@ def test_a_fault_that_only_an_action_can_see_is_one_line(workspace, attributes, 
         ('license-files = ["LICENSE"]', "List its licence files in `license_files`"),
         (
             'dynamic = ["dependencies"]',
-            "has dependencies, and no build back-end runs. Set `requires`",
+            "has dependencies, and nothing gives it. Set `requires`",
         ),
         ("dependancies = []", "dependancies"),
         ('scripts.a = "b:c\\n[other]"', "must be one line of text"),

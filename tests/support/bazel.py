@@ -53,14 +53,14 @@ class Workspace:
         self.folder = folder
         self.output_base = scratch / "output_base"
         self._log = scratch / "executions.json"
-        self._command = [sys.executable, checkout / "bazelw", f"--output_base={self.output_base}"]
-        self._command += ["--nohome_rc", "--max_idle_secs=120"]
+        self.command = [sys.executable, checkout / "bazelw", f"--output_base={self.output_base}"]
+        self.command += ["--nohome_rc", "--max_idle_secs=120"]
         links = scratch / "wheels"
         links.mkdir(parents=True)
         for wheel in [*runfiles.files("tool_wheels"), *wheels]:
             if not (links / wheel.name).exists():
                 (links / wheel.name).symlink_to(wheel)
-        self._environment = inherited_environment() | {
+        self.environment = inherited_environment() | {
             "PIP_CONFIG_FILE": "/dev/null",
             "PIP_FIND_LINKS": str(links),
             "PIP_INDEX_URL": links.as_uri(),
@@ -72,15 +72,15 @@ class Workspace:
         write_files(self.folder, files)
 
     def bazel(self, *arguments, check=True):
-        return run(*self._command, *arguments, cwd=self.folder, env=self._environment, check=check)
+        return run(*self.command, *arguments, cwd=self.folder, env=self.environment, check=check)
 
     def shell(self, script, programs=()):
         """What a script prints. Its PATH has `bazel`, and `programs`: commands by name."""
         folder = self.output_base.with_name("bin")
-        for name, command in {"bazel": self._command, **dict(programs)}.items():
+        for name, command in {"bazel": self.command, **dict(programs)}.items():
             write_files(folder, {name: f'#!/bin/sh\nexec {shlex.join(map(str, command))} "$@"'})
             (folder / name).chmod(0o755)
-        environment = self._environment | {"PATH": f"{folder}:{self._environment['PATH']}"}
+        environment = self.environment | {"PATH": f"{folder}:{self.environment['PATH']}"}
         return run(
             "bash", "-euo", "pipefail", "-c", script, cwd=self.folder, env=environment
         ).stdout

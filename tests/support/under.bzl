@@ -15,4 +15,5 @@ def _under(setting, spell = lambda value: value):
 under_abis = _under("//rules/settings:abi")
 under_jax = _under("//rules/settings:jax_version")
 under_platforms = _under("//command_line_option:platforms")
+under_pythons = _under("//rules/settings:python")
 under_torch_abis = _under("//rules/settings:torch_abis", lambda value: value.split(","))

@@ -8,7 +8,6 @@ import io
 import json
 import sys
 import textwrap
-import venv
 import zipfile
 from pathlib import Path
 
@@ -109,8 +108,8 @@ def tool(name, *arguments, **options):
 class Environment:
     """A virtual environment that sees nothing of the build, and runs with no variables set."""
 
-    def __init__(self, folder):
-        venv.create(folder, symlinks=True)
+    def __init__(self, folder, python=sys.executable):
+        run(python, "-m", "venv", "--without-pip", folder, env={})
         self.folder = folder
         self.python = folder / "bin" / "python"
         (self.site_packages,) = folder.glob("lib/python*/site-packages")

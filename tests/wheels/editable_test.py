@@ -1,5 +1,6 @@
 """The tree that `.editable` writes."""
 
+import shutil
 import sys
 
 import pytest
@@ -76,3 +77,18 @@ def test_a_file_of_somebody_else_stops_it_before_any_change(tmp_path, name):
     assert result.returncode == 1
     assert result.stderr.startswith(f"error: {tree / name}: this command did not write it")
     assert (listing(tree), (tree / name).read_text()) == (before, "mine")
+
+
+def test_uv_s_isolated_install_finds_the_sibling_too_and_a_deleted_tree_is_harmless(tmp_path):
+    environment = wheels.Environment(tmp_path / "venv")
+    sibling = binaries.library(environment.site_packages / "nvidia/x/lib/libx.so.1")
+    source = "int answer(void); int twice(void) { return 2 * answer(); }"
+    user = binaries.library(
+        tmp_path / "a.so", source, sibling, "-Wl,-rpath,$ORIGIN/../nvidia/x/lib"
+    )
+    tree = tmp_path / "tree"
+    write(wheels.make_wheel(tmp_path, "p", "1", {"p/a.so": user}), tree)
+    environment.install_with_uv("--editable", tree)
+    assert environment.evaluate("import ctypes", f"ctypes.CDLL('{tree}/p/a.so').twice()") == 84
+    shutil.rmtree(tree)
+    assert environment.run("pass").stderr == ""

@@ -13,6 +13,9 @@ from mlwheel.errors import InputError, blame
 from mlwheel.folders import made
 from mlwheel.wheel.files import blocks_of, digest_of
 
+# A symlink is listed by its target, where a file is by its digest.
+_LINK = "link="
+
 
 @dataclass(frozen=True)
 class Content:
@@ -23,6 +26,10 @@ class Content:
     @classmethod
     def of(cls, data: bytes) -> "Content":
         return cls(digest_of([data]), lambda: [data])
+
+    @classmethod
+    def link_to(cls, target: Path) -> "Content":
+        return cls(f"{_LINK}{target}", list)
 
 
 @dataclass(frozen=True)
@@ -60,7 +67,7 @@ class OwnedTree:
     def replace_with(self, contents: Mapping[str, Content]) -> Changes:
         with locked(self._folder):
             owned = self._read_list()
-            found = {name: self._digest(name) for name in {*owned, *contents}}
+            found = {name: self._digest(name, owned) for name in {*owned, *contents}}
             outdated = [name for name in contents if found[name] != contents[name].digest]
             stale = [name for name in owned if name not in contents and found[name]]
             for name in sorted({*outdated, *contents.keys() - owned}):
@@ -95,9 +102,17 @@ class OwnedTree:
         with replacing(self._list) as file:
             file.write(json.dumps(owned, indent=0, sort_keys=True).encode())
 
-    def _digest(self, name: str) -> str | None:
-        """None unless a regular file is there, and not by way of a symlink."""
+    def _own_link(self, path: Path, owned: Mapping[str, list[str]]) -> str | None:
+        if path.is_symlink() and path.parent.resolve() == path.parent:
+            listed = f"{_LINK}{path.readlink()}"
+            return listed if listed in owned.get(str(path.relative_to(self._folder)), []) else None
+        return None
+
+    def _digest(self, name: str, owned: Mapping[str, list[str]]) -> str | None:
+        """None unless our link or a regular file is there, and not by way of a symlink."""
         path = self._folder / name
+        if link := self._own_link(path, owned):
+            return link
         if not path.is_file() or path.resolve() != path:
             return None
         with path.open("rb") as file:
@@ -111,7 +126,7 @@ class OwnedTree:
             inside = [path]
         for other in [*inside, *(self._folder / parent for parent in Path(name).parents)]:
             is_foreign = other.is_file() and str(other.relative_to(self._folder)) not in owned
-            if is_foreign or other.is_symlink():
+            if is_foreign or (other.is_symlink() and not self._own_link(other, owned)):
                 raise InputError(
                     f"{other}: this command did not write it, and it is in the way of {name}. "
                     "Move it, or choose another folder"
@@ -140,6 +155,10 @@ class OwnedTree:
     def _write(self, name: str, content: Content) -> None:
         path = self._folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
+        if content.digest.startswith(_LINK):
+            path.unlink(missing_ok=True)
+            path.symlink_to(content.digest.removeprefix(_LINK))
+            return
         # A new file, so that a process which has the old library mapped keeps running.
         with replacing(path) as file:
             file.writelines(content.blocks())

@@ -9,6 +9,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]+@")
 
@@ -32,8 +33,10 @@ def pip(arguments: Sequence[str | Path], index_url: str = "") -> None:
     if index_url:
         # In the environment, a password stays out of the process list.
         environment["PIP_INDEX_URL"] = index_url
+    # The build backend brings a pip for a Python that has none.
+    program = [own] if (own := os.environ.get("ML_WHEEL_PIP")) else ["-m", "pip"]
     result = subprocess.run(
-        [python, "-m", "pip", "--disable-pip-version-check", "--no-input", "--quiet", *arguments],
+        [python, *program, "--disable-pip-version-check", "--no-input", "--quiet", *arguments],
         env=environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -60,6 +63,17 @@ def target_options(python: str, platforms: Sequence[str]) -> list[str]:
 def sdist_options(requirements: Sequence[str]) -> list[str]:
     """pip runs an sdist's build back-end to read its metadata. That may still come as wheels."""
     return [f"--no-binary={re.split(r'[^A-Za-z0-9._-]', text)[0]}" for text in requirements]
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        from pip._vendor import tomli as tomllib
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise HostError(f"{path} is not valid TOML: {error}") from None
 
 
 def sha256(path: Path) -> str:

@@ -12,7 +12,7 @@ import sysconfig
 from collections.abc import Callable
 from pathlib import Path
 
-from repo.host import HostError, run_main, torch_build
+from repo.host import HostError, read_toml, run_main, torch_build
 
 _NEW_ABI_NAME = re.compile(rb"\0_Z(NK?)?(?!9__gnu_cxx)\d\w*?(__cxx11|B5cxx11)")
 
@@ -42,14 +42,7 @@ def first_python(*abis: str) -> dict[str, object]:
 
 
 def project(pyproject: str) -> dict[str, object]:
-    if sys.version_info >= (3, 11):
-        import tomllib
-    else:
-        from pip._vendor import tomli as tomllib
-    try:
-        table = tomllib.loads(Path(pyproject).read_text(encoding="utf-8-sig")).get("project", {})
-    except ValueError as error:
-        raise HostError(f"{pyproject} is not valid TOML: {error}") from None
+    table = read_toml(Path(pyproject)).get("project", {})
     if not isinstance(table.get("version"), str):
         raise HostError(f'{pyproject} needs `version = "..."` in its [project] table')
     return {"name": str(table.get("name", "")), "version": table["version"]}

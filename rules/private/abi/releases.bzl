@@ -21,6 +21,8 @@ def select_releases(declared, flag):
     known = struct(**json.decode(declared))
     if known.problem or not known.available:
         return _error(known.problem or "No %s release is declared. Add %s.release to MODULE.bazel." % (known.name, known.name))
+    if known.is_installed_only:
+        return struct(releases = [known.installed], error = "")
     if flag not in ("", ["default"]):
         origin, releases = known.flag, ([flag.strip()] if type(flag) == "string" else split_list(flag))
     elif known.requested != None:

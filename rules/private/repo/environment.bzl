@@ -7,6 +7,8 @@ visibility("//rules/...")
 # The variable that may name the site-packages folder of an installed framework.
 INSTALLED_BY = {"torch": "TORCH_SOURCE"}
 
+_FIXED = "ML_WHEEL_FIXED_VERSION"
+
 def requested_releases(rctx, framework):
     """The releases that the environment asks for, or None if it is silent, and the variable's name."""
     if framework == "torch":
@@ -15,16 +17,27 @@ def requested_releases(rctx, framework):
     text = rctx.getenv("RAIDEN_JAX_VERSION", "").strip()
     return {"requested": [text] if text else None, "requested_by": "RAIDEN_JAX_VERSION"}
 
-def git_hash(rctx):
-    text = rctx.getenv("ML_WHEEL_GIT_HASH", "").strip()
-    if text and not is_made_of(text, "._-"):
-        fail("ML_WHEEL_GIT_HASH is %r. Set it to a commit's hash." % text)
-    return text
+def is_installed_only(rctx):
+    """Whether the installed framework is the only release to build for, whatever else is asked. The build backend sets this."""
+    return bool(rctx.getenv("ML_WHEEL_INSTALLED_ONLY"))
 
-def wheel_name(rctx):
-    return rctx.getenv("WHEEL_NAME", "").strip()
+def version_variables(rctx):
+    """A struct of the `suffix`, the `git_hash` and the `wheel_name`, and `origin`, which names the suffix's variables."""
+    fixed = rctx.getenv(_FIXED)
+    if fixed:
+        suffix, commit, name = (fixed + ",,").split(",")[:3]
+        return struct(git_hash = commit, origin = "%s=%s" % (_FIXED, fixed), suffix = suffix, wheel_name = name)
+    suffix, commit = _version_suffix(rctx), rctx.getenv("ML_WHEEL_GIT_HASH", "").strip()
+    if commit and not is_made_of(commit, "._-"):
+        fail("ML_WHEEL_GIT_HASH is %r. Set it to a commit's hash." % commit)
+    return struct(git_hash = commit, origin = suffix.origin, suffix = suffix.text, wheel_name = rctx.getenv("WHEEL_NAME", "").strip())
 
-def version_suffix(rctx):
+def fixed_version(rctx):
+    """NAME=VALUE for an sdist's .bazelrc. `version_variables` then gives what it gives now, in any environment."""
+    now = version_variables(rctx)
+    return "%s=%s,%s,%s" % (_FIXED, now.suffix, now.git_hash, now.wheel_name)
+
+def _version_suffix(rctx):
     """The suffix under tpu_sync's scheme, or else under TensorFlow's and JAX's.
 
     Args:

@@ -3,7 +3,7 @@
 load("//rules/private:macros.bzl", "omit")
 load("//rules/private:names.bzl", "is_made_of")
 load("//rules/private:version.bzl", "release_numbers")
-load(":environment.bzl", "INSTALLED_BY", "requested_releases")
+load(":environment.bzl", "INSTALLED_BY", "is_installed_only", "requested_releases")
 load(":host.bzl", "probe", "read_text")
 load(":hub.bzl", "release_aliases")
 load(":package.bzl", "pip_package")
@@ -108,6 +108,7 @@ def _framework_hub_impl(rctx):
         "flag": "--@rules_ml_wheel" + flag,
         "installed": installed,
         "installed_by": INSTALLED_BY.get(name),
+        "is_installed_only": bool(installed) and is_installed_only(rctx),
         "name": name,
         "problem": problem,
     }

@@ -4,6 +4,7 @@ load(":cuda.bzl", "OWN_NAME", "cuda_hub")
 load(":dependencies.bzl", "dependencies")
 load(":host_python.bzl", "host_python")
 load(":package.bzl", "pip_packages")
+load(":project.bzl", "project_files")
 load(":toolchains.bzl", "declare_pinned_headers")
 load(":version_extension.bzl", "lost_versions")
 
@@ -21,6 +22,7 @@ def _declare():
     dependencies(name = "ml_wheel_dependencies")
     declare_pinned_headers()
     host_python(name = "ml_wheel_python")
+    project_files(name = "ml_wheel_project")
     pip_packages(name = "ml_wheel_tools", importable = True, pins = Label("//third_party:pins/tools.json"))
     pip_packages(name = "ml_wheel_installer", pins = Label("//third_party:pins/installer.json"))
 

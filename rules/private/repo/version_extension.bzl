@@ -2,14 +2,14 @@
 
 load("//rules/private:version.bzl", "normalize_version", "with_suffix")
 load(":claims.bzl", "claims")
-load(":environment.bzl", "git_hash", "version_suffix", "wheel_name")
+load(":environment.bzl", "version_variables")
 load(":host.bzl", "probe")
 
 visibility("//rules/...")
 
 def _version_repository_impl(rctx):
-    suffix = version_suffix(rctx)
-    constants = {"GIT_HASH": git_hash(rctx), "VERSION_SUFFIX": suffix.text, "WHEEL_NAME": wheel_name(rctx)}
+    given = version_variables(rctx)
+    constants = {"GIT_HASH": given.git_hash, "VERSION_SUFFIX": given.suffix, "WHEEL_NAME": given.wheel_name}
     base = "0"
     if rctx.attr.pyproject:
         rctx.watch(rctx.attr.pyproject)
@@ -18,9 +18,9 @@ def _version_repository_impl(rctx):
         base = normalize_version(text)
         if not base:
             fail("%s: the version is %r, which is not a PEP 440 version such as 1.2.0." % (rctx.attr.pyproject, text))
-    version = with_suffix(base, suffix.text) if suffix.text else base
+    version = with_suffix(base, given.suffix) if given.suffix else base
     if not version:
-        fail("%s gives the version suffix %r, which PEP 440 does not allow. Use one like rc1, .dev20260101 or +local, in that order." % (suffix.origin, suffix.text))
+        fail("%s gives the version suffix %r, which PEP 440 does not allow. Use one like rc1, .dev20260101 or +local, in that order." % (given.origin, given.suffix))
     if rctx.attr.pyproject:
         constants.update(PROJECT_VERSION = base, VERSION = version)
     rctx.file("BUILD.bazel")

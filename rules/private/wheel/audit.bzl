@@ -65,15 +65,3 @@ def audit(ctx, name, wheel, identity, *, settings, request, inputs, debug_symbol
     )
     info = MlWheelInfo(audit_passed = passed, debug_symbols = debug_symbols, identity = identity, origin = origin or wheel, wheel = wheel)
     return struct(info = info, reports = [report, text], validation = [passed] if settings["audit"] else [])
-
-def wheel_outputs(ctx, audited, validates = True):
-    """The DefaultInfo and the OutputGroupInfo of a target, from some results of `audit`."""
-    wheels = [one.info.wheel for one in audited]
-    return [
-        DefaultInfo(files = depset(wheels), runfiles = ctx.runfiles(wheels)),
-        OutputGroupInfo(
-            _validation = depset([file for one in audited for file in one.validation if validates]),
-            audit = depset([file for one in audited for file in one.reports]),
-            debug_symbols = depset([folder for one in audited for folder in one.info.debug_symbols]),
-        ),
-    ]

@@ -96,7 +96,7 @@ def metadata_request(ctx, natives):
             "pyproject": ctx.file.pyproject.path if ctx.file.pyproject else "",
             "requires": {"files": [file.path for file in ctx.files.requires_file], "texts": _expanded(ctx, ctx.attr.requires) + implied_requirements},
             "summary": ctx.attr.summary,
-            "unset": {key: names[0] for key, names in _DYNAMIC.items() if not any([getattr(ctx.attr, name) for name in names])},
+            "unset": {key: names[0] for key, names in _DYNAMIC.items() if not (key == "dependencies" and natives or any([getattr(ctx.attr, name) for name in names]))},
         },
         inputs = ctx.files.description_file + ctx.files.requires_file + ctx.files.extra_requires_files +
                  ctx.files.license_files + ctx.files.pkg_info + ctx.files.pyproject,

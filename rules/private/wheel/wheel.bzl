@@ -7,10 +7,13 @@ load("//rules/private:providers.bzl", "MlWheelInfo")
 load("//rules/private/tool:actions.bzl", "TOOL_ATTRS")
 load("//rules/private/tool:program.bzl", "program")
 load(":assembly.bzl", "RecipeInfo", "assemble")
-load(":audit.bzl", "AUDIT_ATTRS", "audit_settings", "wheel_outputs")
+load(":audit.bzl", "AUDIT_ATTRS", "audit_settings")
 load(":contents.bzl", "CONTENTS_ATTRS", "ContentsInfo", "EXEMPTING_ATTRS", "PATH_NAMING_ATTRS", "ml_wheel_contents")
+load(":dist_info.bzl", "dist_info")
 load(":identity.bzl", "IDENTITY_ATTRS", "checked_identity", "expand")
 load(":metadata.bzl", "METADATA_ATTRS", "PY_WHEEL_ATTRS", "metadata_request")
+load(":outputs.bzl", "wheel_outputs")
+load(":sdist.bzl", "ml_sdist")
 load(":stamp.bzl", "STAMP_ATTRS", "stamp_request")
 load(":tags.bzl", "TAG_ATTRS", "derive_tags")
 load(":transitions.bzl", "into_base_wheel")
@@ -49,7 +52,25 @@ def _ml_wheel_impl(ctx):
 
     # A matrix assembles and audits a wheel of its own from the recipe. A validation here would have this one built too.
     is_in_matrix = ctx.attr._in_matrix[BuildSettingInfo].value == str(ctx.label)
-    return wheel_outputs(ctx, [audited], validates = not is_in_matrix) + [audited.info, recipe]
+    early = dist_info(ctx, recipe)
+    return [audited.info, early, recipe] + wheel_outputs(
+        ctx,
+        [audited],
+        dist_info = depset([early.folder]),
+        helpers = {"editable": ctx.label.name + ".editable", "sdist": helper_name(ctx.label.name, "sdist")},
+        sources = depset([_sources(ctx, contents)]),
+        validates = not is_in_matrix,
+    )
+
+def _sources(ctx, contents):
+    """For an editable tree: the workspace's own files, each with its paths in the wheel."""
+    output = ctx.actions.declare_file(helper_name(ctx.label.name, "sources.json"))
+    ctx.actions.write(output, json.encode({
+        source: contents.request["destinations"][source]
+        for source, file in contents.for_py_wheel.items()
+        if file.is_source and not file.owner.workspace_name
+    }))
+    return output
 
 _ml_wheel = rule(
     implementation = _ml_wheel_impl,
@@ -58,6 +79,7 @@ _ml_wheel = rule(
         "build_tag": attr.string(doc = "A build tag, such as `0102`. Make variables work, and it is otherwise kept as typed."),
         "contents": attr.label(providers = [ContentsInfo]),
         "distribution": CONTENTS_ATTRS["distribution"],
+        "empty_base": attr.label(allow_single_file = [".whl"], cfg = into_base_wheel),
         "stamp": attr.int(doc = "Accepted as py_wheel does. It has no effect, because placeholders are refused.", values = [-1, 0, 1]),
         "version": attr.string(doc = "The exact version. It is normalised, and may use make variables.", mandatory = True),
         "_in_matrix": attr.label(default = ":in_matrix"),
@@ -70,7 +92,7 @@ DOCUMENTED = struct(contents = ml_wheel_contents, wheel = _ml_wheel)
 def ml_wheel(name, distribution, version, **kwargs):
     """Builds a wheel whose native files are optimised, stripped, and ready to load once installed.
 
-    `bazel run <name>.editable -- DIR` writes its files as a tree for `pip install -e`.
+    `bazel run <name>.editable -- DIR` writes its files as a tree for `pip install -e`. With `--link`, source files are symlinks.
 
     Args:
       name: The target's name. The wheel is written into a folder of that name.
@@ -78,19 +100,21 @@ def ml_wheel(name, distribution, version, **kwargs):
       version: The exact version.
       **kwargs: py_wheel's attributes, and more; all are below.
     """
-    contents, base = helper_name(name, "contents"), helper_name(name, "base")
+    contents, base, empty_base = [helper_name(name, role) for role in ("contents", "base", "empty_base")]
     exempting = pick(kwargs, EXEMPTING_ATTRS.keys() + ["toolchains"]) if kwargs.get("bundle") else {}
     ml_wheel_contents(name = contents, distribution = distribution, **(pick(kwargs, CONTENTS_ATTRS | PATH_NAMING_ATTRS) | exempting | helper_kwargs(kwargs)))
 
     # py_wheel names its output after the distribution, so each target needs its own. Its version
     # is fixed, so that a new release does not compress the Python files again.
-    py_wheel_rule(
-        name = base,
-        deps = [contents],
-        distribution = "base_%x" % (hash(name) & 0xFFFFFFFF),
-        stamp = 0,
-        version = "0",
-        **(pick(kwargs, PY_WHEEL_ATTRS) | helper_kwargs(kwargs))
-    )
-    _ml_wheel(name = name, base = base, contents = contents, distribution = distribution, version = version, **omit(kwargs, CONTENTS_ATTRS))
-    program(name = name + ".editable", inputs = name, module = "editable", **(helper_kwargs(kwargs) | pick(kwargs, ["visibility"])))
+    for wheel, deps in {base: [contents], empty_base: []}.items():
+        py_wheel_rule(
+            name = wheel,
+            deps = deps,
+            distribution = "%s_%x" % ("base" if deps else "empty", hash(name) & 0xFFFFFFFF),
+            stamp = 0,
+            version = "0",
+            **(pick(kwargs, PY_WHEEL_ATTRS) | helper_kwargs(kwargs))
+        )
+    _ml_wheel(name = name, base = base, contents = contents, distribution = distribution, empty_base = empty_base, version = version, **omit(kwargs, CONTENTS_ATTRS))
+    ml_sdist(name = helper_name(name, "sdist"), wheel = name, **helper_kwargs(kwargs))
+    program(name = name + ".editable", inputs = name, output_group = "sources", module = "editable", **(helper_kwargs(kwargs) | pick(kwargs, ["visibility"])))

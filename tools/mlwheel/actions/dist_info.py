@@ -1,12 +1,15 @@
-"""The .dist-info folder of a built wheel."""
+"""The .dist-info folder of a built wheel. As an action, it is written before anything compiles."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
+from mlwheel.actions.linked import Linked
 from mlwheel.actions.metadata import build_metadata
 from mlwheel.actions.project import EntryPoints, read_project
 from mlwheel.actions.request import MetadataRequest
-from mlwheel.wheel import Headers, Identity, Wheel, entry_points, variant
+from mlwheel.pipeline.metadata import final_metadata
+from mlwheel.wheel import Headers, Identity, Wheel, entry_points, open_wheel, variant
 from mlwheel.wheel.requirements import parse_requirement
 
 
@@ -24,6 +27,32 @@ class VariantRequest:
             for namespace, (requirement, *plugin) in self.providers.items()
         }
         return variant.Variants(list(providers), providers, {label: self.properties})
+
+
+@dataclass(frozen=True)
+class DistInfoRequest:
+    base: Path
+    identity: Identity
+    metadata: MetadataRequest
+    output: Path
+    provided: tuple[str, ...]
+    siblings: tuple[str, ...]
+    variant: VariantRequest | None
+    linked: Linked = field(default_factory=Linked)
+
+
+def run(request: DistInfoRequest) -> None:
+    identity, linked = request.identity, request.linked
+    with open_wheel(request.base) as base:
+        metadata, files = contents(identity, base, request.metadata, request.variant)
+    # Only the linker knows which of these go unused.
+    metadata = linked.required_by(metadata, linked.versions, request.provided)
+    files = {name.partition("/")[2]: content for name, content in files.items()}
+    files["METADATA"] = final_metadata(metadata, identity, request.siblings).dump()
+    files["WHEEL"] = identity.stated_in(wheel_info(identity)).dump()
+    for name, content in files.items():
+        (request.output / name).parent.mkdir(parents=True, exist_ok=True)
+        (request.output / name).write_bytes(content)
 
 
 def contents(

@@ -85,9 +85,9 @@ def _from_table(table: dict[str, Any], fields: MetadataRequest) -> Project:
 
 
 def _settle_dynamic(table: dict[str, Any], fields: MetadataRequest) -> None:
-    """No build back-end runs, so what the table leaves to one must come from an attribute."""
+    """What the table leaves to the build must come from an attribute."""
     dynamic = table.pop("dynamic", [])
     table["version"] = "0"
     for key, attribute in fields.unset.items():
         if isinstance(dynamic, list) and key in dynamic:
-            raise InputError(f"`dynamic` has {key}, and no build back-end runs. Set `{attribute}`")
+            raise InputError(f"`dynamic` has {key}, and nothing gives it. Set `{attribute}`")

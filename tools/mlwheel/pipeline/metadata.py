@@ -10,11 +10,8 @@ from mlwheel.wheel.requirements import with_own_version, with_project_renamed, w
 def finished(plan: WheelPlan, files: Iterable[WheelFile], packer: Packer) -> Iterator[WheelFile]:
     """Every member but RECORD. A METADATA or WHEEL that needs no change keeps its bytes."""
     identity = plan.identity
-    metadata = with_identity(plan.metadata, identity)
     unwritten = {
-        f"{identity.dist_info}/METADATA": with_siblings_pinned(
-            metadata, plan.siblings, identity.version
-        ),
+        f"{identity.dist_info}/METADATA": final_metadata(plan.metadata, identity, plan.siblings),
         f"{identity.dist_info}/WHEEL": identity.stated_in(plan.wheel_info),
     }
     for file in plan.stamp.applied_to(files, identity.version, packer):
@@ -39,6 +36,10 @@ def with_sbom(plan: WheelPlan, files: Iterable[WheelFile], packer: Packer) -> li
         return members
     content = sbom.document(plan.identity, by_name, plan.bundled, by_name.get(name))
     return [*(file for file in members if file.name != name), packer.pack(name, [content])]
+
+
+def final_metadata(old: Headers, identity: Identity, siblings: Iterable[str]) -> Headers:
+    return with_siblings_pinned(with_identity(old, identity), siblings, identity.version)
 
 
 def with_identity(old: Headers, identity: Identity) -> Headers:

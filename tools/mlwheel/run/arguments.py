@@ -8,14 +8,22 @@ from pathlib import Path
 from mlwheel.folders import settled
 
 
-def wheels_and_folder(summary: str, default: str | None = None) -> tuple[list[Path], Path]:
+def folder_parser(summary: str, default: str | None = None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="bazel run TARGET --", description=summary)
     parser.add_argument(
         "folder",
         nargs="?" if default else None,
         default=default,
         metavar="DIR",
+        type=_from_working_directory,
         help="where to write" + (f"; default: {default}" if default else ""),
     )
-    folder = Path(os.environ.get("BUILD_WORKING_DIRECTORY", "."), parser.parse_args().folder)
-    return list(map(Path, shlex.split(os.environ["ML_WHEEL_FILES"]))), settled(folder).absolute()
+    return parser
+
+
+def input_files() -> list[Path]:
+    return list(map(Path, shlex.split(os.environ["ML_WHEEL_FILES"])))
+
+
+def _from_working_directory(text: str) -> Path:
+    return settled(Path(os.environ.get("BUILD_WORKING_DIRECTORY", "."), text)).absolute()

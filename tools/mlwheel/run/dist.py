@@ -1,4 +1,4 @@
-"""Adds wheels to a folder, and brings its checksums and its index up to date."""
+"""Adds wheels and sdists to a folder, and brings its checksums and its index up to date."""
 
 import filecmp
 import hashlib
@@ -10,7 +10,7 @@ from packaging.utils import InvalidSdistFilename, parse_sdist_filename
 
 from mlwheel.archive import replacing
 from mlwheel.errors import InputError, blame, exit_on_fault
-from mlwheel.run.arguments import wheels_and_folder
+from mlwheel.run.arguments import folder_parser, input_files
 from mlwheel.run.index import Entry, pages
 from mlwheel.run.overlap import overlaps
 from mlwheel.text import show
@@ -23,40 +23,41 @@ _SUMS = "SHA256SUMS"
 
 
 def main() -> None:
-    inputs, folder = wheels_and_folder(__doc__, default="dist")
-    wheels = [path for path in inputs if not path.is_dir()]
+    inputs, folder = input_files(), folder_parser(__doc__, default="dist").parse_args().folder
+    files = [path for path in inputs if not path.is_dir()]
     with exit_on_fault(), locked(folder):
-        added = publish(wheels, folder)
+        added = publish(files, folder)
         for symbols in filter(Path.is_dir, inputs):
             _publish_symbols(symbols, folder / "debug_symbols")
-        for warning in overlaps(wheels):
+        for warning in overlaps([path for path in files if path.suffix == ".whl"]):
             show(f"warning: {warning}")
-    for wheel in wheels:
-        show(f"{'added' if wheel in added else 'kept '} {wheel.name}")
+    for file in files:
+        show(f"{'added' if file in added else 'kept '} {file.name}")
     show(f"install with: pip install --extra-index-url {(folder / 'simple').as_uri()} NAME")
 
 
-def publish(wheels: Iterable[Path], folder: Path) -> list[Path]:
+def publish(files: Iterable[Path], folder: Path) -> list[Path]:
     """Returns those that were not there yet. Everything is checked before anything is written."""
-    new = [wheel for wheel in wheels if not (folder / wheel.name).exists()]
-    for wheel in set(wheels) - set(new):
-        if not filecmp.cmp(wheel, folder / wheel.name, shallow=False):
+    new = [path for path in files if not (folder / path.name).exists()]
+    for path in set(files) - set(new):
+        if not filecmp.cmp(path, folder / path.name, shallow=False):
             raise InputError(
-                f"{folder / wheel.name} is already there with other bytes. Give the new wheel "
+                f"{folder / path.name} is already there with other bytes. Give the new one "
                 "another version or build tag, or delete the old one if nobody has it yet"
             )
-    everything = [*folder.glob("*.whl"), *new]
-    entries = [*map(_entry, everything), *_sdists(folder)]
+    everything = [*folder.glob("*.whl"), *folder.glob("*.tar.gz"), *new]
+    wheels = [path for path in everything if path.suffix == ".whl"]
+    entries = [*map(_entry, wheels), *_sdists(set(everything) - set(wheels))]
     sums = _merged_sums(folder, {entry.file_name: entry.sha256 for entry in entries})
     # These grow as variants are added, so they have no line in the checksums.
-    listings = _variant_listings(everything)
+    listings = _variant_listings(wheels)
     for name, listing in listings.items():
         entries.append(Entry(name.partition("-")[0], name, hashlib.sha256(listing).hexdigest()))
     entries.sort(key=lambda entry: entry.file_name)
 
-    # Wheels first, so that the index never leads to a file that is missing.
-    for wheel in new:
-        _copy(wheel, folder / wheel.name)
+    # First, so that the index never leads to a file that is missing.
+    for path in new:
+        _copy(path, folder / path.name)
     contents = {
         f"{entry.file_name}.metadata": entry.metadata for entry in entries if entry.metadata
     }
@@ -103,8 +104,8 @@ def _variant_listings(wheels: Iterable[Path]) -> dict[str, bytes]:
     return {name: variants.dump() for name, variants in merged.items()}
 
 
-def _sdists(folder: Path) -> Iterator[Entry]:
-    for path in folder.glob("*.tar.gz"):
+def _sdists(paths: Iterable[Path]) -> Iterator[Entry]:
+    for path in paths:
         with suppress(InvalidSdistFilename):
             yield Entry(parse_sdist_filename(path.name)[0], path.name, _sha256(path))
 

@@ -1,16 +1,20 @@
 """Writes a wheel's files as a tree for `pip install -e`."""
 
+import json
+import os
 from pathlib import Path
 
 from mlwheel import elf
 from mlwheel.errors import InputError, blame, exit_on_fault
 from mlwheel.native import search_path
-from mlwheel.run.arguments import wheels_and_folder
+from mlwheel.run.arguments import folder_parser, input_files
 from mlwheel.text import show
 from mlwheel.tree import Content, OwnedTree
 from mlwheel.wheel import Wheel, open_wheel
+from mlwheel.wheel.files import blocks_of, digest_of
 
 _PRIVATE = ".ml_wheel"
+_PROGRAMS = ("editable_backend.py", "editable_hook.py")
 _PYPROJECT = f"""\
 # Written by rules_ml_wheel, for `pip install -e`.
 [build-system]
@@ -21,9 +25,15 @@ backend-path = ["{_PRIVATE}"]
 
 
 def main() -> None:
-    (path,), folder = wheels_and_folder(__doc__)
+    parser = folder_parser(__doc__)
+    parser.add_argument("--link", action="store_true", help="symlink source files, so edits show")
+    arguments, (path, *sources) = parser.parse_args(), input_files()
+    folder = arguments.folder
     with exit_on_fault(), open_wheel(path) as wheel:
-        changes = OwnedTree(folder, f"{_PRIVATE}/files.json").replace_with(_contents(wheel))
+        contents = _contents(wheel, arguments.link)
+        if arguments.link:
+            contents |= _links(contents, *sources)
+        changes = OwnedTree(folder, f"{_PRIVATE}/files.json").replace_with(contents)
     show(
         *changes.notices,
         f"wrote {changes.written} files to {folder}, and removed {changes.removed} stale ones",
@@ -31,7 +41,20 @@ def main() -> None:
     )
 
 
-def _contents(wheel: Wheel) -> dict[str, Content]:
+def _links(contents: dict[str, Content], sources: Path) -> dict[str, Content]:
+    """A file that the build has stamped or edited stays a copy."""
+    links = {}
+    for source, members in json.loads(sources.read_bytes()).items():
+        path = Path(os.environ["BUILD_WORKSPACE_DIRECTORY"], source)
+        for name in filter(None, map(search_path.installed_path, members)):
+            if name in contents and path.is_file():
+                with path.open("rb") as file:
+                    if digest_of(blocks_of(file)) == contents[name].digest:
+                        links[name] = Content.link_to(path)
+    return links
+
+
+def _contents(wheel: Wheel, is_linked: bool) -> dict[str, Content]:
     importable, contents = {}, {}
     for name, file in wheel.files.items():
         path = search_path.installed_path(name)
@@ -52,11 +75,11 @@ def _contents(wheel: Wheel) -> dict[str, Content]:
             folders |= search_path.reached(linkage.rpath + linkage.runpath, origin)
     own = {name.partition("/")[0] for name in importable}
     siblings = {folder.partition("/")[0] for folder in folders} - own - {".", ".."}
+    packages = [name for name in own if f"{name}/__init__.py" in importable] if is_linked else []
     texts = {
         "pyproject.toml": _PYPROJECT,
-        f"{_PRIVATE}/editable_backend.py": Path(__file__)
-        .with_name("editable_backend.py")
-        .read_text(),
+        **{f"{_PRIVATE}/{name}": Path(__file__).with_name(name).read_text() for name in _PROGRAMS},
+        f"{_PRIVATE}/packages": "".join(f"{name}\n" for name in sorted(packages)),
         f"{_PRIVATE}/siblings": "".join(f"{name}\n" for name in sorted(siblings)),
         f"{_PRIVATE}/name": wheel.identity.plain_file_name,
     }

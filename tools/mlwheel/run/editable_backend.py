@@ -4,6 +4,7 @@ import base64
 import csv
 import hashlib
 import io
+import runpy
 import sys
 import sysconfig
 import zipfile
@@ -13,12 +14,14 @@ _HERE = Path(__file__).resolve().parent
 
 
 def build_editable(wheel_directory: str, *_: object, **__: object) -> str:
-    _link_siblings()
+    hook = _HERE / "editable_hook.py"
+    runpy.run_path(str(hook))["link_siblings"](str(_HERE.parent), sysconfig.get_path("platlib"))
     name = (_HERE / "name").read_text()
     stem = "-".join(name.split("-")[:2])
-    root = _HERE / "wheel"
+    module, root = f"_{name.partition('-')[0]}_editable", _HERE / "wheel"
     with zipfile.ZipFile(Path(wheel_directory, name), "w", strict_timestamps=False) as archive:
-        archive.writestr(f"_{name.partition('-')[0]}_editable.pth", _import_path())
+        archive.writestr(f"{module}.pth", f"{_import_path()}import {module}\n")
+        archive.writestr(f"{module}.py", f"{hook.read_text()}\n\nstart({str(_HERE.parent)!a})\n")
         for path in sorted(filter(Path.is_file, root.glob(f"{stem}.*/**/*"))):
             archive.write(path, path.relative_to(root))
         record = io.StringIO()
@@ -40,13 +43,3 @@ def _import_path() -> str:
     tree = _HERE.parent
     inner = [line for path in tree.glob("*_imports.pth") for line in path.read_text().splitlines()]
     return "".join(f"{tree / folder}\n" for folder in ["", *inner])
-
-
-def _link_siblings() -> None:
-    """Native files look for packages such as nvidia beside their own, which is now in the tree."""
-    for name in (_HERE / "siblings").read_text(encoding="utf-8").splitlines():
-        link = _HERE.parent / name
-        if link.is_symlink():
-            link.unlink()
-        if not link.exists():
-            link.symlink_to(Path(sysconfig.get_path("platlib"), name))

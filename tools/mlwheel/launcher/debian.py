@@ -6,8 +6,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from launcher.cache import Step, provision, say
-from launcher.pins import DEBIAN_MODULES, DEBIAN_SUITE
+from mlwheel.launcher.cache import Step, provision, say
+from mlwheel.launcher.pins import DEBIAN_MODULES, DEBIAN_SUITE
 
 _KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from launcher.cache import LaunchError
-from launcher.pins import CHECKOUT, MAJORS
+from mlwheel.launcher.cache import LaunchError
+from mlwheel.launcher.pins import DEFAULT_VERSION, MAJORS
 
 _LEGACY_FILES = ("WORKSPACE", "WORKSPACE.bazel")
 _NO_MODULES = re.compile(
@@ -29,7 +29,7 @@ class Workspace:
 def current() -> Workspace:
     folders = [Path.cwd(), *Path.cwd().parents]
     markers = ("MODULE.bazel", "REPO.bazel", *_LEGACY_FILES)
-    root = next((f for f in folders if any((f / name).is_file() for name in markers)), CHECKOUT)
+    root = next((f for f in folders if any((f / name).is_file() for name in markers)), Path())
     is_legacy = any((root / name).is_file() for name in _LEGACY_FILES)
     has_module = (root / "MODULE.bazel").is_file() and not _NO_MODULES.search(
         _text(root / ".bazelrc")
@@ -44,9 +44,9 @@ def _text(file: Path) -> str:
 def _version(root: Path) -> str:
     """As in Bazelisk, the variable comes first, and only the file's first line counts."""
     origin, text = "USE_BAZEL_VERSION", os.environ.get("USE_BAZEL_VERSION", "").strip()
-    for file in (root / ".bazelversion", CHECKOUT / ".bazelversion"):
-        if not text:
-            origin, text = str(file), _text(file).strip().partition("\n")[0].strip()
+    if not text:
+        origin = str(root / ".bazelversion")
+        text = _text(Path(origin)).strip().partition("\n")[0].strip() or DEFAULT_VERSION
     match = re.fullmatch(r"(\d+)\.(\d+\.\d+|x|\*)", text, re.ASCII)
     if not match or int(match[1]) not in MAJORS:
         raise LaunchError(

@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from launcher.cache import LaunchError, Step, provision, say
-from launcher.workspace import Workspace
+from mlwheel.launcher.cache import LaunchError, Step, provision, say
+from mlwheel.launcher.workspace import Workspace
 
 _CHANNEL = ("--override-channels", "--channel", "conda-forge")
 # Only Java rules run these, and a mirror may have a Bazel without them.

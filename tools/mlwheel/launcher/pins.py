@@ -1,13 +1,13 @@
-"""What the launcher provisions, read from third_party/bazelw."""
+"""What the launcher provisions, read from assets/pins.toml."""
 
 import tomllib
 from pathlib import Path
 
-CHECKOUT = Path(__file__).resolve().parents[2]
-ASSETS = CHECKOUT / "third_party" / "bazelw"
+ASSETS = Path(__file__).resolve().with_name("assets")
 
 _PINS = tomllib.loads((ASSETS / "pins.toml").read_text(encoding="utf-8"))
 
+DEFAULT_VERSION: str = _PINS["default_version"]
 MAJORS: list[int] = _PINS["majors"]
 RELEASE_SHA256: dict[str, str] = _PINS["release_sha256"]
 DEBIAN_SUITE: str = _PINS["debian"]["suite"]

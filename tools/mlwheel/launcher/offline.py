@@ -8,10 +8,10 @@ import venv
 from collections.abc import Iterator
 from pathlib import Path
 
-from launcher.cache import LaunchError, cache_root, provision, say
-from launcher.modules import complete
-from launcher.pins import ASSETS, FIRST_TOO_NEW, TOO_OLD_MODULES
-from launcher.workspace import Workspace
+from mlwheel.launcher.cache import LaunchError, cache_root, provision, say
+from mlwheel.launcher.modules import complete
+from mlwheel.launcher.pins import ASSETS, FIRST_TOO_NEW, TOO_OLD_MODULES
+from mlwheel.launcher.workspace import Workspace
 
 # Linux cuts a longer "#!" line short.
 _LONGEST_SHEBANG = 127

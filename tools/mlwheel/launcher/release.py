@@ -10,8 +10,8 @@ import urllib.request
 from pathlib import Path
 from urllib.parse import unquote_to_bytes, urlsplit
 
-from launcher.cache import LaunchError, Step, provision, say
-from launcher.pins import RELEASE_SHA256
+from mlwheel.launcher.cache import LaunchError, Step, provision, say
+from mlwheel.launcher.pins import ASSETS, RELEASE_SHA256
 
 _RELEASES = "https://github.com/bazelbuild/bazel/releases/download"
 _BLOCK = 1 << 20
@@ -27,7 +27,7 @@ def binary(version: str) -> Path:
     version = name.split("-")[1]
     if not pinned:
         raise LaunchError(
-            f"third_party/bazelw/pins.toml has no hash for {name}. "
+            f"{ASSETS}/pins.toml has no hash for {name}. "
             "Add one, install Bazelisk, or set BAZEL to a Bazel binary."
         )
     return (
