@@ -106,6 +106,11 @@ def test_a_wrong_setting_gets_one_line(tools, settings, message):
     ("text", "start"),
     [
         (PYPROJECT.partition("[tool")[0], "pyproject.toml names no wheel. Add [tool.ml"),
+        (
+            PYPROJECT.replace("[tool.mlwheel]", "[[tool.mlwheel]]"),
+            "`mlwheel` in pyproject.toml must",
+        ),
+        (f"{PYPROJECT}bazel = C:", "pyproject.toml is not valid TOML"),
         (f"{PYPROJECT}bazel_args = []", "[tool.mlwheel] has `bazel_args`. Its keys are: target,"),
     ],
 )
@@ -113,6 +118,12 @@ def test_a_wrong_table_gets_one_line(tools, text, start):
     with changed(tools, {"pyproject.toml": text}):
         (line,) = tools.refusal("build_wheel").splitlines()
     assert line.startswith(f"error: {start}")
+
+
+def test_dependencies_that_the_wheel_would_lose_are_an_error(tools):
+    text = PYPROJECT.replace("dynamic =", 'dependencies = ["numpy"]\ndynamic =')
+    with changed(tools, {"pyproject.toml": text}):
+        assert "has `dependencies`, and //:wheel would lose that" in tools.refusal("build_wheel")
 
 
 def test_a_failed_audit_fails_the_install_and_pip_shows_why(tools, tmp_path):
@@ -199,11 +210,19 @@ def test_an_untracked_file_is_an_error_until_it_is_added_or_included(tools):
         assert "the build needs acme/new.py, which" in tools.workspace.error("//:sdist")
         run("git", "add", "acme/new.py", cwd=tools.workspace.folder)
         assert "acme/new.py" in members(tools.workspace.build("//:sdist"))
-    table = f'{PYPROJECT}sdist-include = ["acme"]\nsdist-exclude = ["docs/"]'
+    table = f'{PYPROJECT}sdist-include = ["acme"]\nsdist-exclude = ["./docs/", "**/*.so"]'
     with changed(tools, {"acme/new.py": "", "pyproject.toml": table}):
         names = members(tools.workspace.build("//:sdist"))
     assert "acme/new.py" in names
-    assert not [name for name in names if name.startswith("docs/")]
+    assert not [name for name in names if name.startswith("docs/") or name.endswith(".so")]
+
+
+def test_git_decides_beside_a_pkg_info_and_about_archives(tools):
+    files = dict.fromkeys(["PKG-INFO", ".env", "data/acme-0.1.tar.gz"], "")
+    with changed(tools, files):
+        run("git", "add", "PKG-INFO", "data", cwd=tools.workspace.folder)
+        found = members(tools.workspace.build("//:sdist"))
+    assert found.keys() & files.keys() == {"PKG-INFO", "data/acme-0.1.tar.gz"}
 
 
 def test_a_module_from_outside_the_project_is_an_error(tools, tmp_path):

@@ -174,3 +174,9 @@ def test_two_runs_at_once_share_one_download(machine):
     machine.mirror.resume.set()
     assert all(process.communicate()[0].endswith("[info]") for process in (first, second))
     assert len(machine.mirror.requests) == 1
+
+
+def test_a_workspace_without_a_version_file_gets_this_repository_s(machine, tmp_path):
+    bazel.write_files(tmp_path / "project", {"MODULE.bazel": ""})
+    version = (machine.checkout / ".bazelversion").read_text().strip()
+    assert f"/bazel-{version}-" in machine.run("info", cwd=tmp_path / "project").stdout

@@ -19,7 +19,8 @@ from repo.host import HostError, read_toml, run_main
 _MODULE_FILES = ("MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel", "WORKSPACE.bzlmod")
 _ROOT_FILES = (".bazelrc", ".bazelversion", "REPO.bazel", "pyproject.toml", *_MODULE_FILES)
 _LOCAL_RULES = ("local_path_override", "local_repository", "new_local_repository")
-_IMPORT = re.compile(r"^\s*import\s+%workspace%/(\S+)", re.MULTILINE)
+_IMPORT = re.compile(r"^\s*import\s+(?:%workspace%/|(?!/))(\S+)", re.MULTILINE)
+_FIXED = b"--repo_env=ML_WHEEL_FIXED_VERSION="
 _LABEL = re.compile(r"@{0,2}(?://([^:]*))?:(.+)")
 
 _OWN_PARTS = ("BUILD.bazel", "LICENSE", "MODULE.bazel", "rules", "third_party", "tools")
@@ -30,7 +31,7 @@ _BY_PRODUCTS = ("bazel-*", "dist", "user.bazelrc", "MODULE.bazel.lock", "*.egg-i
 
 class Listing:
     def __init__(self, root: Path) -> None:
-        self.root = root
+        self.root, self._name = root, ""
         self.files: dict[str, Path] = {}
         self.rewritten: dict[str, bytes] = {}
         self.needed: dict[str, str] = {}
@@ -44,13 +45,15 @@ class Listing:
         document = read_toml(pyproject)
         if "build-system" not in document:
             raise HostError("pyproject.toml has no [build-system], so pip cannot build the sdist")
-        settings = document.get("tool", {}).get("mlwheel", {})
+        settings = _table(_table(document, "tool"), "mlwheel")
+        self._name = re.sub(r"[-_.]+", "_", str(_table(document, "project").get("name"))).lower()
         names = {*self._tracked(self.root)}
         for text in _texts(settings, "sdist-include"):
             if not (path := self.root / text).exists() or not _is_within(path, self.root):
                 raise HostError(f"`sdist-include` has {text}, which is not in the project")
             names.update(os.path.relpath(one, self.root) for one in self._walk(path, False))
-        globs = [text.strip("/") for text in _texts(settings, "sdist-exclude")]
+        globs = [os.path.normpath(text).strip("/") for text in _texts(settings, "sdist-exclude")]
+        globs += [glob.replace("**/", "") for glob in globs]
         globs += [f"{glob}/*" for glob in globs]
         self.files = {
             name: self.root / name
@@ -62,7 +65,8 @@ class Listing:
 
     def _tracked(self, folder: Path) -> list[str]:
         """Without git, and in an unpacked sdist, all but the by-products."""
-        is_sdist = (folder / "PKG-INFO").exists()
+        rc = folder / ".bazelrc"
+        is_sdist = rc.is_file() and _FIXED in rc.read_bytes() and not (folder / ".git").exists()
         if names := "" if is_sdist else _git(folder, "ls-files", "-z", "--recurse-submodules"):
             self.watched.add(folder / _git(folder, "rev-parse", "--git-path", "index").strip())
             paths = [folder / name for name in names.split("\0")[:-1]]
@@ -74,7 +78,12 @@ class Listing:
                 if not any(path.match(glob) for glob in _BY_PRODUCTS) and path.name != ".mlwheel"
             ]
             paths = [path for top in tops for path in self._walk(top, not is_sdist)]
+            if not is_sdist:
+                paths = [path for path in paths if not self._is_earlier_output(path.name)]
         return [os.path.relpath(path, folder) for path in paths]
+
+    def _is_earlier_output(self, name: str) -> bool:
+        return name.startswith(f"{self._name}-") and name.endswith((".whl", ".tar.gz"))
 
     def _walk(self, path: Path, skips_hidden: bool) -> Iterator[Path]:
         is_hidden = path.name.startswith(".") and not path.name.startswith(".bazel")
@@ -99,15 +108,15 @@ class Listing:
                 )
                 yield from (f"{name}/{one}" for one in inner if (path / one).is_file())
 
-    def _need(self, name: str, user: str) -> None:
+    def _need(self, name: str, user: str, is_rc: bool = False) -> None:
         path = self.root / name
         if name in self.needed or not path.is_file():
             return
         self.needed[name] = user
-        if name.endswith("bazelrc"):
+        if is_rc or name == ".bazelrc":
             self.watched.add(path)
             for other in _IMPORT.findall(path.read_text("utf-8", "replace")):
-                self._need(other, name)
+                self._need(os.path.normpath(other), name, is_rc=True)
         elif name.endswith(_MODULE_FILES):
             self.watched.add(path)
             # Starlark's syntax is a part of Python's. Bazel has accepted the file already.
@@ -152,6 +161,12 @@ class Listing:
         text = self.rewritten.get(user) or (self.root / user).read_bytes()
         quoted = re.compile(rb"([\"'])%s\1" % re.escape(str(place.value).encode()))
         self.rewritten[user] = quoted.sub(lambda _: json.dumps(inside).encode(), text)
+
+
+def _table(outer: dict[str, object], key: str) -> dict[str, object]:
+    if not isinstance(table := outer.get(key, {}), dict):
+        raise HostError(f"`{key}` in pyproject.toml must be a table, with one pair of [ ]")
+    return table
 
 
 def _texts(settings: dict[str, object], key: str) -> list[str]:

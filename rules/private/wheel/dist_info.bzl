@@ -10,7 +10,7 @@ visibility("private")
 DistInfo = provider(
     doc = "What is known of an `ml_wheel` before anything is compiled.",
     fields = {
-        "defines": "dict: the make variables in its name and version",
+        "defines": "dict: the make variables in its name, version, build tag and requirements",
         "folder": "File: the folder, without RECORD",
         "has_derived_requirements": "bool: whether its requirements follow from the torch or CUDA that it is built for",
         "identity": "the result of `checked_identity`",
@@ -41,8 +41,9 @@ def dist_info(ctx, recipe):
         outputs = [folder],
         progress_message = "Writing the metadata of %{label}",
     )
+    texts = repr([ctx.attr.build_tag, ctx.attr.distribution, ctx.attr.extra_requires, ctx.attr.requires, ctx.attr.version])
     return DistInfo(
-        defines = {name: value for name, value in ctx.var.items() if "$(%s)" % name in ctx.attr.distribution + ctx.attr.version},
+        defines = {name: value for name, value in ctx.var.items() if "$(%s)" % name in texts},
         folder = folder,
         has_derived_requirements = bool(recipe.contents.cuda) or any([native.requirement for native in recipe.contents.natives]) or "$(" in repr([ctx.attr.requires, ctx.attr.extra_requires]),
         identity = recipe.identity,

@@ -96,11 +96,15 @@ def metadata_request(ctx, natives):
             "pyproject": ctx.file.pyproject.path if ctx.file.pyproject else "",
             "requires": {"files": [file.path for file in ctx.files.requires_file], "texts": _expanded(ctx, ctx.attr.requires) + implied_requirements},
             "summary": ctx.attr.summary,
-            "unset": {key: names[0] for key, names in _DYNAMIC.items() if not (key == "dependencies" and natives or any([getattr(ctx.attr, name) for name in names]))},
+            "unset": {key: _DYNAMIC[key][0] for key in unset_keys(ctx) if not (key == "dependencies" and natives)},
         },
         inputs = ctx.files.description_file + ctx.files.requires_file + ctx.files.extra_requires_files +
                  ctx.files.license_files + ctx.files.pkg_info + ctx.files.pyproject,
     )
+
+def unset_keys(ctx):
+    """The keys of `[project]` that no attribute gives."""
+    return [key for key, names in _DYNAMIC.items() if not any([getattr(ctx.attr, name) for name in names])]
 
 def _expanded(ctx, texts):
     return [expand_variables(ctx, text) for text in texts]

@@ -4,7 +4,7 @@ load("//rules/private:macros.bzl", "helper_name")
 
 visibility("private")
 
-def wheel_outputs(ctx, audited, validates = True, helpers = {}, **groups):
+def wheel_outputs(ctx, audited, validates = True, helpers = {}, ignored_keys = [], **groups):
     """Gathers them. The build backend reads the output groups `audited` and `description`.
 
     Args:
@@ -12,6 +12,7 @@ def wheel_outputs(ctx, audited, validates = True, helpers = {}, **groups):
       audited: Some results of `audit`.
       validates: Whether building the target checks the audits.
       helpers: Maps `editable` and `sdist` to the names of the targets that give those.
+      ignored_keys: The keys of `[project]` that the wheel takes from nowhere.
       **groups: More output groups.
 
     Returns:
@@ -21,6 +22,7 @@ def wheel_outputs(ctx, audited, validates = True, helpers = {}, **groups):
     description = ctx.actions.declare_file(helper_name(ctx.label.name, "description.json"))
     ctx.actions.write(description, json.encode({
         "helpers": {role: str(ctx.label.same_package_label(name)) for role, name in helpers.items()},
+        "ignored_keys": ignored_keys,
         "wheels": [{"name": one.info.identity.name, "version": one.info.identity.version} for one in audited],
     }))
     return [

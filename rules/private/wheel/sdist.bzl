@@ -29,8 +29,8 @@ def _needs_impl(target, ctx):
 _needs = aspect(implementation = _needs_impl, attr_aspects = ["*"], apply_to_generating_rules = True)
 
 def _ml_sdist_impl(ctx):
-    if ctx.attr.wheel.label.workspace_name:
-        fail("`wheel` is %s, and an sdist holds the root module's files. Build the sdist in that wheel's own module." % ctx.attr.wheel.label)
+    # For the action to report, since `bazel cquery @other//...` analyses the sdist of every wheel there.
+    elsewhere = "%s is in another module, and an sdist holds the root module's files" % ctx.attr.wheel.label
     wheel, needs = ctx.attr.wheel[DistInfo], ctx.attr.wheel[_NeedsInfo]
     archive = ctx.actions.declare_file("%s/%s-%s.tar.gz" % (ctx.label.name, normalize_name(wheel.identity.name), wheel.identity.version))
     run_action(
@@ -45,6 +45,7 @@ def _ml_sdist_impl(ctx):
             "needed_files": [file.path for file in needs.files.to_list()],
             "needed_packages": needs.packages.to_list(),
             "output": archive.path,
+            "problem": elsewhere if ctx.attr.wheel.label.workspace_name else "",
         },
         inputs = [ctx.file._listing, wheel.folder] + ctx.files._files,
         outputs = [archive],

@@ -11,7 +11,7 @@ load(":audit.bzl", "AUDIT_ATTRS", "audit_settings")
 load(":contents.bzl", "CONTENTS_ATTRS", "ContentsInfo", "EXEMPTING_ATTRS", "PATH_NAMING_ATTRS", "ml_wheel_contents")
 load(":dist_info.bzl", "dist_info")
 load(":identity.bzl", "IDENTITY_ATTRS", "checked_identity", "expand")
-load(":metadata.bzl", "METADATA_ATTRS", "PY_WHEEL_ATTRS", "metadata_request")
+load(":metadata.bzl", "METADATA_ATTRS", "PY_WHEEL_ATTRS", "metadata_request", "unset_keys")
 load(":outputs.bzl", "wheel_outputs")
 load(":sdist.bzl", "ml_sdist")
 load(":stamp.bzl", "STAMP_ATTRS", "stamp_request")
@@ -58,6 +58,7 @@ def _ml_wheel_impl(ctx):
         [audited],
         dist_info = depset([early.folder]),
         helpers = {"editable": ctx.label.name + ".editable", "sdist": helper_name(ctx.label.name, "sdist")},
+        ignored_keys = [] if ctx.attr.pyproject or ctx.attr.pkg_info else unset_keys(ctx),
         sources = depset([_sources(ctx, contents)]),
         validates = not is_in_matrix,
     )

@@ -9,6 +9,7 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from packaging.utils import canonicalize_name
 from zlib_ng import gzip_ng
@@ -16,7 +17,6 @@ from zlib_ng import gzip_ng
 from mlwheel.actions.json_files import load
 from mlwheel.actions.request import read_text
 from mlwheel.errors import InputError
-from mlwheel.globs import matches
 from mlwheel.text import count
 from mlwheel.wheel import Headers
 
@@ -51,21 +51,18 @@ class SdistRequest:
     needed_files: tuple[str, ...]
     needed_packages: tuple[str, ...]
     output: Path
+    problem: str
 
 
-def run(request: SdistRequest) -> None:
+def run(request: SdistRequest) -> str:
     listing, stem = load(Listing, request.listing), request.output.name.removesuffix(".tar.gz")
-    if listing.problem:
-        raise InputError(listing.problem)
-    earlier_outputs = [f"*{stem.partition('-')[0]}-*.{ending}" for ending in ("whl", "tar.gz")]
-    paths = {
-        name: request.listing.parent / file.path
-        for name, file in listing.files.items()
-        if not matches(name, earlier_outputs)
-    }
+    if problem := request.problem or listing.problem:
+        raise InputError(problem)
+    paths = {name: request.listing.parent / file.path for name, file in listing.files.items()}
     _check_complete(request, listing, paths)
     metadata = Headers.parse((request.dist_info / "METADATA").read_bytes())
-    _check_name(paths["pyproject.toml"], metadata.required("Name"))
+    pyproject = tomllib.loads(read_text(paths["pyproject.toml"]))
+    _check_name(pyproject, metadata.required("Name"))
 
     # The index looks for these by the names in the metadata.
     for name in metadata.values("License-File"):
@@ -90,6 +87,8 @@ def run(request: SdistRequest) -> None:
                 member.size = source.seek(0, io.SEEK_END)
                 source.seek(0)
                 archive.addfile(member, source)
+    is_local = "file:" in str(pyproject["build-system"])
+    return "warning: [build-system] requires a local file, which others lack\n" if is_local else ""
 
 
 def _check_complete(request: SdistRequest, listing: Listing, paths: Mapping[str, Path]) -> None:
@@ -124,8 +123,8 @@ def _loaded_by(name: str, paths: Mapping[str, Path]) -> Iterator[str]:
         yield from (_build_file(package, paths), posixpath.join(package, label[2].decode()))
 
 
-def _check_name(pyproject: Path, name: str) -> None:
-    stated = str(tomllib.loads(read_text(pyproject)).get("project", {}).get("name", name))
+def _check_name(pyproject: Mapping[str, Any], name: str) -> None:
+    stated = str(pyproject.get("project", {}).get("name", name))
     if canonicalize_name(stated) != canonicalize_name(name):
         raise InputError(f"the wheel is {name}, and [project] in pyproject.toml names {stated}")
 

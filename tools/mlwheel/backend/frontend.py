@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 # No standard tells a backend of these folders, so it goes by the names that pip, build and uv use.
-_BUILD_ENVIRONMENT = re.compile(r"/(pip-build-env-\w+|build-env-\w+|builds-v\d+)/")
+_BUILD_ENVIRONMENT = re.compile(r"/((pip-)?build-env-\w{8}|builds-v\d+)/")
 _TEMPORARY_COPY = re.compile(r"/(pip-(req-build|install|wheel|download)-\w{8}|git-v\d+/checkouts)/")
 
 PYTHON_ABI = "cp{}{}{}".format(
@@ -20,8 +20,12 @@ PYTHON_ABI = "cp{}{}{}".format(
 PYTHON = os.path.realpath(sys.executable)
 
 
+def is_unpacked_sdist() -> bool:
+    return Path("PKG-INFO").exists() and not Path(".git").exists()
+
+
 def is_temporary_copy() -> bool:
-    return Path("PKG-INFO").exists() or bool(_TEMPORARY_COPY.search(f"{Path.cwd()}/"))
+    return is_unpacked_sdist() or bool(_TEMPORARY_COPY.search(f"{Path.cwd()}/"))
 
 
 def users_environment() -> dict[str, str]:

@@ -17,6 +17,7 @@ from mlwheel.errors import InputError, exit_on_fault
 from mlwheel.wheel import Headers, open_wheel
 from mlwheel.wheel.identity import escaped_name
 
+_FOR_INSTALLERS = ("dependencies", "entry-points", "optional-dependencies", "scripts")
 _TREES = Path(".mlwheel")
 # With these, a tree is in no commit, no glob and no `//...`.
 _MARKERS = {
@@ -114,8 +115,12 @@ def _checked(bazel: Bazel, settings: Settings) -> _Target:
     stated = str(settings.project.get("name", name))
     if canonicalize_name(stated) != canonicalize_name(name):
         raise InputError(f"{label} is the wheel of {name}, and [project] names {stated}")
-    if (pkg_info := Path("PKG-INFO")).exists():
-        fixed = Headers.parse(pkg_info.read_bytes()).required("Version")
+    for key in targets[0]["ignored_keys"]:
+        if key in _FOR_INSTALLERS and settings.project.get(key):
+            fix = 'Give it pyproject = "pyproject.toml"'
+            raise InputError(f"[project] has `{key}`, and {label} would lose that. {fix}")
+    if frontend.is_unpacked_sdist():
+        fixed = Headers.parse(Path("PKG-INFO").read_bytes()).required("Version")
         if fixed != version:
             raise InputError(f"{label} has the version {version}, and PKG-INFO states {fixed}")
     return _Target(bazel, label, f"{escaped_name(name)}-{version}", targets[0]["helpers"])

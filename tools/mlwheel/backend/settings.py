@@ -28,8 +28,11 @@ class Settings:
 
     @classmethod
     def read(cls, given: Given) -> "Settings":
-        document = tomllib.loads(Path("pyproject.toml").read_text(encoding="utf-8-sig"))
-        table = document.get("tool", {}).get("mlwheel", {})
+        try:
+            document = tomllib.loads(Path("pyproject.toml").read_text(encoding="utf-8-sig"))
+        except ValueError as error:
+            raise InputError(f"pyproject.toml is not valid TOML: {error}") from None
+        table = _table(_table(document, "tool"), "mlwheel")
         if unknown := sorted(set(table) - {*_KEYS, *_SDIST_KEYS}):
             known = ", ".join(_KEYS + _SDIST_KEYS)
             raise InputError(f"[tool.mlwheel] has `{unknown[0]}`. Its keys are: {known}")
@@ -47,8 +50,14 @@ class Settings:
             bazel=_text(values, "bazel"),
             bazel_args=_words(values.get("bazel-args", [])),
             takes_installed_torch=torch == "installed",
-            project=document.get("project", {}),
+            project=_table(document, "project"),
         )
+
+
+def _table(outer: Mapping[str, Any], key: str) -> dict[str, Any]:
+    if not isinstance(table := outer.get(key, {}), dict):
+        raise InputError(f"`{key}` in pyproject.toml must be a table, with one pair of [ ]")
+    return table
 
 
 def _text(values: Mapping[str, object], key: str) -> str:
