@@ -43,6 +43,22 @@ jobs:
           USE_BAZEL_VERSION: ${{ matrix.bazel }}
         run: bazelisk test //:wheel_test --test_output=errors
 
+  # The real loaders, on what the command writes.
+  native:
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 15
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [macos-15, windows-2025]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: python -m pip install .
+      - run: python .ci/native.py
+
   release:
     if: startsWith(github.ref, 'refs/tags/v')
     needs: [test, examples]

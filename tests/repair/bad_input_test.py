@@ -120,7 +120,7 @@ def test_a_repair_that_matches_nothing(make):
     assert "matches 'q/*'" in refused("repair", make(), "--only=p/*", "--only=q/*")
     assert "nothing to repair" in refused("repair", make({"p/liba.so": None}))
     mac = make({"p/liba.so": b"\xcf\xfa\xed\xfe"}, tag="py3-none-macosx_11_0_arm64")
-    assert "it is for macosx_11_0_arm64, and only ELF" in refused("repair", mac)
+    assert "p/liba.so: it is truncated" in refused("repair", mac)
 
 
 @pytest.mark.parametrize("others", [[], ["--platform-tag=linux_x86_64"]])

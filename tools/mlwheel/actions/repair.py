@@ -6,9 +6,12 @@ from pathlib import Path
 from mlwheel.actions.request import BundleRequest, RelinkRequest
 from mlwheel.bundle import Bundle
 from mlwheel.errors import InputError
+from mlwheel.native.systems import system_of
 from mlwheel.progress import Progress
 from mlwheel.rewrite import Bundling, Repair, Retag, Rewrite, rewrite
+from mlwheel.rewrite.other_systems import settle
 from mlwheel.rewrite.survey import survey
+from mlwheel.text import shown
 from mlwheel.wheel import Identity, Stamp, open_wheel
 
 
@@ -26,7 +29,7 @@ class RepairRequest:
     version: str = ""
 
 
-def run(request: RepairRequest) -> None:
+def run(request: RepairRequest) -> str:
     promised = request.identity
     with open_wheel(request.wheel, version=request.version) as wheel:
         # Analysis named the output from the input's file name, and only now can METADATA be read.
@@ -50,8 +53,13 @@ def run(request: RepairRequest) -> None:
         is_retag = relink.edits == Repair().relink and has_other_work
         repair = Repair(relink.edits, relink.only, may_match_nothing=is_retag)
         bundle = Bundle()
-        if asked := request.bundle:
+        if system := system_of(identity.platform):
+            if request.bundle:
+                raise InputError(f"`bundle` is only for Linux. For {system.name}, use the command")
+            bundle, _ = settle(system, wheel, identity, repair, None, Progress())
+        elif asked := request.bundle:
             bundling = Bundling(asked.search, asked.provided, identity.platform, proves_tag=False)
             bundle, _ = survey(wheel, identity, repair, bundling, Progress())
         job = Rewrite(wheel, identity, request.output, repair, stamp, siblings, bundle)
         rewrite(job, Progress())
+    return "".join(f"warning: {shown(text)}\n" for text in bundle.warnings)

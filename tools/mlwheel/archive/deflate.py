@@ -1,12 +1,13 @@
 """Deflate on several threads, with output that does not depend on their number."""
 
-import os
 import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from zlib_ng import zlib_ng
+
+from mlwheel.host import cores
 
 # These decide the bytes of every wheel. At level 7, a repair would take 1.4 times the CPU time of
 # level 5 and save about 1%. Memory level 7 ends blocks sooner than 8, which suits machine code.
@@ -26,7 +27,7 @@ class Deflater:
 
     def __init__(self, threads: int | None = None, level: int = THOROUGH) -> None:
         self._level = level
-        self.threads = min(threads or len(os.sched_getaffinity(0)), _MOST_THREADS)
+        self.threads = min(threads or cores(), _MOST_THREADS)
         self._pool = ThreadPoolExecutor(self.threads)
 
     def close(self) -> None:

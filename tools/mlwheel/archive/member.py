@@ -1,11 +1,11 @@
 """A member of an archive, and where its stored bytes lie."""
 
-import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import IO, NamedTuple
 
 from mlwheel.errors import InputError
+from mlwheel.host import pread
 
 # The zip format gives a name's length 16 bits.
 _LONGEST_NAME = 0xFFFF
@@ -23,14 +23,14 @@ class Span(NamedTuple):
     def blocks(self, block_size: int = 1 << 20) -> Iterator[bytes]:
         position, end = self.offset, self.offset + self.size
         while position < end:
-            block = os.pread(self.descriptor, min(block_size, end - position), position)
+            block = pread(self.descriptor, min(block_size, end - position), position)
             if not block:
                 raise InputError("the file is truncated")
             position += len(block)
             yield block
 
     def read(self) -> bytes:
-        content = os.pread(self.descriptor, self.size, self.offset)
+        content = pread(self.descriptor, self.size, self.offset)
         return content if len(content) == self.size else b"".join(self.blocks())
 
     @property

@@ -15,6 +15,7 @@ from mlwheel import limits
 from mlwheel.archive import records
 from mlwheel.archive.member import Member, Span, check_names
 from mlwheel.errors import InputError
+from mlwheel.host import pread
 
 _READ_SIZE = 1 << 18
 _LARGEST_BLOCK = 1 << 20
@@ -49,7 +50,7 @@ def _check_directory(file: BinaryIO) -> None:
     """zipfile parses all of the directory, whatever count the archive states, so we count first."""
     descriptor, file_size = file.fileno(), file.seek(0, os.SEEK_END)
     start = max(file_size - _LONGEST_END, 0)
-    before, magic, after = os.pread(descriptor, _LONGEST_END, start).rpartition(records.END_MAGIC)
+    before, magic, after = pread(descriptor, _LONGEST_END, start).rpartition(records.END_MAGIC)
     if len(magic + after) < records.END.size:
         return
     size = records.END.unpack_from(magic + after)[5]
@@ -92,7 +93,7 @@ def _member(descriptor: int, entry: zipfile.ZipInfo, name: str, limit: int) -> M
 
     offset, encoded = entry.header_offset, name.encode() if name.isascii() else stored_name(entry)
     wanted = _LOCAL_SIZE + len(encoded)
-    header = os.pread(descriptor, wanted, offset) if 0 <= offset <= limit - wanted else b""
+    header = pread(descriptor, wanted, offset) if 0 <= offset <= limit - wanted else b""
     if header[:4] != records.LOCAL_MAGIC or header[_LOCAL_SIZE:] != encoded:
         raise InputError(f"{name}: its header is not where the zip directory says")
     name_size, extra_size = records.LOCAL.unpack_from(header)[-2:]
@@ -112,7 +113,8 @@ def inflate(member: Member, on_end: Callable[[int, int], None] | None = None) ->
 
     `on_end` is told where deflate blocks end, as by `inflate_noting_ends`.
     """
-    if on_end and member.deflated:
+    # zlib-ng's module for Windows exports none of its functions.
+    if on_end and member.deflated and os.name != "nt":
         # Imported here because a retag has no use for ctypes.
         from mlwheel.archive.block_ends import inflate_noting_ends
 

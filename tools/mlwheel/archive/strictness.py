@@ -1,6 +1,5 @@
 """What a zip reader tolerates, but another reader could take differently."""
 
-import os
 import re
 import struct
 import zipfile
@@ -9,6 +8,7 @@ from enum import StrEnum
 
 from mlwheel.archive import records
 from mlwheel.archive.reader import stored_name
+from mlwheel.host import pread
 
 _DATA_DESCRIPTOR = 0x8
 _PATCHED_OR_ENCRYPTED = 0x60
@@ -73,7 +73,7 @@ def _of_members(archive: zipfile.ZipFile, descriptor: int) -> Iterator[Irregular
         # The reader has not looked at the offset of a folder's entry.
         name, offset = stored_name(entry), min(max(entry.header_offset, 0), archive.start_dir)
         wanted = records.LOCAL.size + len(name)
-        header = os.pread(descriptor, wanted, offset).ljust(wanted, b"\0")
+        header = pread(descriptor, wanted, offset).ljust(wanted, b"\0")
         fields = records.LOCAL.unpack_from(header)
         magic, _, flags, method, _, _, crc, stored, size, name_size, extra_size = fields
         if magic != records.LOCAL_MAGIC or name_size != len(name) or not header.endswith(name):
@@ -85,9 +85,7 @@ def _of_members(archive: zipfile.ZipFile, descriptor: int) -> Iterator[Irregular
             continue
         if extra_size:
             try:
-                size, stored = _sizes(
-                    os.pread(descriptor, extra_size, offset + wanted), size, stored
-                )
+                size, stored = _sizes(pread(descriptor, extra_size, offset + wanted), size, stored)
             except struct.error:
                 yield Irregularity.EXTRA_PADDING
             except ValueError:
@@ -128,7 +126,7 @@ def _of_end(archive: zipfile.ZipFile, descriptor: int) -> Iterator[Irregularity]
     entries = archive.infolist()
     size = sum(map(_central_size, entries))
     last = _central_size(entries[-1])
-    tail = os.pread(descriptor, last + _LONGEST_TAIL + 1, archive.start_dir + size - last)
+    tail = pread(descriptor, last + _LONGEST_TAIL + 1, archive.start_dir + size - last)
     # zipfile cuts the last entry off at the directory's end, whatever lengths it states.
     if records.CENTRAL.size + sum(records.CENTRAL.unpack_from(tail)[10:13]) != last:
         yield Irregularity.END_RECORD

@@ -43,6 +43,9 @@ def write_archive(
             offset += out.write(local)
             if size < _WORTH_A_COPY:
                 on_copied(out.write(member.stored.read()))
+            elif not hasattr(os, "pwrite"):
+                for block in member.stored.blocks():
+                    on_copied(out.write(block))
             else:
                 copier.copy(member.stored, offset)
                 out.seek(offset + size)

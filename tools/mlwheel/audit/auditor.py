@@ -8,26 +8,31 @@ from pathlib import Path
 
 from mlwheel.audit.checks import (
     archive,
+    binaries,
     exports,
+    file_names,
     gpu,
     hygiene,
     imports,
     libraries,
     loadable,
+    macos,
     platform_tag,
     pypi,
     python_abi,
     stable_abi,
     undefined,
     variant,
+    windows,
     zip_form,
 )
-from mlwheel.audit.contents import read_contents
+from mlwheel.audit.contents import read_binaries, read_contents
 from mlwheel.audit.loading import load_all
 from mlwheel.audit.report import Report
 from mlwheel.audit.subject import Finding, Native, Options, Subject
 from mlwheel.audit.waivers import check_waiver, waive
 from mlwheel.errors import InputError, blame
+from mlwheel.native import systems
 from mlwheel.progress import Progress
 from mlwheel.wheel import open_wheel
 from mlwheel.wheel.reader import MisnamedError
@@ -45,6 +50,9 @@ def audit_wheel(
         except InputError as error:
             fix = "" if isinstance(error, MisnamedError) else f". {archive.FIX}"
             return Report(path.name, [Finding("archive", path.name, error.reason + fix)])
+        if system := systems.system_of(wheel.identity.platform):
+            with blame(path):
+                return _audit_for(system, Subject(wheel, {}, options), progress)
         with blame(path), ThreadPoolExecutor(1) as pool:
             # These need no native file, so they run while the largest one inflates.
             early = pool.submit(_check_archive, Subject(wheel, {}, options))
@@ -69,6 +77,32 @@ def audit_wheel(
     standing, waived = waive(findings, options.waivers, path.name)
     gpus = {m: n.facts.gpu_architectures for m, n in natives.items() if n.facts.gpu_architectures}
     return Report(path.name, standing, *lowest, gpus, waived)
+
+
+def _audit_for(system: systems.System, subject: Subject, progress: Progress) -> Report:
+    wheel, options = subject.wheel, subject.options
+    if options.gpu_architectures or options.stable_abi:
+        raise InputError(f"GPU code and torch's stable ABI cannot be checked for {system.name} yet")
+    files, damage = read_binaries(wheel, system.format, progress)
+    if damage:
+        return Report(wheel.path.name, damage)
+    findings = [*_check_archive(subject), *file_names.check(wheel, system)]
+    findings += binaries.check(
+        subject, system, systems.Shipped(files, wheel.metadata, options.provided)
+    )
+
+    # A file for another CPU is never loaded, so nothing else about it matters.
+    cpus = systems.promises(wheel.identity.platform)
+    usable = {member: [one for one in found if one.cpu in cpus] for member, found in files.items()}
+    shipped = systems.Shipped(
+        {m: f for m, f in usable.items() if f}, wheel.metadata, options.provided
+    )
+    findings += (windows if system is systems.WINDOWS else macos).check(subject, shipped)
+    standing, waived = waive(findings, options.waivers, wheel.path.name)
+    lowest = systems.lowest(
+        wheel.identity.platform, [b for m in shipped.essential for b in usable[m]]
+    )
+    return Report(wheel.path.name, standing, lowest, waived=waived)
 
 
 def _check_archive(subject: Subject) -> list[Finding]:

@@ -57,6 +57,11 @@ class Bundle:
     """By path in the wheel, for the bundled libraries too."""
     left: Mapping[str, str] = field(default_factory=dict)
     """The libraries that are neither bundled nor the system's, each with who provides it."""
+    edits: Mapping[str, Edit] = field(default_factory=dict)
+    """For Windows and macOS, in the place of `changes`: all that is to be done to each file."""
+    texts: Mapping[str, bytes] = field(default_factory=dict)
+    """The Python files that get code to find the libraries."""
+    warnings: tuple[str, ...] = ()
 
     def relink(self, member: str, asked: Relink) -> Relink:
         """The edits that were asked for, followed by the bundle's."""
@@ -83,9 +88,9 @@ def named(
     exemptions: Exemptions,
     search: Search,
 ) -> Bundle:
-    digests = {path: _sha256(path) for path in closure.found}
+    digests = {path: sha256_of(path) for path in closure.found}
     folder = f"{escaped_name(distribution)}.libs"
-    members = {path: f"{folder}/{_new_name(path, closure, digests)}" for path in closure.found}
+    members = {path: f"{folder}/{new_name(path, closure.needs, digests)}" for path in closure.found}
     origins = search.origins(sorted(members))
     libraries = {
         member: Library(
@@ -129,22 +134,22 @@ def named(
     return Bundle(ordered, changes, {name: who for name, who in left.items() if who})
 
 
-def _new_name(path: Path, closure: Closure, digests: Mapping[Path, str]) -> str:
+def new_name(
+    path: Path, needs: Mapping[Node, Mapping[str, Path]], digests: Mapping[Path, str]
+) -> str:
     """A process loads one library of a name, with the dependencies that this copy has.
 
     So the hash covers those too, or a second wheel would get the first one's build of them.
     """
     below: list[Node] = [path]
     for node in below:
-        below += (
-            other for other in dict.fromkeys(closure.needs[node].values()) if other not in below
-        )
+        below += (other for other in dict.fromkeys(needs[node].values()) if other not in below)
     others = sorted({digests[Path(node)] for node in below[1:]})
     digest = hashlib.sha256(" ".join([digests[path], *others]).encode()).hexdigest()
     stem, dot, rest = path.name.partition(".")
     return f"{stem}-{(digest if others else digests[path])[:8]}{dot}{rest}"
 
 
-def _sha256(path: Path) -> str:
+def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

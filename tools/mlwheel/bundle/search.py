@@ -62,7 +62,7 @@ class SystemSearch(Search):
     """Searches as glibc's loader does, and then in some more folders."""
 
     def __init__(self, more_folders: Sequence[str] = ()) -> None:
-        self._more = more_folders
+        self.more_folders = more_folders
         variable = os.environ.get("LD_LIBRARY_PATH")
         self._from_variable = (
             [part or "." for part in re.split("[:;]", variable)] if variable else []
@@ -71,11 +71,11 @@ class SystemSearch(Search):
 
     def find(self, query: Query) -> Found:
         first = [*query.rpath, *self._from_variable, *query.runpath]
-        last = [*(folder.format(cpu=query.cpu) for folder in _DEFAULT_FOLDERS), *self._more]
+        last = [*(folder.format(cpu=query.cpu) for folder in _DEFAULT_FOLDERS), *self.more_folders]
         if "/" in query.name:
             first, paths = (
                 [],
-                [Path(query.name), *(Path(f, Path(query.name).name) for f in self._more)],
+                [Path(query.name), *(Path(f, Path(query.name).name) for f in self.more_folders)],
             )
             places = list(map(str, paths))
         else:

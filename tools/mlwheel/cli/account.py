@@ -10,6 +10,7 @@ from mlwheel.bundle import Bundle
 from mlwheel.elf import Edit
 from mlwheel.globs import matches
 from mlwheel.native.search_path import cleaned, is_build_leak, is_portable
+from mlwheel.native.systems import MACOS, System, system_of
 from mlwheel.pipeline import Edited
 from mlwheel.pipeline.metadata import with_identity
 from mlwheel.rewrite import Rewrite
@@ -28,7 +29,11 @@ def account(job: Rewrite, repaired: list[Edited], seconds: float) -> list[str]:
         added = {library.member for library in job.bundle.libraries}
         repaired = [result for result in repaired if result.file.name not in added]
         changes += _bundled(job.bundle)
-        changes += [*_repairs(repaired), *_idle_edits(job.repair.relink.needed, repaired)]
+        if system := system_of(job.identity.platform):
+            changes += _settled_repairs(job.bundle, repaired, system)
+        else:
+            changes += _repairs(repaired)
+        changes += _idle_edits(job.repair.relink.needed, repaired)
     sizes = f"{size(job.wheel.path.stat().st_size)} -> {size(job.output.stat().st_size)}"
     lines = [*(changes or ["nothing changed"]), f"{sizes} in {seconds:.1f} s"]
     return [f"wrote {job.output}", *(f"  {line}" for line in lines)]
@@ -95,9 +100,23 @@ def _bundled(bundle: Bundle) -> Iterator[str]:
 def _idle_edits(edit: Edit, repaired: list[Edited]) -> Iterator[str]:
     """Not errors, since a second repair finds them done."""
     needed = {name for result in repaired for name in result.before.needed}
+    needed |= {name.lower() for name in needed if name.lower().endswith(".dll")}
     for name in [*edit.remove_needed, *edit.replace_needed]:
         if name not in needed:
             yield f"warning: no selected file needs {name}"
+
+
+def _settled_repairs(bundle: Bundle, repaired: list[Edited], system: System) -> Iterator[str]:
+    signed = ", and signed them ad hoc" if repaired and system is MACOS else ""
+    yield f"changed {count(len(repaired), 'native file')}{signed}"
+    changes: Counter[str] = Counter()
+    for result in repaired:
+        before, after = result.before, result.after
+        changes.update(f"no longer needs {n}" for n in before.needed if n not in after.needed)
+        changes.update(f"needs {n}" for n in after.needed if n not in before.needed)
+        changes.update({"has other run paths"} if before.rpath != after.rpath else ())
+    yield from (f"{change}: {count(files, 'file')}" for change, files in changes.items())
+    yield from (f"{name} adds folders to the search for DLLs" for name in bundle.texts)
 
 
 def _repairs(repaired: list[Edited]) -> Iterator[str]:

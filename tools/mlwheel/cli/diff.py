@@ -7,6 +7,7 @@ from pathlib import Path
 from mlwheel import elf
 from mlwheel.cli.bar import progress_bar
 from mlwheel.errors import blame
+from mlwheel.native.systems import merged, system_of
 from mlwheel.progress import Progress
 from mlwheel.text import count, show, size
 from mlwheel.wheel import Headers, Wheel, WheelFile, open_wheel
@@ -107,14 +108,18 @@ def _what_changed(old: WheelFile, new: WheelFile) -> str:
 def _are_native(old: Wheel, new: Wheel, pair: _Pair) -> bool:
     for wheel, file in zip((old, new), pair, strict=True):
         with blame(wheel.path):
-            if not elf.is_loadable(file.head(elf.HEAD_SIZE)):
+            system = system_of(wheel.identity.platform)
+            if not (system.format if system else elf).is_loadable(file.head(elf.HEAD_SIZE)):
                 return False
     return not _same_content(*pair)
 
 
 def _linkage(wheel: Wheel, file: WheelFile, progress: Progress) -> elf.Linkage:
     with blame(wheel.path), file.spooled(None, progress.advance) as copy, blame(file.name):
-        return elf.Image(copy).linkage
+        if not (system := system_of(wheel.identity.platform)):
+            return elf.Image(copy).linkage
+        binaries = system.format.read(copy)
+        return merged(binaries) if binaries else elf.Linkage()
 
 
 def _dynamic_entries(old: elf.Linkage, new: elf.Linkage) -> Iterator[str]:

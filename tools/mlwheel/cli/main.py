@@ -19,6 +19,8 @@ _SECONDS_PER_TURN = 0.0002
 _AT_FAULT = 1
 _WRONG_USAGE = 2
 _SIGNALLED = 128
+# Windows has no such signal.
+_SIGPIPE = 13
 # Each command's summary, and the module and the function that add its options.
 _COMMANDS = {
     "retag": ("change the name, version or tags", "rewrite", "configure_retag"),
@@ -62,7 +64,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         # As under `| head`. Python would complain when it flushes again on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _SIGNALLED + signal.SIGPIPE
+        return _SIGNALLED + _SIGPIPE
     except (InputError, OSError) as error:
         print(f"mlwheel: error: {describe(error)}", file=sys.stderr)
         return _AT_FAULT

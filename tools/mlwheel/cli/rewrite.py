@@ -15,6 +15,7 @@ from mlwheel.errors import InputError
 from mlwheel.folders import made, settled
 from mlwheel.native.layout import check_compatible, check_directory
 from mlwheel.native.relink import Relink
+from mlwheel.native.systems import system_of
 from mlwheel.rewrite import Bundling, Repair, Retag, Rewrite, rewrite
 from mlwheel.text import show
 from mlwheel.wheel import Stamp, identity, open_wheel
@@ -141,8 +142,15 @@ def _run(
             started = time.monotonic()
             wheel = stack.enter_context(open_wheel(path, version=args.set_version))
             new, bundle = retag.applied_to(wheel.identity), Bundle()
-            if repair and to_bundle:
-                # It imports the audit, which would be much of a plain retag's time.
+            # These import the audit, which would be much of a plain retag's time.
+            if repair and (system := system_of(new.platform)):
+                from mlwheel.rewrite.other_systems import settle
+
+                with progress_bar() as progress:
+                    bundle, new = settle(system, wheel, new, repair, to_bundle, progress)
+                for warning in bundle.warnings:
+                    show(f"warning: {warning}")
+            elif repair and to_bundle:
                 from mlwheel.rewrite.survey import survey, with_tag
 
                 with progress_bar() as progress:

@@ -2,9 +2,9 @@
 
 from mlwheel.elf.editor import apply_edit
 from mlwheel.elf.image import Image
-from mlwheel.elf.linkage import Edit, Linkage
 from mlwheel.elf.magic import HEAD_SIZE, is_loadable
-from mlwheel.elf.splice import Spliced
+from mlwheel.linkage import Edit, Linkage
+from mlwheel.spliced import Spliced
 
 # They search the paths of the file that calls them.
 OPENERS = ("dlopen", "dlmopen")

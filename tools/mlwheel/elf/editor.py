@@ -5,10 +5,10 @@ import struct
 from mlwheel.elf import tags
 from mlwheel.elf.growth import Growth
 from mlwheel.elf.image import Image
-from mlwheel.elf.linkage import Edit, Linkage
-from mlwheel.elf.splice import Piece, Spliced, overlay
 from mlwheel.elf.strings import plan_strings
 from mlwheel.errors import InputError
+from mlwheel.linkage import Edit, Linkage
+from mlwheel.spliced import Piece, Spliced, overlay
 
 # A dynamic section that has to move takes room for later edits with it.
 _SPARE_ENTRIES = 4

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 
 from mlwheel.elf.image import Header, Image
 from mlwheel.elf.memory import EXECUTE, PAGE, READ, WRITE, round_up
-from mlwheel.elf.splice import Piece, overlay
 from mlwheel.errors import InputError
+from mlwheel.spliced import Piece, overlay
 
 _TABLE_ALIGNMENT = 16
 _MOST_PADDING = 128 << 20

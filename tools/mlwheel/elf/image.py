@@ -15,8 +15,8 @@ from typing import IO, Any, NamedTuple
 
 from mlwheel import limits
 from mlwheel.elf import tags
-from mlwheel.elf.linkage import Linkage
 from mlwheel.errors import InputError
+from mlwheel.linkage import Linkage
 
 # A parsed header: pyelftools' mapping from field names to numbers and enum names.
 Header = Any

@@ -82,10 +82,10 @@ def relinked(image: Image, member: str, relink: Relink, neighbours: Neighbours) 
     return apply_edit(image, plan_edit(image, member, relink, neighbours))
 
 
-def check_only(globs: Iterable[str], natives: Sequence[str]) -> None:
+def check_only(globs: Iterable[str], natives: Sequence[str], kind: str = "dynamic ELF") -> None:
     for glob in globs:
         if not any(matches(name, [glob]) for name in natives):
-            raise InputError(f"no dynamic ELF file has a path that matches {glob!r}")
+            raise InputError(f"no {kind} file has a path that matches {glob!r}")
 
 
 def uses_rpath(linkage: Linkage) -> bool:

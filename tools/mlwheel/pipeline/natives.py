@@ -1,5 +1,6 @@
 """Edits native files: one for the pack action, or those of a plan, several at a time."""
 
+import posixpath
 import queue
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -10,9 +11,10 @@ from pathlib import Path
 from typing import IO
 
 from mlwheel import elf
-from mlwheel.archive import Deflater, Unpacked
+from mlwheel.archive import Deflater, Piece, Unpacked
 from mlwheel.errors import blame
 from mlwheel.native.relink import Neighbours, Relink, relinked, uses_rpath
+from mlwheel.native.systems import MACOS, System, merged
 from mlwheel.pipeline.plan import WheelPlan
 from mlwheel.progress import Progress
 from mlwheel.wheel import WheelFile
@@ -105,6 +107,8 @@ class _EditorPool:
     def edit(self, file: WheelFile, plan: WheelPlan) -> Edited | WheelFile | None:
         """Returns None for a static file, and the file itself if it must wait."""
         relink = plan.edits[file.name]
+        if plan.system:
+            return self._edit_as_settled(file, relink.needed, plan.system)
         with self._opened(file) as (content, old):
             if not old.is_dynamic:
                 return None
@@ -117,12 +121,25 @@ class _EditorPool:
             if edited is None:
                 self._progress.advance(file.member.size)
                 return Edited(file, before, after)
-            spool = self._idle_spools.get()
-            try:
-                packed = pack_edit(content, edited.pieces, self._deflater, spool, self._advance)
-            finally:
-                self._idle_spools.put(spool)
+            packed = self._packed(content, edited.pieces)
         return Edited(packed, before, after, new.size - old.size)
+
+    def _edit_as_settled(self, file: WheelFile, edit: elf.Edit, system: System) -> Edited:
+        with file.unpacked(self._scratch, self._advance) as content, blame(file.name):
+            before = merged(system.format.read(content.file))
+            pieces: list[Piece] = [range(file.member.size)]
+            # A bundled DLL that needs no edit keeps its signature, and is only compressed.
+            if system is MACOS or edit != elf.Edit():
+                pieces = system.format.apply_edit(content.file, edit, posixpath.basename(file.name))
+            packed = self._packed(content, pieces)
+        return Edited(packed, before, edit.applied_to(before))
+
+    def _packed(self, content: Unpacked, pieces: Sequence[Piece]) -> WheelFile:
+        spool = self._idle_spools.get()
+        try:
+            return pack_edit(content, pieces, self._deflater, spool, self._advance)
+        finally:
+            self._idle_spools.put(spool)
 
     @contextmanager
     def _opened(self, file: WheelFile) -> Iterator[tuple[Unpacked, elf.Image]]:

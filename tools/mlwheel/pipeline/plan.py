@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from mlwheel.archive import THOROUGH
 from mlwheel.native.relink import Neighbours, Relink
+from mlwheel.native.systems import System
 from mlwheel.wheel import Headers, Identity, Stamp, WheelFile
 from mlwheel.wheel.sbom import Component
 
@@ -45,3 +46,7 @@ class WheelPlan:
     compress: bool = True
     native_level: int = THOROUGH
     """The compression level of edited files."""
+    system: System | None = None
+    """None for Linux. Elsewhere, `needed` in each of the `edits` is all that is done."""
+    replaced: Mapping[str, bytes] = field(default_factory=dict)
+    """New contents for some of the `files`."""

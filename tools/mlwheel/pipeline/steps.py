@@ -43,6 +43,7 @@ def carry_out(
         thorough = stack.enter_context(closing(Deflater(threads)))
         packer = Packer(new_spool(), thorough.deflate if plan.compress else None)
         by_name = {**plan.files, **{result.file.name: result.file for result in edited}}
+        by_name |= {name: packer.pack(name, [text]) for name, text in plan.replaced.items()}
         files = with_sbom(plan, finished(plan, by_name.values(), packer), packer)
         files += bridges(plan.identity, files, plan.import_roots, packer)
         if not plan.compress:

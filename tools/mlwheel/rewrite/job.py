@@ -10,6 +10,7 @@ from mlwheel.bundle import Bundle, Search
 from mlwheel.errors import InputError, blame
 from mlwheel.globs import matches
 from mlwheel.native.relink import Neighbours, Relink, check_only
+from mlwheel.native.systems import system_of
 from mlwheel.pipeline import Edited, WheelPlan, carry_out, is_native
 from mlwheel.progress import Progress
 from mlwheel.wheel import Identity, Stamp, Wheel
@@ -61,8 +62,15 @@ def rewrite(job: Rewrite, progress: Progress, threads: int | None = None) -> lis
 def _plan(job: Rewrite, open_files: ExitStack) -> WheelPlan:
     wheel, repair, bundle = job.wheel, job.repair, job.bundle
     files = dict(wheel.files)
-    edits, libraries, unselected = {}, [], []
-    if repair:
+    edits: dict[str, Relink] = {}
+    libraries, unselected = [], []
+    system = system_of(job.identity.platform)
+    for library in bundle.libraries:
+        source = open_files.enter_context(library.source.open("rb"))
+        files[library.member] = from_disk(library.member, source)
+    if system:
+        edits = {name: Relink(edit) for name, edit in bundle.edits.items()}
+    elif repair:
         for name, file in wheel.files.items():
             if not (repair.selects(name) or name in bundle.changes):
                 unselected.append(file)
@@ -71,8 +79,6 @@ def _plan(job: Rewrite, open_files: ExitStack) -> WheelPlan:
             if ".so" in name.rpartition("/")[2] and is_native(file):
                 libraries.append(name)
         for library in bundle.libraries:
-            source = open_files.enter_context(library.source.open("rb"))
-            files[library.member] = from_disk(library.member, source)
             edits[library.member] = bundle.relink(library.member, repair.for_member(library.member))
     return WheelPlan(
         identity=job.identity,
@@ -88,22 +94,28 @@ def _plan(job: Rewrite, open_files: ExitStack) -> WheelPlan:
         folders=wheel.folders_under(job.identity.stem),
         bundled=bundle.components,
         native_level=FAST,
+        system=system,
+        replaced=bundle.texts,
     )
 
 
 def _check_any_tag(job: Rewrite) -> None:
     old, new = (identity.platform.split(".") for identity in (job.wheel.identity, job.identity))
     becomes_any = "any" in new and "any" not in old
-    if becomes_any and (file := next(filter(is_native, job.wheel.files.values()), None)):
-        raise InputError(f"{file.name} is native code, so the wheel cannot be tagged `any`")
+    system = system_of(job.wheel.identity.platform)
+    for name, file in job.wheel.files.items() if becomes_any else ():
+        # Pure wheels such as pip's have Windows programs as data.
+        is_library = (
+            system and not name.endswith(".exe") and system.format.is_loadable(file.head(32))
+        )
+        if is_library or is_native(file):
+            raise InputError(f"{name} is native code, so the wheel cannot be tagged `any`")
 
 
 def _check_matched(job: Rewrite, edited: list[Edited]) -> None:
-    if not job.repair:
+    if not job.repair or system_of(job.identity.platform):
         return
     check_only(job.repair.only, [result.file.name for result in edited])
     if edited or job.repair.may_match_nothing:
         return
-    if (platform := job.wheel.identity.platform).startswith(("macosx", "win")):
-        raise InputError(f"it is for {platform}, and only ELF files can be repaired")
     raise InputError("it holds no dynamic ELF file, so there is nothing to repair")

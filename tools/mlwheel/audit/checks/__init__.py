@@ -16,6 +16,7 @@ CHECKS = (
     "exports",
     "imports",
     "loading",
+    "signature",
     "gpu-architectures",
     "variant",
     "pypi",

@@ -66,8 +66,11 @@ def _leak(member: str, symbols: list[str]) -> Finding:
 
 def _entry_points(member: str) -> list[str]:
     name = SUFFIXED.fullmatch(member)
-    if not name:
-        return []
-    module = posixpath.basename(name[1].removesuffix("/__init__"))
+    return entry_points_of(name[1]) if name else []
+
+
+def entry_points_of(path: str) -> list[str]:
+    """Those that Python tries, for an extension's path without its suffix."""
+    module = posixpath.basename(path.removesuffix("/__init__"))
     ending = f"_{module}" if module.isascii() else "U_" + module.encode("punycode").decode()
     return [prefix + ending.replace("-", "_") for prefix in ("PyInit", "PyModExport")]

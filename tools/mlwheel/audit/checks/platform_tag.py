@@ -40,7 +40,7 @@ def check_cpus(subject: Subject) -> Iterator[Finding]:
     for tag in _tags(subject):
         cpu = policy.cpu_of(tag)
         if cpu is None and tag != "any":
-            message = f"it is tagged {tag}, and only wheels for Linux can be audited"
+            message = f"it is tagged {tag}, and the audit takes Linux, Windows or macOS alone"
             yield Finding(_CHECK, subject.wheel.path.name, message, tag)
             continue
         for member, native in subject.natives.items():

@@ -8,7 +8,10 @@ from mlwheel.errors import InputError
 
 @dataclass(frozen=True)
 class Linkage:
-    """A search path that is absent is `()`. One that is present and empty is `("",)`."""
+    """A search path that is absent is `()`. One that is present and empty is `("",)`.
+
+    The names are ELF's. In a Mach-O file, `soname` is the install name and `rpath` has LC_RPATH.
+    """
 
     soname: str | None = None
     needed: tuple[str, ...] = ()

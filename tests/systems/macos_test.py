@@ -1,0 +1,190 @@
+"""The command on wheels for macOS, judged by LLVM's tools and sigtool."""
+
+import pytest
+
+from tests.audit.auditing import only, passes, report
+from tests.support import wheels
+from tests.support.command import mlwheel, refusal, rewritten
+from tests.systems.making import (
+    ANSWER,
+    MACOS,
+    TWICE,
+    Tree,
+    assert_signed,
+    load_commands,
+    module,
+)
+
+BOTH = ("arm64", "x86_64")
+CORE = "demo/_core.cpython-311-darwin.so"
+
+
+@pytest.fixture
+def tree(tmp_path):
+    made = Tree(tmp_path)
+    made.write("demo/__init__.py")
+    return made
+
+
+def repaired(tree, *options, tag=MACOS):
+    wheel = rewritten("repair", tree.wheel(tag), tree.folder / "out", *options)
+    wheels.validate(wheel)
+    assert passes(report(wheel))
+    assert (
+        rewritten("repair", wheel, tree.folder / "again", *options).read_bytes()
+        == wheel.read_bytes()
+    )
+    return wheel, wheels.unpack(wheel, tree.folder / "site")
+
+
+def test_a_run_path_is_inherited_by_the_libraries_below(tree):
+    answer = tree.dylib("demo/lib/libanswer.dylib")
+    twice = tree.dylib("demo/lib/libtwice.dylib", TWICE, answer)
+    tree.dylib(CORE, module(function="twice"), twice, "-rpath", "@loader_path/lib")
+    assert passes(tree.audit(tag=MACOS))
+
+
+@pytest.mark.parametrize(
+    ("own", "options", "check"),
+    [
+        ("/usr/lib/libz.1.dylib", {}, None),
+        ("/opt/homebrew/lib/libz.1.dylib", {}, "needed"),
+        ("@rpath/libc10.dylib", {}, "needed"),
+        ("@rpath/libc10.dylib", {"requires": ["torch"]}, None),
+        ("/Library/Frameworks/Python.framework/Versions/3.11/Python", {}, "libpython"),
+    ],
+)
+def test_libraries_from_outside(tree, own, options, check):
+    library = tree.dylib("../outside/liba.dylib", own=own)
+    tree.dylib(CORE, module(), library)
+    found = tree.audit(tag=MACOS, **options)
+    assert own in only(found, check) if check else passes(found)
+    tree.dylib(CORE, module(), "-weak_library", library)
+    assert passes(tree.audit(tag=MACOS))
+
+
+def test_the_cpus_and_the_oldest_macos_must_suit_the_tag(tree):
+    tree.dylib(CORE, module(), oldest="13.0")
+    found = tree.audit(tag=MACOS)
+    assert "its arm64 code needs macOS 13.0" in only(found, "platform-tag")
+    assert found["lowest_platform_tag"] == "macosx_13_0_arm64"
+    assert "promises x86_64" in only(
+        tree.audit(tag="cp311-cp311-macosx_13_0_universal2"), "platform-tag"
+    )
+    tree.dylib(CORE, module(), cpus=BOTH)
+    assert passes(tree.audit(tag="cp311-cp311-macosx_11_0_universal2"))
+    assert "its x86_64 code" in only(
+        tree.audit(tag="cp311-cp311-macosx_10_9_universal2"), "platform-tag"
+    )
+    assert "only cp311 imports" in only(
+        tree.audit(tag="cp312-cp312-macosx_11_0_arm64"), "python-abi"
+    )
+
+
+def test_the_entry_point_and_names_that_the_file_system_merges(tree):
+    tree.dylib(CORE, module("other"))
+    assert "It has PyInit_other" in only(tree.audit(tag=MACOS), "exports")
+    tree.dylib(CORE, module())
+    tree.write("demo/aux.py")
+    tree.write("demo/\u00e9.txt", "one")
+    tree.write("demo/E\u0301.txt", "two")
+    assert "on macOS it is the same file as" in only(tree.audit(tag=MACOS), "archive")
+
+
+def test_an_unsigned_or_changed_file_is_an_error_and_a_repair_signs_it(tree):
+    path = tree.dylib(CORE, module())
+    path.write_bytes(path.read_bytes().replace(b"value", b"VALUE"))
+    assert "changed after it was signed" in only(tree.audit(tag=MACOS), "signature")
+    tree.dylib("demo/libplain.dylib", ANSWER, "-no_adhoc_codesign")
+    assert [f["check"] for f in tree.audit(tag=MACOS)["findings"]] == ["signature"] * 2
+    _, site = repaired(tree)
+    for name in (CORE, "demo/libplain.dylib"):
+        assert assert_signed(site / name, tree.folder) == ["arm64"]
+
+
+def test_our_signature_is_byte_for_byte_the_one_that_the_linker_writes(tree):
+    path = tree.dylib(CORE, module())
+    theirs = path.read_bytes()
+    path.write_bytes(theirs[:-32] + bytes(32))
+    assert (repaired(tree)[1] / CORE).read_bytes() == theirs
+
+
+def test_a_real_signature_is_announced_before_it_is_replaced(tree):
+    path = tree.dylib(CORE, module(), "-rpath", "/x/bazel-out/y")
+    content = bytearray(path.read_bytes())
+    flags = content.index(b"\xfa\xde\x0c\x02") + 12
+    content[flags : flags + 4] = bytes(4)
+    path.write_bytes(content)
+    first = mlwheel("repair", tree.wheel(MACOS), "-o", tree.folder / "out").stdout.splitlines()[0]
+    assert first.startswith(f"warning: {CORE} has its maker's signature, and the repair replaces")
+
+
+def test_a_wheel_as_bazel_leaves_it_is_repaired(tree):
+    own = "bazel-out/darwin_arm64-opt/bin/libanswer.dylib"
+    library = tree.dylib("demo/lib/libanswer.dylib", own=own)
+    paths = ["-rpath", "@loader_path/../_solib_darwin_arm64/x", "-rpath", "@loader_path/kept"]
+    tree.dylib(CORE, module(), library, *paths)
+    assert {f["check"] for f in tree.audit(tag=MACOS)["findings"]} == {"needed", "search-path"}
+    wheel, site = repaired(tree)
+    found = load_commands(site / CORE)
+    assert found["LC_LOAD_DYLIB"] == ["@loader_path/lib/libanswer.dylib"]
+    assert found["LC_RPATH"] == ["@loader_path/kept"]
+    assert load_commands(site / "demo/lib/libanswer.dylib")["LC_ID_DYLIB"] == [
+        "@rpath/libanswer.dylib"
+    ]
+    assert "- RPATH @loader_path/../_solib" in mlwheel("diff", tree.wheel(MACOS), wheel).stdout
+
+
+def test_a_layout_and_edits_of_the_needed_libraries(tree):
+    tree.dylib(CORE, module(), tree.dylib("../outside/libold.dylib"))
+    options = ["--replace-needed=@rpath/libold.dylib=@rpath/libc10.dylib", "--layout=torch"]
+    wheel = rewritten(
+        "repair",
+        tree.wheel(MACOS),
+        tree.folder / "out",
+        *options,
+        "--add-needed=/usr/lib/libz.dylib",
+    )
+    found = load_commands(wheels.unpack(wheel, tree.folder / "site") / CORE)
+    assert found["LC_LOAD_DYLIB"] == ["@rpath/libc10.dylib", "/usr/lib/libz.dylib"]
+    assert found["LC_RPATH"] == ["@loader_path/../torch/lib"]
+
+
+@pytest.mark.parametrize(
+    ("cpus", "ending", "signed"),
+    [
+        (("arm64",), "arm64", ["arm64"]),
+        (("x86_64",), "x86_64", []),
+        (BOTH, "universal2", ["arm64"]),
+    ],
+)
+def test_bundling_follows_needs_and_raises_the_tag(tree, cpus, ending, signed):
+    outside = tree.folder / "outside"
+    answer = tree.dylib("../outside/deep/libanswer.dylib", cpus=cpus, oldest="12.0")
+    twice = tree.dylib(
+        "../outside/libtwice.dylib", TWICE, answer, "-rpath", "@loader_path/deep", cpus=cpus
+    )
+    tree.dylib(CORE, module(function="twice"), twice, "-rpath", outside, cpus=cpus)
+    wheel, site = repaired(tree, "--bundle", tag=f"cp311-cp311-macosx_11_0_{ending}")
+    assert wheel.name == f"demo-1.0-cp311-cp311-macosx_12_0_{ending}.whl"
+    assert load_commands(site / CORE) == {
+        "LC_ID_DYLIB": [],
+        "LC_LOAD_DYLIB": ["@loader_path/.dylibs/libtwice.dylib"] * len(cpus),
+        "LC_RPATH": [],
+    }
+    below = load_commands(site / "demo/.dylibs/libtwice.dylib")["LC_LOAD_DYLIB"]
+    assert set(below) == {"@loader_path/libanswer.dylib"}
+    for path in [site / CORE, *site.glob("demo/.dylibs/*")]:
+        assert assert_signed(path, tree.folder) == signed
+
+
+def test_refusals(tree):
+    library = tree.dylib("../outside/libanswer.dylib", cpus=["x86_64"])
+    tree.dylib(CORE, module(), tree.dylib("../other/libanswer.dylib"), "-headerpad", "0")
+    start = "repair", tree.wheel(MACOS), "-o", tree.folder / "out"
+    missing = refusal(*start, "--bundle", f"--library-path={library.parent}")
+    assert f"{CORE} needs @rpath/libanswer.dylib, and none was found for arm64" in missing
+    assert "Link it with -Wl,-headerpad_max_install_names" in refusal(
+        *start, f"--add-runpath={'x' * 99}"
+    )
+    assert not (tree.folder / "out").exists()

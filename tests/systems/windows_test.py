@@ -1,0 +1,164 @@
+"""The command on wheels for Windows. wine_test loads them."""
+
+import ast
+
+import pytest
+
+from tests.audit.auditing import only, passes, report
+from tests.support import wheels
+from tests.support.command import mlwheel, refusal, rewritten
+from tests.systems.making import ANSWER, TWICE, WINDOWS, Tree, imported, module
+
+
+@pytest.fixture
+def tree(tmp_path):
+    made = Tree(tmp_path)
+    made.write("demo/__init__.py", "from demo._core import value\n")
+    return made
+
+
+def bundled(tree, *options):
+    options = "--bundle", f"--library-path={tree.folder}/outside", *options
+    wheel = rewritten("repair", tree.wheel(WINDOWS), tree.folder / "out", *options)
+    wheels.validate(wheel)
+    return wheel, wheels.unpack(wheel, tree.folder / "site")
+
+
+@pytest.mark.parametrize(
+    "dll", ["KERNEL32.dll", "api-ms-win-crt-math-l1-1-0.dll", "VCRUNTIME140.dll"]
+)
+def test_what_windows_and_python_have_is_found(tree, dll):
+    tree.pyd("demo/_core.pyd", dll)
+    assert passes(tree.audit(tag=WINDOWS))
+
+
+def test_a_missing_dll_is_an_error_unless_someone_provides_it(tree):
+    tree.pyd("demo/_core.pyd", "c10.dll")
+    assert "it needs c10.dll, which neither" in only(tree.audit(tag=WINDOWS), "needed")
+    assert passes(tree.audit("--provided=C10.*", tag=WINDOWS))
+    assert passes(tree.audit(tag=WINDOWS, requires=["torch"]))
+    tree.dll("demo/C10.DLL")
+    assert passes(tree.audit(tag=WINDOWS))
+
+
+def test_visual_c_s_runtime_is_a_warning_and_need_not_be_found(tree):
+    tree.pyd("demo/_core.pyd", "MSVCP140.dll")
+    assert "redistributable" in only(tree.audit(tag=WINDOWS), "needed", "warning")
+    printed = mlwheel("repair", tree.wheel(WINDOWS), "--bundle", "-o", tree.folder / "out").stdout
+    assert "left MSVCP140.dll to Visual C++'s redistributable" in printed
+
+
+def test_a_dll_in_another_folder_needs_code_which_a_repair_adds_once(tree):
+    tree.pyd("demo/_core.pyd")
+    tree.dll("demo/lib/answer.dll")
+    assert "nothing leads Windows to demo/lib/answer.dll" in only(tree.audit(tag=WINDOWS), "needed")
+    once = rewritten("repair", tree.wheel(WINDOWS), tree.folder / "once", "--layout=torch")
+    assert passes(report(once))
+    twice = rewritten("repair", once, tree.folder / "twice", "--layout=torch")
+    assert twice.read_bytes() == once.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "python", "tag", "is_right"),
+    [
+        ("_core.pyd", "python312.dll", "cp311-cp311", False),
+        ("_core.pyd", "python311.dll", "cp311-abi3", False),
+        ("_core.pyd", "python311.dll", "py3-none", False),
+        ("_core.pyd", "python311_d.dll", "cp311-cp311", False),
+        ("_core.pyd", "python313.dll", "cp313-cp313t", False),
+        ("_core.cp312-win_amd64.pyd", "python312.dll", "cp311-cp311", False),
+        ("_core.cp311-win32.pyd", "python311.dll", "cp311-cp311", False),
+        ("_core.pyd", "python3.dll", "cp39-abi3", True),
+        ("_core.cp313t-win_amd64.pyd", "python313t.dll", "cp313-cp313t", True),
+    ],
+)
+def test_the_python_dll_and_the_suffix_must_suit_the_tag(tree, name, python, tag, is_right):
+    tree.pyd(f"demo/{name}", "kernel32.dll", python=python)
+    found = tree.audit(tag=f"{tag}-win_amd64")
+    assert passes(found) if is_right else only(found, "python-abi")
+
+
+def test_the_cpu_and_the_entry_point(tree):
+    tree.pyd("demo/_core.pyd", "kernel32.dll", cpu="aarch64")
+    assert "it is for arm64, and the tag win_amd64" in only(tree.audit(tag=WINDOWS), "platform-tag")
+    assert passes(tree.audit(tag="cp311-cp311-win_arm64"))
+    imports = {"python3.dll": "PyModule_Create2 PyModule_AddIntConstant", "user32.dll": "answer"}
+    tree.dll("demo/_core.pyd", module("other"), imports)
+    assert "does not export PyInit__core" in only(tree.audit(tag=WINDOWS), "exports")
+    tree.write("demo/_core.pyd", "version https://git-lfs")
+    assert "is not a library for Windows" in only(tree.audit(tag=WINDOWS), "exports")
+
+
+@pytest.mark.parametrize(
+    "name", ["demo/aux.py", "demo/CON/x", "demo/a?.txt", "demo/a./x", "demo/__INIT__.py", "DEMO"]
+)
+def test_names_that_windows_reserves_or_merges(tree, name):
+    tree.write(name, "other")
+    tree.write("demo/console.py")
+    assert "Windows" in only(tree.audit(tag="py3-none-win_amd64"), "archive")
+
+
+def test_bundling_follows_needs_renames_and_lists_them(tree):
+    tree.pyd("demo/_core.pyd", "TWICE.dll", function="twice")
+    tree.dll("../outside/twice.dll", TWICE, {"answer.dll": "answer"})
+    tree.dll("../outside/answer.dll")
+    wheel, site = bundled(tree)
+    answer, twice = sorted(path.name for path in site.glob("demo.libs/*"))
+    assert imported(site / "demo/_core.pyd") == ["python311.dll", twice]
+    assert imported(site / "demo.libs" / twice) == [answer]
+    assert f"demo.libs/{answer}" in next(site.glob("*/sboms/*")).read_text()
+    assert passes(report(wheel))
+    assert f"+ NEEDED {twice}" in mlwheel("diff", tree.wheel(WINDOWS), wheel).stdout
+    again = rewritten("repair", wheel, tree.folder / "again", "--bundle")
+    assert again.read_bytes() == wheel.read_bytes()
+
+
+def test_a_delay_loaded_dll_may_be_missing_and_is_renamed_if_it_is_not(tree):
+    source = module() + "void *__delayLoadHelper2(void) { return 0; }"
+    imports = {"python3.dll": "PyModule_Create2 PyModule_AddIntConstant", "answer.dll": "answer"}
+    tree.dll("demo/_core.pyd", source, imports, "/delayload:answer.dll")
+    assert passes(tree.audit(tag=WINDOWS))
+    tree.dll("../outside/answer.dll")
+    _, site = bundled(tree)
+    assert imported(site / "demo/_core.pyd")[1:] == [p.name for p in site.glob("demo.libs/*")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        b"",
+        b'\xef\xbb\xbf"""Doc."""\r\nfrom __future__ import annotations\r\nx = 1',
+        b'# coding: latin-1\n"""\xe9\n"""',
+        b"@staticmethod\ndef f(): pass\n",
+    ],
+)
+def test_the_added_code_leaves_a_package_s_own_intact(tree, text):
+    tree.write("demo/__init__.py", text)
+    tree.pyd("demo/_core.pyd")
+    tree.dll("../outside/answer.dll")
+    new = (bundled(tree)[1] / "demo/__init__.py").read_bytes()
+    exec(compile(new, "__init__.py", "exec"), {"__file__": "__init__.py"})
+    kept = [ast.dump(node) for node in ast.parse(new).body if "_add_dll" not in ast.dump(node)]
+    assert kept == [ast.dump(node) for node in ast.parse(text).body]
+    assert ast.get_docstring(ast.parse(new)) == ast.get_docstring(ast.parse(text))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--bundle"], "demo/_core.pyd needs answer.dll, and none was found for x86_64"),
+        (["--add-needed=a.dll"], "none can be added"),
+        (["--remove-needed=a.dll"], "--remove-needed is only for Linux"),
+        (["--only=x"], "no native file has a path that matches 'x'"),
+        (["--replace-needed=ANSWER.dll=é.dll"], "is not ASCII"),
+        (["--platform-tag=any"], "cannot be tagged `any`"),
+    ],
+)
+def test_refusals(tree, options, cause):
+    tree.pyd("demo/_core.pyd")
+    tree.dll("../outside/answer.dll", ANSWER, cpu="aarch64")
+    variables = {"PATH": str(tree.folder / "outside")}
+    assert cause in refusal(
+        "repair", tree.wheel(WINDOWS), "-o", tree.folder / "out", *options, env=variables
+    )
+    assert not (tree.folder / "out").exists()

@@ -1,0 +1,9 @@
+"""Reads macOS's Mach-O files, edits their load commands, and signs them. Knows nothing of wheels.
+
+macholib reads neither signatures nor exports, and holds every section in memory.
+"""
+
+from mlwheel.macho.editor import apply_edit
+from mlwheel.macho.image import is_loadable, read
+
+__all__ = ["apply_edit", "is_loadable", "read"]
