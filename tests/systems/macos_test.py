@@ -178,6 +178,34 @@ def test_bundling_follows_needs_and_raises_the_tag(tree, cpus, ending, signed):
         assert assert_signed(path, tree.folder) == signed
 
 
+def test_a_run_path_that_an_excluded_library_needs_stays(tree):
+    libraries = [tree.dylib(f"../outside/lib{name}.dylib") for name in ("answer", "vendor")]
+    tree.dylib(CORE, module(), *libraries, "-rpath", tree.folder / "outside")
+    wheel = rewritten(
+        "repair", tree.wheel(MACOS), tree.folder / "out", "--bundle", "--exclude=libv*"
+    )
+    found = load_commands(wheels.unpack(wheel, tree.folder / "site") / CORE)
+    assert found["LC_RPATH"] == [str(tree.folder / "outside")]
+
+
+def test_each_cpu_must_find_a_copy_for_itself(tree):
+    both = tree.dylib("../outside/libanswer.dylib", cpus=BOTH)
+    tree.dylib(CORE, module(), both, "-rpath", "@loader_path/arm", cpus=BOTH)
+    tree.dylib("demo/arm/libanswer.dylib")
+    tree.dylib("demo/intel/libanswer.dylib", cpus=["x86_64"])
+    tag = "cp311-cp311-macosx_11_0_universal2"
+    assert "does not lead to the wheel's demo/intel/" in only(tree.audit(tag=tag), "needed")
+    message = refusal("repair", tree.wheel(tag), "-o", tree.folder / "out")
+    assert "no one copy in the wheel is for arm64 and x86_64" in message
+
+
+def test_two_names_for_one_library_stay_two(tree):
+    other = tree.dylib("../outside/libanswer.dylib", own="/build/libanswer.dylib")
+    tree.dylib(CORE, module(), other, tree.dylib("demo/libanswer.dylib"))
+    needed = load_commands(repaired(tree)[1] / CORE)["LC_LOAD_DYLIB"]
+    assert needed == ["@loader_path/libanswer.dylib", "@loader_path/./libanswer.dylib"]
+
+
 def test_refusals(tree):
     library = tree.dylib("../outside/libanswer.dylib", cpus=["x86_64"])
     tree.dylib(CORE, module(), tree.dylib("../other/libanswer.dylib"), "-headerpad", "0")

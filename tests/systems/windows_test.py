@@ -58,6 +58,34 @@ def test_a_dll_in_another_folder_needs_code_which_a_repair_adds_once(tree):
     assert twice.read_bytes() == once.read_bytes()
 
 
+def test_unrelated_code_hides_nothing_and_two_copies_need_a_choice(tree):
+    tree.write("demo/other.py", 'ctypes.WinDLL("kernel32"); "lib"')
+    tree.pyd("demo/inner/_core.pyd")
+    tree.dll("demo/lib/answer.dll")
+    tree.dll("demo/answer.dll", ANSWER.replace("42", "43"))
+    assert "nothing leads Windows to" in only(tree.audit(tag=WINDOWS), "needed")
+    message = refusal("repair", tree.wheel(WINDOWS), "-o", tree.folder / "out")
+    assert "could be demo/answer.dll or demo/lib/answer.dll" in message
+    chosen = rewritten("repair", tree.wheel(WINDOWS), tree.folder / "out", "--add-runpath=demo")
+    assert passes(report(chosen))
+
+
+def test_a_program_gets_all_that_it_loads_beside_it(tree):
+    tree.dll("demo/bin/twice.dll", TWICE, {"answer.dll": "answer"})
+    program = tree.dll(
+        "demo/bin/tool.exe",
+        "int twice(void); API int f(void) { return twice(); }",
+        {"twice.dll": "twice"},
+    )
+    content = bytearray(program.read_bytes())
+    # The flag that makes it a DLL.
+    content[content.index(b"PE\0\0") + 23] &= ~0x20
+    program.write_bytes(content)
+    tree.dll("../outside/answer.dll")
+    site = bundled(tree)[1]
+    assert [path.parent for path in site.rglob("answer-*")] == [site / "demo/bin"]
+
+
 @pytest.mark.parametrize(
     ("name", "python", "tag", "is_right"),
     [
@@ -138,7 +166,7 @@ def test_the_added_code_leaves_a_package_s_own_intact(tree, text):
     tree.dll("../outside/answer.dll")
     new = (bundled(tree)[1] / "demo/__init__.py").read_bytes()
     exec(compile(new, "__init__.py", "exec"), {"__file__": "__init__.py"})
-    kept = [ast.dump(node) for node in ast.parse(new).body if "_add_dll" not in ast.dump(node)]
+    kept = [ast.dump(node) for node in ast.parse(new).body if "_find_dlls" not in ast.dump(node)]
     assert kept == [ast.dump(node) for node in ast.parse(text).body]
     assert ast.get_docstring(ast.parse(new)) == ast.get_docstring(ast.parse(text))
 

@@ -47,6 +47,12 @@ def own_dll_in_another_folder(tree):
     (tree.folder / "outside/answer.dll").rename(tree.root / "demo/lib/answer.dll")
 
 
+def through_another_package(tree):
+    package(tree)
+    tree.write("other/__init__.py")
+    (tree.folder / "outside/twice.dll").rename(tree.root / "other/twice.dll")
+
+
 def without_padding(tree):
     """As if every section were full, so the name needs a section of its own."""
     path = package(tree)
@@ -58,12 +64,13 @@ def without_padding(tree):
 
 
 @pytest.mark.parametrize(
-    "make", [package, single_module, own_dll_in_another_folder, without_padding]
+    "make",
+    [package, single_module, own_dll_in_another_folder, through_another_package, without_padding],
 )
 def test_it_imports_after_the_repair_and_not_before(wine, tree, tmp_path, make):
     make(tree)
     before = tree.wheel(WINDOWS)
-    assert "it needs twice.dll" in only(report(before), "needed")
+    assert "it needs twice.dll" in report(before)["findings"][0]["message"]
     failed = wine.python(*VALUE, site=wine.install(tmp_path / "before", before), check=False)
     assert "ImportError: DLL load failed" in failed.stderr
 
@@ -75,6 +82,20 @@ def test_it_imports_after_the_repair_and_not_before(wine, tree, tmp_path, make):
     assert wine.python(*VALUE, site=site).stdout.strip() == "84"
     sections = tool("llvm-objdump", "--section-headers", next(site.rglob("*.pyd")))
     assert (".mlwheel" in sections) == (make is without_padding)
+
+
+def test_a_delay_loaded_dll_is_found_as_the_helper_would_ask_for_it(wine, tree, tmp_path):
+    tree.write("demo/__init__.py")
+    source = module() + "void *__delayLoadHelper2(void) { return 0; }"
+    imports = {"python3.dll": "PyModule_Create2 PyModule_AddIntConstant", "answer.dll": "answer"}
+    tree.dll("demo/_core.pyd", source, imports, "/delayload:answer.dll")
+    options = "--bundle", "--library-path", tmp_path / "outside"
+    site = wine.install(
+        tmp_path / "site", rewritten("repair", tree.wheel(WINDOWS), tmp_path / "out", *options)
+    )
+    name = imported(site / "demo/_core.pyd")[-1]
+    code = f"import ctypes, demo; print(ctypes.windll.kernel32.LoadLibraryW('{name}') != 0)"
+    assert wine.python("-c", code, site=site).stdout.strip() == "True"
 
 
 def test_microsoft_s_signature_is_checked_kept_and_dropped_only_with_a_warning(

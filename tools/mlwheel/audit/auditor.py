@@ -87,21 +87,15 @@ def _audit_for(system: systems.System, subject: Subject, progress: Progress) -> 
     if damage:
         return Report(wheel.path.name, damage)
     findings = [*_check_archive(subject), *file_names.check(wheel, system)]
-    findings += binaries.check(
-        subject, system, systems.Shipped(files, wheel.metadata, options.provided)
-    )
-
+    shipped = systems.Shipped(files, wheel.metadata, options.provided)
+    findings += binaries.check(subject, system, shipped)
+    essential = []
     # A file for another CPU is never loaded, so nothing else about it matters.
-    cpus = systems.promises(wheel.identity.platform)
-    usable = {member: [one for one in found if one.cpu in cpus] for member, found in files.items()}
-    shipped = systems.Shipped(
-        {m: f for m, f in usable.items() if f}, wheel.metadata, options.provided
-    )
-    findings += (windows if system is systems.WINDOWS else macos).check(subject, shipped)
+    for usable in map(shipped.only, systems.promises(wheel.identity.platform)):
+        findings += (windows if system is systems.WINDOWS else macos).check(subject, usable)
+        essential += [one for member in usable.essential for one in usable.files[member]]
     standing, waived = waive(findings, options.waivers, wheel.path.name)
-    lowest = systems.lowest(
-        wheel.identity.platform, [b for m in shipped.essential for b in usable[m]]
-    )
+    lowest = systems.lowest(wheel.identity.platform, essential)
     return Report(wheel.path.name, standing, lowest, waived=waived)
 
 

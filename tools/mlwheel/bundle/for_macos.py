@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from mlwheel.binary import Binary
@@ -12,70 +12,103 @@ from mlwheel.bundle.plan import Bundle
 from mlwheel.errors import InputError
 from mlwheel.linkage import Edit
 from mlwheel.native import macos, search_path
-from mlwheel.native.systems import Shipped, merged
+from mlwheel.native.systems import merged, promises
 from mlwheel.wheel.identity import escaped_name
 
 
 def planned(job: Job) -> Bundle:
-    outside = Outside(job)
-    search = macos.Search(job.shipped)
-
-    def is_settled(node: Node, name: str) -> bool:
+    def is_settled(_: Node, name: str) -> bool:
         return (
             macos.is_always_there(name) or macos.is_python(name) or bool(job.shipped.copies(name))
         )
 
+    outside, folder = Outside(job), _folder(job)
     outside.follow(is_settled, lambda node, name: _places(outside, node, name))
-    folder = _folder(job)
     members: dict[Path, str] = {}
     for path in sorted(outside.files):
         member = f"{folder}/{path.name}"
         if member in job.wheel.files or member in members.values():
-            raise InputError(f"{path} would be a second {member}. Link all files to one copy")
+            fix = "Link all files to one copy, joined with lipo if there is one for each CPU"
+            raise InputError(f"{path} would be a second {member}. {fix}")
         members[path] = member
 
+    searches = {cpu: macos.Search(job.shipped.only(cpu)) for cpu in promises(job.identity.platform)}
     edits = {}
     nodes: list[Node] = [*job.selected, *members]
     for node in nodes:
         member = members[node] if isinstance(node, Path) else node
-        linkage, bundled = merged(outside.binaries(node)), outside.needs.get(node, {})
+        binaries, bundled = outside.binaries(node), outside.needs.get(node, {})
         targets = {name: members[path] for name, path in bundled.items()}
-        for name in (name for name in linkage.needed if not macos.is_always_there(name)):
-            found = search.found(node, name) if isinstance(node, str) else None
-            copies = [found] if found else job.shipped.copies(name)
-            if len(copies) == 1 and not (found and _stays_found(job.shipped, member, name, search)):
-                targets[name] = copies[0]
-        renamed = {name: _way_to(target, member) for name, target in targets.items()}
-
-        kept = [] if isinstance(node, Path) else _kept(linkage.rpath, drops_absolute=bool(bundled))
-        if any(name.startswith(macos.RPATH) and name not in renamed for name in linkage.needed):
-            kept += (macos.entry_for(directory, member) for directory in job.directories)
-        rpath, soname = tuple(dict.fromkeys(kept)), None
-        if isinstance(node, Path):
-            # dyld would take another wheel's library of the same install name for this one.
-            soname = f"/{member}"
-        elif search_path.is_build_leak(linkage.soname or ""):
-            soname = macos.RPATH + posixpath.basename(member)
-        is_same = rpath == linkage.rpath and not any(map(_has_repeats, outside.binaries(node)))
-        edits[member] = Edit(soname, None if is_same else rpath, replace_needed=renamed)
+        targets |= _own_libraries(job, node, binaries, searches)
+        edits[member] = _edit(job, node, member, binaries, targets, has_bundled=bool(bundled))
     libraries = tuple(outside.library(path, members) for path in members)
     return Bundle(libraries, left=outside.left, edits=edits)
+
+
+def _own_libraries(
+    job: Job, node: Node, binaries: Sequence[Binary], searches: Mapping[str, macos.Search]
+) -> Iterator[tuple[str, str]]:
+    """The needs that the wheel has, and that would not be found for some CPU."""
+    for name in merged(binaries).needed:
+        cpus = {one.cpu for one in binaries if name in one.linkage.needed} & searches.keys()
+        if macos.is_always_there(name) or not job.shipped.copies(name):
+            continue
+        if isinstance(node, str) and all(_stays_found(searches[cpu], node, name) for cpu in cpus):
+            continue
+        copies = [
+            c for c in job.shipped.copies(name) if cpus <= {b.cpu for b in job.shipped.files[c]}
+        ]
+        if copies:
+            yield name, job.chosen(node, name, copies)
+        elif node in job.shipped.essential or isinstance(node, Path):
+            wanted = " and ".join(sorted(cpus))
+            raise InputError(f"{node} needs {name}, and no one copy in the wheel is for {wanted}")
+
+
+def _edit(
+    job: Job,
+    node: Node,
+    member: str,
+    binaries: Sequence[Binary],
+    targets: Mapping[str, str],
+    has_bundled: bool,
+) -> Edit:
+    linkage = merged(binaries)
+    renamed: dict[str, str] = {}
+    for name, target in targets.items():
+        way = _way_to(target, member)
+        # dyld refuses one name twice, and symbols count on the number of each.
+        while way != name and way in (*renamed.values(), *linkage.needed):
+            way = way.replace("/", "/./", 1)
+        renamed[name] = way
+
+    searched = [n for n in linkage.needed if n.startswith(macos.RPATH) and n not in renamed]
+    kept = [entry for entry in linkage.rpath if not search_path.is_build_leak(entry)]
+    soname = None
+    if isinstance(node, Path):
+        kept = [entry for entry in kept if not entry.startswith("@")]
+        # dyld would take another wheel's library of the same install name for this one.
+        soname = f"/{member}"
+    elif search_path.is_build_leak(linkage.soname or ""):
+        soname = macos.RPATH + posixpath.basename(member)
+    # An absolute entry leads to a bundled library's original, unless something else needs it.
+    if (has_bundled or isinstance(node, Path)) and all(map(job.shipped.copies, searched)):
+        kept = [e for e in kept if e.startswith("@") or macos.is_always_there(f"{e}/")]
+    if searched:
+        kept += (macos.entry_for(directory, member) for directory in job.directories)
+    rpath = tuple(dict.fromkeys(kept))
+    is_same = rpath == linkage.rpath and not any(map(_has_repeats, binaries))
+    return Edit(soname, None if is_same else rpath, replace_needed=renamed)
 
 
 def _has_repeats(binary: Binary) -> bool:
     return len(set(binary.linkage.rpath)) < len(binary.linkage.rpath)
 
 
-def _kept(entries: tuple[str, ...], drops_absolute: bool) -> list[str]:
-    """An absolute entry would lead to a bundled library's original, on this machine alone."""
-    kept = [entry for entry in entries if not search_path.is_build_leak(entry)]
-    return [e for e in kept if not drops_absolute or e[:1] == "@" or macos.is_always_there(f"{e}/")]
-
-
-def _stays_found(shipped: Shipped, member: str, name: str, search: macos.Search) -> bool:
+def _stays_found(search: macos.Search, member: str, name: str) -> bool:
     """A path through Bazel's folders may lead into the wheel, and is about to go."""
-    paths = [path for path in search.candidates(member, name) if shipped.at(path)]
-    return not all(map(search_path.is_build_leak, paths)) and not search_path.is_build_leak(name)
+    found = search.found(member, name)
+    return bool(found) and not any(map(search_path.is_build_leak, (name, found or "")))
 
 
 def _way_to(target: str, member: str) -> str:

@@ -1,11 +1,8 @@
 """A repair for Windows: DLLs under names of the wheel's own, and code that leads to them."""
 
-import ast
-import codecs
 import os
 import posixpath
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -15,72 +12,98 @@ from mlwheel.bundle.plan import Bundle, new_name, sha256_of
 from mlwheel.errors import InputError
 from mlwheel.linkage import Edit
 from mlwheel.native import search_path, windows
+from mlwheel.native.dll_folders import DllCode, with_code
 from mlwheel.wheel.identity import escaped_name
-
-_CODE = """\
-# Added by mlwheel, so that Windows finds this package's DLLs.
-def _add_dll_folders():
-    import os
-
-    for steps in {steps}:
-        folder = os.path.abspath(os.path.join(os.path.dirname(__file__), *steps))
-        if os.name == "nt" and os.path.isdir(folder):
-            os.add_dll_directory(folder)
-
-
-_add_dll_folders()
-del _add_dll_folders
-"""
 
 
 def planned(job: Job) -> Bundle:
     if job.asked.add_needed:
         raise InputError("a PE file imports a DLL only by its symbols, so none can be added")
-    shipped, outside = job.shipped, Outside(job)
-    listing = cache(_files_in)
-    folders = [*(job.search or ()), *os.get_exec_path()]
-
-    def places(node: Node, name: str) -> Iterator[Path]:
-        for folder in [str(node.parent), *folders] if isinstance(node, Path) else folders:
-            yield Path(folder, listing(folder).get(name.lower(), name))
-
-    outside.follow(
-        lambda _, name: windows.is_always_there(name) or bool(shipped.copies(name)),
-        places,
-        lambda name: "Visual C++'s redistributable" if windows.is_redistributable(name) else "",
-    )
+    outside = _found_outside(job)
     digests = {path: sha256_of(path) for path in outside.files}
     names = {path: new_name(path, outside.needs, digests) for path in outside.files}
 
     def renaming(node: Node) -> Edit:
-        return Edit(replace_needed={n: names[path] for n, path in outside.needs[node].items()})
+        return Edit(replace_needed={n: names[p] for n, p in outside.needs.get(node, {}).items()})
 
-    shared = f"{escaped_name(job.identity.name)}.libs"
-    edits, libraries = {}, {}
-    wanted: dict[str, list[str]] = {member: [*job.directories] for member in job.selected}
-    for member in (member for member in job.selected if outside.needs.get(member)):
-        edits[member] = renaming(member)
+    edits = {member: renaming(member) for member in job.selected}
+    libraries, warnings = {}, []
+    wanted: dict[str, dict[str, bool]] = {}
+    for root in _roots(job):
+        initialiser, own = _initialiser(job, root), search_path.folder_of(root)
         # Where no __init__.py runs first, Windows searches only the file's own folder.
-        folder = shared if _initialiser(job, member) else posixpath.dirname(member)
-        wanted[member] += [shared] if folder == shared else []
+        folder = (
+            f"{escaped_name(job.identity.name)}.libs" if initialiser else posixpath.dirname(root)
+        )
         members = {path: posixpath.join(folder, name) for path, name in names.items()}
-        below = list(outside.needs[member].values())
-        for path in below:
-            below += (other for other in outside.needs[path].values() if other not in below)
-            if members[path] not in libraries:
-                libraries[members[path]] = outside.library(path, members)
-                edits[members[path]] = renaming(path)
-            for name in outside.files[path][0].linkage.needed:
-                wanted[member] += map(search_path.folder_of, shipped.copies(name)[:1])
-    for member, name in windows.unreached(shipped, windows.opening_code(job.wheel)):
-        if member in wanted and len(copies := shipped.copies(name)) == 1:
-            wanted[member].append(search_path.folder_of(copies[0]))
+        paths = dict.fromkeys(job.directories, False)
+        for node, is_delayed in _below(outside, root):
+            member = members[node] if isinstance(node, Path) else node
+            if search_path.folder_of(member) != own:
+                paths[search_path.folder_of(member)] = False
+            if isinstance(node, Path):
+                libraries[member], edits[member] = outside.library(node, members), renaming(node)
+                paths |= {member: True} if is_delayed and initialiser else {}
+        if initialiser:
+            wanted.setdefault(initialiser, {}).update(paths)
+        elif paths and root in job.shipped.essential:
+            warnings.append(f"no __init__.py runs before {root}, so nothing can add {min(paths)}")
+
+    texts = {}
+    for name, paths in wanted.items():
+        code = DllCode.of(job.wheel, [name])
+        # Folders first, since a DLL may need those.
+        if new := [p for p in sorted(paths, key=lambda p: (paths[p], p)) if not code.has(p)]:
+            texts[name] = with_code(name, job.wheel.files[name].read_text_file(), new)
     ordered = tuple(library for _, library in sorted(libraries.items()))
-    return _with_code(job, wanted, Bundle(ordered, left=outside.left, edits=edits))
+    return Bundle(ordered, left=outside.left, edits=edits, texts=texts, warnings=tuple(warnings))
 
 
-def _files_in(folder: str) -> dict[str, str]:
-    return {path.name.lower(): path.name for path in sorted(Path(folder).glob("*"))}
+def _found_outside(job: Job) -> Outside:
+    outside, folders = Outside(job), [*(job.search or ()), *os.get_exec_path()]
+
+    @cache
+    def files_in(folder: str) -> dict[str, str]:
+        return {path.name.lower(): path.name for path in sorted(Path(folder).glob("*"))}
+
+    def places(node: Node, name: str) -> Iterator[Path]:
+        for folder in [str(node.parent), *folders] if isinstance(node, Path) else folders:
+            yield Path(folder, files_in(folder).get(name.lower(), name))
+
+    outside.follow(
+        lambda _, name: windows.is_always_there(name) or bool(job.shipped.copies(name)),
+        places,
+        lambda name: "Visual C++'s redistributable" if windows.is_redistributable(name) else "",
+    )
+    return outside
+
+
+def _roots(job: Job) -> list[str]:
+    """The files that Python or the user starts from."""
+    shipped = job.shipped
+    needs = (name for member in job.selected for name in shipped.files[member][0].linkage.needed)
+    below = {copy for name in needs for copy in shipped.copies(name)} - {*shipped.extensions}
+    return [member for member in job.selected if member not in below]
+
+
+def _below(outside: Outside, root: str) -> Iterator[tuple[Node, bool]]:
+    """What a file loads, each with whether that is delayed."""
+    queue: list[Node] = [root]
+    for node in queue:
+        (binary,) = outside.binaries(node)
+        for name in binary.linkage.needed:
+            target: Node | None = outside.needs.get(node, {}).get(name)
+            if (copies := outside.job.shipped.copies(name)) and not windows.is_always_there(name):
+                folders = [
+                    search_path.folder_of(one) for one in (root, node) if isinstance(one, str)
+                ]
+                near = [
+                    copy for f in folders for copy in copies if search_path.folder_of(copy) == f
+                ]
+                target = near[0] if near else outside.job.chosen(node, name, copies)
+            if target:
+                yield target, name in binary.optional
+                queue += [] if target in queue else [target]
 
 
 def _initialiser(job: Job, member: str) -> str | None:
@@ -89,48 +112,3 @@ def _initialiser(job: Job, member: str) -> str | None:
     names = ("/".join([*steps[:depth], "__init__.py"]) for depth in range(1, len(steps) + 1))
     is_imported = search_path.installed_path(member) and not job.shipped.files[member][0].is_program
     return next((name for name in names if name in job.wheel.files), None) if is_imported else None
-
-
-def _with_code(job: Job, wanted: dict[str, list[str]], bundle: Bundle) -> Bundle:
-    by_file: dict[str, set[str]] = {}
-    warnings = []
-    for member, folders in wanted.items():
-        others = set(folders) - {search_path.folder_of(member)}
-        if others and (initialiser := _initialiser(job, member)):
-            by_file.setdefault(initialiser, set()).update(others)
-        elif others and member in job.shipped.extensions:
-            warnings.append(f"{member} is in no package, so nothing can add {min(others)} for it")
-    texts = {}
-    for name, others in by_file.items():
-        old = job.wheel.files[name].read_text_file()
-        ways = (search_path.entry_for(f, search_path.folder_of(name)) for f in sorted(others))
-        if steps := [s for s in (way.split("/")[1:] for way in ways) if not _has(old, s)]:
-            texts[name] = _inserted(name, old, _CODE.format(steps=ascii(steps)).encode())
-    return replace(bundle, texts=texts, warnings=tuple(warnings))
-
-
-def _has(text: bytes, steps: list[str]) -> bool:
-    lines = (line for line in text.splitlines() if line.startswith(b"    for steps in [["))
-    return any(ascii(steps).encode() in line for line in lines)
-
-
-def _inserted(name: str, old: bytes, code: bytes) -> bytes:
-    """After the docstring and the __future__ imports, which must come first."""
-    try:
-        module = ast.parse(old)
-    except (SyntaxError, ValueError) as error:
-        raise InputError(f"{name} must get code, and this Python cannot read it: {error}") from None
-    rest = module.body[ast.get_docstring(module) is not None :]
-    rest = [node for node in rest if getattr(node, "module", "") != "__future__"]
-    mark = codecs.BOM_UTF8 if old.startswith(codecs.BOM_UTF8) else b""
-    lines = old.removeprefix(mark).splitlines(keepends=True)
-    at = len(lines)
-    if rest:
-        if rest[0].col_offset:
-            raise InputError(
-                f"{name} must get code before the ; in line {rest[0].lineno}. Split it"
-            )
-        at = min(node.lineno for node in [rest[0], *getattr(rest[0], "decorator_list", [])]) - 1
-    ending = b"\r\n" if b"\r\n" in old else b"\n"
-    added = (b"\n" + code + b"\n").replace(b"\n", ending)
-    return mark + b"".join([*lines[:at], added, *lines[at:]])

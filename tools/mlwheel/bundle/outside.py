@@ -9,6 +9,7 @@ from mlwheel.bundle.closure import Node
 from mlwheel.bundle.plan import Library, sha256_of
 from mlwheel.errors import InputError, blame
 from mlwheel.linkage import Edit
+from mlwheel.native import search_path
 from mlwheel.native.systems import Shipped, System, merged
 from mlwheel.wheel import Identity, Wheel
 from mlwheel.wheel.sbom import Component, Origin
@@ -27,6 +28,16 @@ class Job:
     """To search, relative to site-packages."""
     search: Sequence[str] | None
     """More folders of this machine to bundle from, or None to bundle nothing."""
+
+    def chosen(self, user: Node, name: str, copies: Sequence[str]) -> str:
+        """Which of the wheel's copies of a library to lead a file to."""
+        asked = [copy for copy in copies if search_path.folder_of(copy) in self.directories]
+        if len({self.wheel.files[copy].digest for copy in asked or copies}) > 1:
+            raise InputError(
+                f"{user} needs {name}, which could be {' or '.join(copies)}. "
+                "Name the folder with --add-runpath, or leave one out"
+            )
+        return (asked or copies)[0]
 
 
 @dataclass

@@ -100,9 +100,9 @@ def _bundled(bundle: Bundle) -> Iterator[str]:
 def _idle_edits(edit: Edit, repaired: list[Edited]) -> Iterator[str]:
     """Not errors, since a second repair finds them done."""
     needed = {name for result in repaired for name in result.before.needed}
-    needed |= {name.lower() for name in needed if name.lower().endswith(".dll")}
+    dlls = {name.lower() for name in needed if name.lower().endswith(".dll")}
     for name in [*edit.remove_needed, *edit.replace_needed]:
-        if name not in needed:
+        if name not in needed and name.lower() not in dlls:
             yield f"warning: no selected file needs {name}"
 
 

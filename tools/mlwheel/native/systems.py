@@ -4,7 +4,7 @@ import importlib
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import IO, Protocol, cast
 
@@ -117,6 +117,11 @@ class Shipped:
     metadata: Headers
     excluded: Sequence[str]
     """Globs for the libraries that users bring."""
+
+    def only(self, cpu: str) -> "Shipped":
+        """What a machine with that CPU can load."""
+        usable = {m: [one for one in found if one.cpu == cpu] for m, found in self.files.items()}
+        return replace(self, files={member: found for member, found in usable.items() if found})
 
     def copies(self, library: str) -> list[str]:
         return self._by_name.get(file_name(library), [])

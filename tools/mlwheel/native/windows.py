@@ -4,7 +4,6 @@ Since 3.8, an import searches the extension's own folder, Python's, System32 and
 `os.add_dll_directory`, and never PATH. A DLL of that name that is already loaded comes first.
 """
 
-import posixpath
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -12,8 +11,8 @@ from pathlib import Path
 
 from mlwheel.globs import matches
 from mlwheel.native import search_path
+from mlwheel.native.dll_folders import DllCode
 from mlwheel.native.systems import Shipped, merged
-from mlwheel.wheel import Wheel
 
 # The version, as in 311, 3 or 313t, and the mark of a debug build.
 PYTHON_DLL = re.compile(r"python(3\d*t?)(_d)?\.dll", re.IGNORECASE)
@@ -23,7 +22,6 @@ _REDISTRIBUTABLE = (
     *("concrt140.dll", "msvcp140.dll", "msvcp140_?.dll", "msvcp140_atomic_wait.dll"),
     *("msvcp140_codecvt_ids.dll", "vcomp140.dll", "vcruntime140_threads.dll"),
 )
-_OPENING = (b"add_dll_directory", b"AddDllDirectory", b"DLL(", b"LoadLibrary")
 
 
 def is_always_there(name: str) -> bool:
@@ -39,13 +37,7 @@ def is_redistributable(name: str) -> bool:
     return matches(name.lower(), _REDISTRIBUTABLE)
 
 
-def opening_code(wheel: Wheel) -> bytes:
-    """The text of the Python files that open DLLs, or add folders to the search."""
-    texts = (file.read() for name, file in wheel.files.items() if name.endswith((".py", ".pth")))
-    return b"\n".join(text for text in texts if any(call in text for call in _OPENING)).lower()
-
-
-def unreached(shipped: Shipped, code: bytes) -> Iterator[tuple[str, str]]:
+def unreached(shipped: Shipped, code: DllCode) -> Iterator[tuple[str, str]]:
     """Each file that needs a DLL of the wheel which nothing leads Windows to, with its name."""
     of_extensions = set(map(search_path.folder_of, shipped.extensions))
     for member, binaries in shipped.files.items():
@@ -54,16 +46,9 @@ def unreached(shipped: Shipped, code: bytes) -> Iterator[tuple[str, str]]:
             searched |= of_extensions
         for name in merged(binaries).needed:
             folders = set(map(search_path.folder_of, shipped.copies(name)))
-            if folders and not (folders & searched or is_always_there(name)):
-                words = [name, *(posixpath.basename(folder) for folder in folders - {"."})]
-                if not any(_names(code, word) for word in words):
-                    yield member, name
-
-
-def _names(code: bytes, word: str) -> bool:
-    """As a string, or as the last step of a path in one."""
-    text = re.escape(word.lower().encode(errors="replace"))
-    return bool(re.search(rb"""["'/\\]%s["']""" % text, code))
+            is_reached = folders & searched or any(map(code.has, folders)) or code.names(name)
+            if folders and not (is_reached or is_always_there(name)):
+                yield member, name
 
 
 @cache

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from mlwheel.audit.checks.binaries import severity_in
 from mlwheel.audit.subject import Finding, Subject
 from mlwheel.native import windows
+from mlwheel.native.dll_folders import DllCode
 from mlwheel.native.systems import Shipped
 
 
 def check(subject: Subject, shipped: Shipped) -> Iterator[Finding]:
-    code = windows.opening_code(subject.wheel)
+    code = DllCode.of(subject.wheel, subject.wheel.files)
     unreached = list(windows.unreached(shipped, code))
     needs = {(m, name) for m in shipped.extensions for name in shipped.files[m][0].linkage.needed}
     loaded = {name.lower() for _, name in needs - set(unreached)}
@@ -19,7 +20,9 @@ def check(subject: Subject, shipped: Shipped) -> Iterator[Finding]:
             "`mlwheel repair` adds that folder to the search"
         )
         # It loads if another extension was imported first, or if the code finds the folder.
-        may_load = code or name.lower() in loaded or name in shipped.files[member][0].optional
+        may_load = (
+            code.adds_folders or name.lower() in loaded or name in shipped.files[member][0].optional
+        )
         severity = "warning" if may_load else severity_in(shipped, member)
         yield Finding("needed", member, message, name, severity)
     for member, (binary,) in shipped.files.items():
@@ -32,13 +35,13 @@ def check(subject: Subject, shipped: Shipped) -> Iterator[Finding]:
                 yield _missing(shipped, member, name, code)
 
 
-def _missing(shipped: Shipped, member: str, name: str, code: bytes) -> Finding:
+def _missing(shipped: Shipped, member: str, name: str, code: DllCode) -> Finding:
     fix = "Bundle it with `mlwheel repair --bundle`, or declare it with --provided"
     if windows.is_redistributable(name):
         message = f"it needs {name}, which users have only with Visual C++'s redistributable. {fix}"
         return Finding("needed", member, message, name, "warning")
     # The code may load it from a required package.
-    is_named = shipped.required and name.lower().encode(errors="replace") in code
+    is_named = shipped.required and code.names(name)
     message = f"it needs {name}, which neither Windows, Python nor the wheel has. {fix}"
     return Finding(
         "needed", member, message, name, "warning" if is_named else severity_in(shipped, member)
