@@ -170,7 +170,9 @@ def test_without_isolation_it_builds_for_the_installed_torch_alone(tools, tmp_pa
     torch = wheels.make_wheel(tmp_path, "torch", "1.7.2", files, tag=stand_in.TAG)
     tools.pip(environment, "install", "mlwheel", torch)
     others = "-Cbazel-args=--@rules_ml_wheel//rules/settings:torch_abis=1.5.0"
-    tools.pip(environment, "install", "--no-build-isolation", ".", "-Ctarget=//:torch", others)
+    options = "--no-build-isolation", "-v", "-Ctarget=//:torch", others
+    result = tools.pip(environment, "install", ".", *options)
+    assert "requires torch, which uv will not install" in result.stdout + result.stderr
     assert environment.evaluate("import ext", "ext.library") == "1.7.2"
     assert [path.name for path in environment.site_packages.glob("ext*.so")] == ["ext_1_7_2.so"]
 

@@ -180,12 +180,11 @@ def test_bundling_follows_needs_and_raises_the_tag(tree, cpus, ending, signed):
 
 def test_a_run_path_that_an_excluded_library_needs_stays(tree):
     libraries = [tree.dylib(f"../outside/lib{name}.dylib") for name in ("answer", "vendor")]
-    tree.dylib(CORE, module(), *libraries, "-rpath", tree.folder / "outside")
-    wheel = rewritten(
-        "repair", tree.wheel(MACOS), tree.folder / "out", "--bundle", "--exclude=libv*"
-    )
+    tree.dylib(CORE, module(), *libraries, "-rpath", "/opt/vendor/lib")
+    options = "--bundle", "--exclude=libv*", "--library-path", tree.folder / "outside"
+    wheel = rewritten("repair", tree.wheel(MACOS), tree.folder / "out", *options)
     found = load_commands(wheels.unpack(wheel, tree.folder / "site") / CORE)
-    assert found["LC_RPATH"] == [str(tree.folder / "outside")]
+    assert found["LC_RPATH"] == ["/opt/vendor/lib"]
 
 
 def test_each_cpu_must_find_a_copy_for_itself(tree):

@@ -95,8 +95,12 @@ def _audit_for(system: systems.System, subject: Subject, progress: Progress) -> 
         findings += (windows if system is systems.WINDOWS else macos).check(subject, usable)
         essential += [one for member in usable.essential for one in usable.files[member]]
     standing, waived = waive(findings, options.waivers, wheel.path.name)
-    lowest = systems.lowest(wheel.identity.platform, essential)
-    return Report(wheel.path.name, standing, lowest, waived=waived)
+    lowest = systems.lowest(wheel.identity.platform, essential), ""
+    if not files:
+        # It is pure, or a wheel for Linux under a wrong tag.
+        as_elf = Subject(wheel, read_contents(wheel, {}, options, progress)[0], options)
+        lowest = platform_tag.lowest(subject, {}, as_elf)
+    return Report(wheel.path.name, standing, *lowest, waived=waived)
 
 
 def _check_archive(subject: Subject) -> list[Finding]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from packaging.utils import canonicalize_name
 
@@ -14,8 +15,10 @@ from mlwheel.backend import frontend
 from mlwheel.backend.bazel import Bazel, started
 from mlwheel.backend.settings import Given, Settings
 from mlwheel.errors import InputError, exit_on_fault
+from mlwheel.text import show
 from mlwheel.wheel import Headers, open_wheel
 from mlwheel.wheel.identity import escaped_name
+from mlwheel.wheel.requirements import required_names, valid_requirements
 
 _FOR_INSTALLERS = ("dependencies", "entry-points", "optional-dependencies", "scripts")
 _TREES = Path(".mlwheel")
@@ -34,10 +37,13 @@ class _Target:
     stem: str
     """NAME-VERSION, as in file names."""
     helpers: Mapping[str, str]
+    project: Mapping[str, Any]
 
     def wheel(self) -> Path:
         files = self.bazel.build(self.label, "audited", validates=True)
-        return next(file for file in files if file.suffix == ".whl")
+        path = next(file for file in files if file.suffix == ".whl")
+        _warn_of_unlisted_requirements(path, self.project)
+        return path
 
     def helper(self, role: str) -> str:
         if role not in self.helpers:
@@ -123,7 +129,22 @@ def _checked(bazel: Bazel, settings: Settings) -> _Target:
         fixed = Headers.parse(Path("PKG-INFO").read_bytes()).required("Version")
         if fixed != version:
             raise InputError(f"{label} has the version {version}, and PKG-INFO states {fixed}")
-    return _Target(bazel, label, f"{escaped_name(name)}-{version}", targets[0]["helpers"])
+    return _Target(
+        bazel, label, f"{escaped_name(name)}-{version}", targets[0]["helpers"], settings.project
+    )
+
+
+def _warn_of_unlisted_requirements(path: Path, project: Mapping[str, Any]) -> None:
+    if not project or "dependencies" in project.get("dynamic", []):
+        return
+    listed = Headers().with_values("Requires-Dist", map(str, project.get("dependencies", [])))
+    with open_wheel(path) as wheel:
+        always = [r for r in valid_requirements(wheel.metadata) if "extra" not in str(r.marker)]
+    if names := sorted({canonicalize_name(r.name) for r in always} - required_names(listed)):
+        show(
+            f"warning: the wheel requires {', '.join(names)}, which uv will not install from "
+            'source, since it trusts [project]. Add "dependencies" to `dynamic` there'
+        )
 
 
 def _dist_info(target: _Target) -> dict[str, bytes]:
