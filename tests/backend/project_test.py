@@ -239,7 +239,7 @@ def test_without_git_an_sdist_has_all_but_the_by_products(tools, tmp_path):
     project = tools.workspace.folder
     tracked = members(tools.workspace.build("//:sdist"))
     litter = [".env", "dist/x", "out/acme-1.tar.gz", "venv/pyvenv.cfg", "acme/__pycache__/x.pyc"]
-    with changed(tools, dict.fromkeys(litter, "")):
+    with changed(tools, dict.fromkeys([*litter, "output_base/DO_NOT_BUILD_HERE"], "")):
         (project / ".git").rename(tmp_path / "git")
         try:
             found = members(tools.workspace.build("//:sdist"))

@@ -25,7 +25,7 @@ _LABEL = re.compile(r"@{0,2}(?://([^:]*))?:(.+)")
 
 _OWN_PARTS = ("BUILD.bazel", "LICENSE", "MODULE.bazel", "rules", "third_party", "tools")
 _OWN_COPY = "bundled_modules/rules_ml_wheel"
-_MARKS_OF_GENERATED_FOLDERS = ("CACHEDIR.TAG", "conda-meta", "pyvenv.cfg")
+_MARKS_OF_GENERATED_FOLDERS = ("CACHEDIR.TAG", "DO_NOT_BUILD_HERE", "conda-meta", "pyvenv.cfg")
 _BY_PRODUCTS = ("bazel-*", "dist", "user.bazelrc", "MODULE.bazel.lock", "*.egg-info")
 
 
@@ -146,9 +146,10 @@ class Listing:
                     "so not in the sdist. Move it into the project, or take it from git or a URL"
                 )
             inside = _OWN_COPY
-            for file in self._tracked(folder):
-                if file.partition("/")[0] in _OWN_PARTS and (folder / file).is_file():
-                    self.files[f"{inside}/{file}"] = folder / file
+            for part in (folder / name for name in _OWN_PARTS):
+                below = map(part.joinpath, self._tracked(part)) if part.is_dir() else [part]
+                for path in filter(Path.is_file, below):
+                    self.files[f"{inside}/{path.relative_to(folder)}"] = path
             ignored = self.root / ".bazelignore"
             self.watched.add(ignored)
             before = ignored.read_bytes() + b"\n" if ignored.exists() else b""
