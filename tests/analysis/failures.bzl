@@ -20,7 +20,7 @@ _TORCH_ABIS = str(Label("//rules/settings:torch_abis"))
 
 fails_test = _test_rule()
 fails_under = _test_rule
-fails_for_macos_test = _test_rule({"//command_line_option:platforms": str(Label(":macos"))})
+fails_for_freebsd_test = _test_rule({"//command_line_option:platforms": str(Label(":freebsd"))})
 fails_with_no_release_test = _test_rule({_TORCH_ABIS: []})
 fails_with_unknown_release_test = _test_rule({_TORCH_ABIS: ["2.13.0", "2.99.0"]})
 

@@ -2,6 +2,9 @@
 
 load("@rules_python//python:defs.bzl", "py_test")
 
+# For the `env_inherit` of a test that downloads through the user's own settings.
+PIP_VARIABLES = ["HOME", "HTTPS_PROXY", "PIP_CERT", "PIP_CONFIG_FILE", "PIP_FIND_LINKS", "PIP_INDEX_URL"]
+
 def pytest_test(name, src = None, files = {}, data = [], deps = [], env = {}, **kwargs):
     """Declares the test.
 

@@ -18,7 +18,7 @@ from pathlib import Path
 from repo.host import HostError, run_main, sha256, without_credentials
 
 # The solver must choose packages that also run on the oldest system that we build for.
-_GLIBC = "2.28"
+_OLDEST = {"CONDA_OVERRIDE_GLIBC": "2.28", "CONDA_OVERRIDE_OSX": "11.0"}
 _UNUSED = {"pip", "setuptools", "wheel", "packaging"}
 
 
@@ -28,7 +28,7 @@ def _create(platform: str, cache: str, *arguments: str) -> str:
     command = ["micromamba", "create", "--yes", f"--prefix={cache}/unused", "--platform", platform]
     result = subprocess.run(
         [*command, "--override-channels", "--channel=conda-forge", *arguments],
-        env={**os.environ, "CONDA_OVERRIDE_GLIBC": _GLIBC, "CONDA_PKGS_DIRS": cache},
+        env={**os.environ, **_OLDEST, "CONDA_PKGS_DIRS": cache},
         capture_output=True,
         text=True,
         check=False,

@@ -4,8 +4,9 @@ load("@bazel_skylib//lib:paths.bzl", "paths")
 load("//rules/private:macros.bzl", "COMMON", "helper_kwargs", "helper_name", "omit", "pick")
 load("//rules/private:names.bzl", "is_made_of", "relative_path")
 load("//rules/private:providers.bzl", "MlNativeInfo", "native_file")
+load("//rules/private:systems.bzl", "LINUX", "extension_file_name")
 load("//rules/private:version.bzl", "release_numbers")
-load("//rules/private/cc:extension.bzl", "ExtensionInfo", "PYTHON_ATTRS", "declare_extension", "extension_file_name", "module_name", "python_info")
+load("//rules/private/cc:extension.bzl", "ExtensionInfo", "PYTHON_ATTRS", "declare_extension", "module_name", "python_info")
 load("//rules/private/cc:link.bzl", "data_runfiles")
 load("//rules/private/wheel:relink.bzl", "NEEDED_ATTRS", "check_needed")
 load(":names.bzl", "abi_suffix", "expand_abi", "requirement")
@@ -68,7 +69,7 @@ def variant_providers(ctx, *, framework, distribution, significant, layouts, is_
     for abi in abis:
         built = ctx.split_attr.variant[abi][ExtensionInfo]
         name = "%s_%s.so" % (stem, "stable" if stable_abi else abi_suffix(abi))
-        file = ctx.actions.declare_file(paths.join(folder, name if needs_loader else extension_file_name(stem, built.limited_api)))
+        file = ctx.actions.declare_file(paths.join(folder, name if needs_loader else extension_file_name(LINUX, stem, built.limited_api)))
         ctx.actions.symlink(output = file, target_file = built.file)
         preloaded = [target[DefaultInfo] for target in ctx.split_attr.preload.get(abi, [])]
         preloads = [_library(info) for info in preloaded]

@@ -61,7 +61,3 @@ def version_script(patterns):
 
 def _is_demangled(pattern):
     return "::" in pattern or "for?" in pattern or "?to?" in pattern
-
-def has_version_script(flags):
-    """Whether the user has given the linker one. GNU ld refuses a second."""
-    return any(["-version-script" in flag for flag in flags])

@@ -6,6 +6,7 @@ load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("@rules_python//python:defs.bzl", "PyInfo")
 load("//rules/private:names.bzl", "is_made_of")
 load("//rules/private:providers.bzl", "MlNativeInfo", "native_file")
+load("//rules/private:systems.bzl", "OTHER_SYSTEMS", "WINDOWS", "extension_file_name", "is_one_of", "other_system")
 load("//rules/private/python:limited_api.bzl", "LIMITED_API_ATTRS", "limited_api")
 load("//rules/private/tool:actions.bzl", "TOOL_ATTRS")
 load(":graph.bzl", "cc_graph")
@@ -57,18 +58,17 @@ def python_info(ctx, sources = []):
         uses_shared_libraries = True,
     )
 
-def extension_file_name(module, floor):
-    return module + (".abi3.so" if floor else ".so")
-
 def _ml_extension_impl(ctx):
     name = module_name(ctx)
-    floor = limited_api(ctx)
+    floor, system = limited_api(ctx), other_system(ctx)
+    if system and ctx.attr.is_variant:
+        fail("`torch_extension`, `torch_library` and `ml_abi_extension` build only for Linux so far, and the target is %s." % OTHER_SYSTEMS[system])
     linked = link(
         ctx,
         library = ctx.attr.library[0],
         hidden_library = ctx.attr.hidden_library[0] if ctx.attr.hidden_visibility else None,
-        file_name = ("%s.so" % paths.basename(ctx.label.name)) if ctx.attr.is_variant else extension_file_name(name, floor),
-        soname = name + ".so",
+        file_name = ("%s.so" % paths.basename(ctx.label.name)) if ctx.attr.is_variant else extension_file_name(system, name, floor),
+        soname = extension_file_name(system, name, False),
         entry_point = "PyInit_" + name if ctx.attr.is_module else "",
         exports = ctx.attr.exports,
     )
@@ -82,7 +82,7 @@ def _ml_extension_impl(ctx):
         python_info(ctx),
     ]
 
-_PRIVATE_ATTRS = {"is_module": attr.bool(default = True), "is_variant": attr.bool()}
+_PRIVATE_ATTRS = {"is_for_windows": attr.bool(), "is_module": attr.bool(default = True), "is_variant": attr.bool()}
 
 _ml_extension = rule(
     implementation = _ml_extension_impl,
@@ -99,7 +99,7 @@ _ml_extension = rule(
 DOCUMENTED = struct(link = _ml_extension)
 
 def ml_extension(name, **kwargs):
-    """Builds C++ into the Python extension `<name>.so`, which exports only its entry point.
+    """Builds C++ into the Python extension `<name>.so`, or `<name>.pyd` on Windows, which exports only its entry point.
 
     Python's headers are added to `deps`.
 
@@ -115,7 +115,7 @@ def declare_extension(name, kwargs, cuda_deps = []):
         _ml_extension,
         _ATTRS | _PRIVATE_ATTRS,
         name,
-        kwargs,
+        kwargs | {"is_for_windows": is_one_of([WINDOWS])},
         cuda_deps = cuda_deps,
         edges = ["hidden_library", "library"],
         more_deps = [Label("//rules/private/python:headers")] if kwargs.get("is_module", True) else [],

@@ -1,7 +1,7 @@
 """The shape of a C++ dependency graph, for the questions that `CcInfo` cannot answer."""
 
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
-load("//rules/private:names.bzl", "is_library_name")
+load("//rules/private:systems.bzl", "is_shared_object")
 load("//rules/private/cuda:providers.bzl", "CudaInfo", "CudaSourcesInfo")
 
 visibility("//rules/...")
@@ -33,7 +33,7 @@ def targets_in(attrs, edges):
 def _cc_graph_impl(target, ctx):
     deps = targets_in(ctx.rule.attr, _EDGES)
     outputs = target[DefaultInfo].files.to_list() if ctx.rule.kind in _LINKING_RULES else []
-    shared = [file for file in outputs if is_library_name(file.basename)]
+    shared = [file for file in outputs if is_shared_object(file.basename)]
     children = [dep[CcGraphInfo] for dep in deps if CcGraphInfo in dep]
     return [CcGraphInfo(
         children = children,

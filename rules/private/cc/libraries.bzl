@@ -1,11 +1,13 @@
 """Reads and remakes the LibraryToLinks and LinkerInputs of a link."""
 
+load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
 load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
+load(":graph.bzl", "arrows")
 
 visibility("//rules/...")
 
-def configure(ctx):
+def configure(ctx, without = []):
     toolchain = find_cc_toolchain(ctx)
     return struct(
         toolchain = toolchain,
@@ -13,8 +15,35 @@ def configure(ctx):
             ctx = ctx,
             cc_toolchain = toolchain,
             requested_features = ctx.features + ["static_linking_mode"],
-            unsupported_features = ctx.disabled_features,
+            unsupported_features = ctx.disabled_features + without,
         ),
+    )
+
+def is_enabled(cc, feature):
+    return cc_common.is_enabled(feature_configuration = cc.features, feature_name = feature)
+
+def is_msvc_style(cc):
+    return cc.toolchain.compiler in ("clang-cl", "msvc-cl")
+
+def link_flags(cc, more = []):
+    """The toolchain's flags for a shared object, with `more` where the user's go."""
+    return cc_common.get_memory_inefficient_command_line(
+        action_name = ACTION_NAMES.cpp_link_dynamic_library,
+        feature_configuration = cc.features,
+        variables = cc_common.create_link_variables(
+            cc_toolchain = cc.toolchain,
+            feature_configuration = cc.features,
+            is_linking_dynamic_library = True,
+            user_link_flags = more,
+        ),
+    )
+
+def archives_request(linker_inputs):
+    """The archives in the linker's order: a struct of a request's `fields`, and the `files` that those name."""
+    found = [(item.owner, library) for item in linker_inputs for library in item.libraries if archive_of(library)]
+    return struct(
+        fields = [{"is_whole": library.alwayslink, "label": arrows([owner]), "path": archive_of(library).path} for owner, library in found],
+        files = [archive_of(library) for _, library in found],
     )
 
 def archive_of(library):

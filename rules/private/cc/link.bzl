@@ -2,23 +2,24 @@
 
 load("@bazel_skylib//lib:paths.bzl", "paths")
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
-load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("@rules_cc//cc/common:cc_shared_library_info.bzl", "CcSharedLibraryInfo")
 load("//rules/private:macros.bzl", "COMMON", "helper_kwargs", "helper_name", "omit", "pick")
 load("//rules/private:names.bzl", "relative_path")
+load("//rules/private:systems.bzl", "MACOS", "SYSTEM_ATTRS", "WINDOWS", "other_system")
 load("//rules/private/cuda:library.bzl", "declare_library")
 load("//rules/private/tool:actions.bzl", "run_action")
-load(":exports.bzl", "export_patterns", "has_version_script", "version_script")
+load(":exports.bzl", "export_patterns")
 load(":graph.bzl", "CcGraphInfo", "cc_graph", "check_one_configuration", "direct_owners")
-load(":libraries.bzl", "archive_of", "configure", "static_library", "with_libraries")
-load(":sharing.bzl", "SHARING_ATTRS", "archives_in", "check_copies", "find_holders")
+load(":libraries.bzl", "archive_of", "configure", "is_enabled", "link_flags", "static_library", "with_libraries")
+load(":linkers.bzl", "has_own_export_list", "linker_options")
+load(":sharing.bzl", "SHARING_ATTRS", "archives_in", "check_copies", "check_dll_copies", "find_holders")
 load(":transitions.bzl", "default_visibility")
 
 visibility("//rules/...")
 
-LINK_ATTRS = SHARING_ATTRS | {
+LINK_ATTRS = SHARING_ATTRS | SYSTEM_ATTRS | {
     "dynamic_deps": attr.label_list(
         doc = "`cc_shared_library` targets to link to, as for `cc_binary`.",
         aspects = [cc_graph],
@@ -57,23 +58,26 @@ def link(ctx, *, library, file_name, soname, exports, hidden_library = None, ent
       ctx: The context of a rule with `LINK_ATTRS` and `TOOL_ATTRS`.
       library: The helper library.
       file_name: The output's name, in the target's folder.
-      soname: Its SONAME. Without one, gold records the output's path in bazel-out.
+      soname: The name by which other files are to need it.
       exports: The symbols to export, besides the entry point.
       hidden_library: The helper library again, if static libraries come from another configuration.
       entry_point: An extension's. Without one, all of the direct dependencies are kept, used or not.
 
     Returns:
       A struct of the `file`, the globs for what it `exports`, the `graphs` below it, the
-      `dynamic_inputs` that it links to, their Files as `libraries`, the `runfiles` for those, and the
-      Files for the `validation` output group.
+      `dynamic_inputs` that it links to, their Files as `libraries`, the `runfiles` for those, the
+      Files for the `validation` output group, and for a DLL, its `import_library`.
     """
-    cc = configure(ctx)
+    system = other_system(ctx)
+
+    # The toolchain would name a dylib after the linker's output.
+    cc = configure(ctx, without = ["set_install_name"] if system == MACOS else [])
     patterns = export_patterns([entry_point] + exports if entry_point else exports)
     plain_inputs = _linker_inputs(library)
-    has_own_script = has_version_script(ctx.fragments.cpp.linkopts + [flag for item in plain_inputs for flag in item.user_link_flags])
+    has_own_list = has_own_export_list(system, ctx.fragments.cpp.linkopts + [flag for item in plain_inputs for flag in item.user_link_flags])
 
-    # A script cannot export what was compiled hidden.
-    is_hidden = hidden_library and not has_own_script
+    # A list cannot export what was compiled hidden.
+    is_hidden = hidden_library and not has_own_list
     static = hidden_library if is_hidden else library
     inputs = _with_shared_libraries(_linker_inputs(static), plain_inputs) + _dynamic_dep_inputs(ctx)
     check_one_configuration(ctx.label, static[CcGraphInfo], inputs)
@@ -89,48 +93,53 @@ def link(ctx, *, library, file_name, soname, exports, hidden_library = None, ent
         offered = archives_in([item for step in holders if step.node.exports_all for item in step.node.linker_inputs.to_list()])
         held = {owner: None for owner in held if owner in offered or owner not in direct}
         inputs = [_whole(ctx, cc, item) if item.owner in direct else item for item in inputs]
-    elif is_hidden and not cc_common.is_enabled(feature_configuration = cc.features, feature_name = "thin_lto"):
+    elif is_hidden and not (system or is_enabled(cc, "thin_lto")):
         near = direct | {static.label: None}
         inputs = [_unhidden(ctx, cc, item, entry_point) if item.owner in near else item for item in inputs]
     inputs = _held_last(ctx, cc, inputs, held)
 
     file = ctx.actions.declare_file(paths.join(paths.dirname(ctx.label.name), file_name))
     optional = depset([lib for lib in libraries if lib.basename in _ONLY_IF_USED]).to_list()
-    flags, scripts = ["-Wl,-soname," + soname] + _as_needed(ctx, cc, file, optional), []
-    if entry_point:
-        # It may be in a dependency's archive, where nothing else refers to it.
-        flags.append("-Wl,--undefined=" + entry_point)
-    if not has_own_script:
-        scripts.append(ctx.actions.declare_file(ctx.label.name + ".lds"))
-        ctx.actions.write(scripts[0], version_script(patterns))
-        flags += ["-Wl,--version-script=" + scripts[0].path, "-Wl,--no-undefined-version"]
-        if entry_point:
-            # Some linkers let a version script name a missing symbol, and none lets this pass.
-            flags.append("-Wl,--defsym=ml_wheel_entry_point=" + entry_point)
+    options = linker_options(
+        ctx,
+        cc,
+        system,
+        entry_point = entry_point,
+        linker_inputs = [item for item in inputs if item.owner not in held],
+        patterns = None if has_own_list else patterns,
+        soname = soname,
+    )
     required = [with_libraries(item, [lib for lib in item.libraries if lib.dynamic_library not in optional]) for item in inputs]
     linked = cc_common.link(
         actions = ctx.actions,
-        name = helper_name(ctx.label.name, "linked"),
-        additional_inputs = scripts + optional,
+        name = options.name,
+        additional_inputs = options.inputs + optional,
+        additional_outputs = options.outputs,
         cc_toolchain = cc.toolchain,
         feature_configuration = cc.features,
         link_deps_statically = True,
         linking_contexts = [cc_common.create_linking_context(linker_inputs = depset(required, order = "topological"))],
         output_type = "dynamic_library",
         stamp = 0,
-        user_link_flags = flags,
+        user_link_flags = options.flags + _as_needed(ctx, cc, file, optional),
     ).library_to_link
 
-    # cc_common.link chooses its own file name, always in the same folder, so $ORIGIN still holds.
+    # cc_common.link chooses its own file name, in the same folder wherever $ORIGIN must still hold.
     ctx.actions.symlink(output = file, target_file = linked.resolved_symlink_dynamic_library or linked.dynamic_library)
+    validation = []
+    if system == WINDOWS:
+        validation = check_dll_copies(ctx, inputs, holders, entry_point)
+    elif not system:
+        validation = check_copies(ctx, file, graphs, inputs, holders)
     return struct(
         dynamic_inputs = [cc_common.create_linker_input(owner = owner, libraries = depset(libs)) for owner, libs in dynamic if libs],
-        exports = patterns + ["*"] if has_own_script else patterns,
+        exports = patterns + ["*"] if has_own_list else patterns,
         file = file,
         graphs = graphs,
+        import_library = (options.outputs + [linked.interface_library])[0] if system == WINDOWS else None,
         libraries = libraries,
         runfiles = ctx.runfiles(libraries).merge_all([dep[DefaultInfo].default_runfiles for dep in [library] + ctx.attr.dynamic_deps]),
-        validation = check_copies(ctx, file, graphs, inputs, holders),
+        validation = validation,
     )
 
 def data_runfiles(ctx):
@@ -217,13 +226,5 @@ def _as_needed(ctx, cc, output, libraries):
     names = ["-l:" + file.basename for file in libraries]
 
     # torch exports its copy of the newer parts of libstdc++, which no later release need do. So those come first.
-    runtime = _cxx_runtime(cc) if ctx.attr._stable_abi[BuildSettingInfo].value else []
+    runtime = [flag for flag in link_flags(cc) if flag.startswith("-l") and "stdc++" in flag] if ctx.attr._stable_abi[BuildSettingInfo].value else []
     return depset(folders).to_list() + ["-Wl,--push-state,--as-needed"] + runtime + names + ["-Wl,--pop-state"]
-
-def _cxx_runtime(cc):
-    flags = cc_common.get_memory_inefficient_command_line(
-        action_name = ACTION_NAMES.cpp_link_dynamic_library,
-        feature_configuration = cc.features,
-        variables = cc_common.create_link_variables(cc_toolchain = cc.toolchain, feature_configuration = cc.features, is_linking_dynamic_library = True),
-    )
-    return [flag for flag in flags if flag.startswith("-l") and "stdc++" in flag]

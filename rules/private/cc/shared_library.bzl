@@ -7,6 +7,7 @@ load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//rules/private:names.bzl", "is_made_of")
 load("//rules/private:providers.bzl", "MlNativeInfo", "native_file")
+load("//rules/private:systems.bzl", "library_file_name", "other_system")
 load("//rules/private/abi:names.bzl", "expand_abi")
 load("//rules/private/tool:actions.bzl", "TOOL_ATTRS")
 load(":graph.bzl", "cc_graph")
@@ -23,22 +24,25 @@ _ATTRS = LINK_ATTRS | {
         default = ["*"],
     ),
     "soname": attr.string(
-        doc = "The SONAME and the file's name; by default `lib<name>.so`. `{abi}` stands for the framework release, as in `2_13_0`.",
+        doc = """The SONAME and the file's name; by default `lib<name>.so`. `{abi}` stands for the framework release, as in `2_13_0`.
+
+`libacme.so.1` becomes `libacme.1.dylib` for macOS, and `libacme-1.dll` for Windows.""",
     ),
 }
 
 def _ml_shared_library_impl(ctx):
     soname = ctx.attr.soname or "lib%s.so" % paths.basename(ctx.label.name)
     soname = expand_abi(soname, ctx.attr._abi[BuildSettingInfo].value or "default")
-    if not is_made_of(soname, "_.+-") or not (soname.endswith(".so") or ".so." in soname):
+    file_name = library_file_name(other_system(ctx), soname)
+    if not is_made_of(file_name, "_.+-"):
         fail("`soname` is %r. Use a file name such as libruntime.so or libruntime.so.1." % soname)
     if not ctx.attr.exports:
         fail("`exports` is empty. List the symbols that others may use, or \"*\" for all.")
     linked = link(
         ctx,
         library = ctx.attr.library,
-        file_name = soname,
-        soname = soname,
+        file_name = file_name,
+        soname = file_name,
         exports = ctx.attr.exports,
     )
 
@@ -48,6 +52,7 @@ def _ml_shared_library_impl(ctx):
         cc_toolchain = cc.toolchain,
         dynamic_library = linked.file,
         feature_configuration = cc.features,
+        interface_library = linked.import_library,
     )
     own = cc_common.create_linker_input(owner = ctx.label, libraries = depset([library]))
     inputs = depset([own], transitive = [depset(linked.dynamic_inputs, order = "topological")], order = "topological")

@@ -3,7 +3,7 @@
 load("//rules/private:macros.bzl", "helper_name")
 load("//rules/private/tool:actions.bzl", "run_action")
 load(":graph.bzl", "CcGraphInfo", "arrows", "cc_graph", "path_to", "walk")
-load(":libraries.bzl", "archive_of")
+load(":libraries.bzl", "archive_of", "archives_request")
 load(":transitions.bzl", "default_visibility")
 
 visibility("//rules/...")
@@ -46,7 +46,7 @@ def check_copies(ctx, file, graphs, linker_inputs, holders):
     """
     if not holders:
         return []
-    accepted = {step.node.label: None for step in walk([dep[CcGraphInfo] for dep in ctx.attr.private_copies if CcGraphInfo in dep])}
+    accepted = _accepted(ctx)
     binaries = [_binary(ctx.label, file, [], graphs, linker_inputs)] + [
         _binary(step.node.label, step.node.shared_library, path_to(step), step.node.children, step.node.linker_inputs.to_list())
         for step in holders
@@ -91,6 +91,45 @@ def check_copies(ctx, file, graphs, linker_inputs, holders):
         progress_message = "Checking what %{label} shares with its libraries",
     )
     return [output]
+
+def check_dll_copies(ctx, linker_inputs, holders, entry_point):
+    """Declares the action that finds code which the linker would take from an archive, although a DLL offers it.
+
+    Args:
+      ctx: The context of a rule with `SHARING_ATTRS` and `TOOL_ATTRS`.
+      linker_inputs: What it links.
+      holders: The result of `find_holders`.
+      entry_point: An extension's, or "".
+
+    Returns:
+      A list of Files for the `_validation` output group.
+    """
+    accepted = _accepted(ctx)
+    held = archives_in([item for step in holders for item in step.node.linker_inputs.to_list()])
+    shared = [file for owner, files in archives_in(linker_inputs).items() if owner in held and owner not in accepted for file in files]
+    if not shared:
+        return []
+    archives, dlls = archives_request(linker_inputs), [step.node.shared_library for step in holders]
+    output = ctx.actions.declare_file(helper_name(ctx.label.name, "copies.checked"))
+    run_action(
+        ctx,
+        "dll_copies",
+        request_name = helper_name(ctx.label.name, "copies.request"),
+        request = {
+            "archives": archives.fields,
+            "dlls": [file.path for file in dlls],
+            "entry_point": entry_point,
+            "output": output.path,
+            "shared": [file.path for file in shared],
+        },
+        inputs = archives.files + dlls,
+        outputs = [output],
+        progress_message = "Checking what %{label} shares with its libraries",
+    )
+    return [output]
+
+def _accepted(ctx):
+    return {step.node.label: None for step in walk([dep[CcGraphInfo] for dep in ctx.attr.private_copies if CcGraphInfo in dep])}
 
 def _binary(label, file, way, graphs, linker_inputs):
     steps = {step.node.label: step for step in walk(graphs, lambda node: not node.shared_library) if not step.node.shared_library}

@@ -16,5 +16,6 @@ def _visibility_transition(is_hidden):
 
     return transition(implementation = implementation, inputs = _HIDING_FLAGS.keys(), outputs = _HIDING_FLAGS.keys())
 
-extension_visibility = _visibility_transition(lambda attr: attr.hidden_visibility)
+# A DLL exports only what it is told to, and MSVC knows neither flag.
+extension_visibility = _visibility_transition(lambda attr: attr.hidden_visibility and not attr.is_for_windows)
 default_visibility = _visibility_transition(lambda _: False)

@@ -11,5 +11,11 @@ TOOL_PYTHONS = ["cp311", "cp312", "cp313", "cp314", "cp314t"]
 PINNED_PYTHONS = ["cp310", "cp311", "cp312", "cp313", "cp313t", "cp314", "cp314t"]
 CPUS = ["aarch64", "x86_64"]
 
-def condition(python, cpu):
-    return Label(":%s_%s" % (python, cpu))
+# The other systems and CPUs that it has those headers for.
+OTHER_TARGETS = [("macos", "aarch64"), ("macos", "x86_64"), ("windows", "x86_64")]
+
+def target_name(python, cpu, system = "linux"):
+    return "_".join([python, cpu] if system == "linux" else [python, system, cpu])
+
+def condition(python, cpu, system = "linux"):
+    return Label(":" + target_name(python, cpu, system))

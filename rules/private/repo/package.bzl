@@ -2,6 +2,7 @@
 
 load("//rules/private:macros.bzl", "omit", "pick")
 load("//rules/private:names.bzl", "normalize_name")
+load("//rules/private:systems.bzl", "OTHER_SYSTEMS", "constraint")
 load("//rules/private:version.bzl", "normalize_version")
 load("//rules/private/python:platforms.bzl", "CPUS", "PYTHONS", "condition")
 load(":host.bzl", "read_text")
@@ -16,6 +17,10 @@ _ALWAYS = "//conditions:default"
 # What the wheels without a label are, in third_party/pins/torch.json.
 _SHIPPED_BUILD = "cu130"
 _TARGETS = {"%s_%s" % (python, cpu): (python, cpu) for python in PYTHONS for cpu in CPUS}
+
+_ONLY_ON = "The actions of rules_ml_wheel run only on Linux, on %s. Wheels for Windows and macOS are cross-built there."
+_NOT_ELSEWHERE = "%s has native code, and such a package can be pinned only for Linux so far. The target is Windows or macOS."
+_ONLY_LINUX = """alias(name = "_only_linux", actual = select({"@platforms//:incompatible": ":none"}, no_match_error = %s), tags = ["manual"])"""
 
 def pip_package(name, distribution = "", version = "", version_file = None, pins = None, path = "", path_env = "", includes = [], **contents):
     """Declares one release of a package. The arguments are the attributes of `pip.package`."""
@@ -78,8 +83,10 @@ def _hub_impl(rctx):
     repositories = {when: "%s_%s" % (attr.hub_name, target) for target, (when, share) in shares.items() if share}
     if local_source(rctx, attr.path, attr.path_env):
         repositories = {_ALWAYS: attr.hub_name + "_local"}
-    no_match = _no_pin(attr, key) if attr.distribution else "Only Linux on %s is supported." % " or ".join(CPUS)
-    rctx.file("BUILD.bazel", aliases(attr.hub_name, repositories, no_match, more_targets = attr.more_targets))
+    no_match = _no_pin(attr, key) if attr.distribution else _ONLY_ON % " or ".join(CPUS)
+    elsewhere = {} if _ALWAYS in repositories or not pins else {str(constraint(system)): ":_only_linux" for system in OTHER_SYSTEMS}
+    refusal = _ONLY_LINUX % repr(_NOT_ELSEWHERE % attr.distribution if attr.distribution else no_match)
+    rctx.file("BUILD.bazel", refusal + aliases(attr.hub_name, repositories, no_match, elsewhere, attr.more_targets))
     rctx.file("version.bzl", "VERSION = %r\n" % version)
 
 _hub = repository_rule(

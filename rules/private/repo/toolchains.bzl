@@ -1,6 +1,6 @@
 """The `toolchains` module extension, and the Python headers that go with its compilers."""
 
-load("//rules/private/python:platforms.bzl", "CPUS", "PINNED_PYTHONS", "condition")
+load("//rules/private/python:platforms.bzl", "CPUS", "OTHER_TARGETS", "PINNED_PYTHONS", "condition", "target_name")
 load(":conda.bzl", "conda_files")
 
 visibility("//rules/...")
@@ -23,6 +23,17 @@ toolchain(
     toolchain_type = "@bazel_tools//tools/cpp:toolchain_type",
 )
 """
+
+_HEADERS = """
+package(default_visibility = ["//visibility:public"])
+
+alias(name = "headers", actual = select({linux}))
+
+alias(name = "for_other_systems", actual = select({others}, no_match_error = {no_match}), tags = ["manual"])
+"""
+
+_NO_HEADERS = ("rules_ml_wheel has no Python headers for this Python and CPU. Point --@rules_ml_wheel//rules/settings:python_headers " +
+               "at a C++ library that has them, and for Windows, Python's import library.")
 
 _build_file = repository_rule(
     implementation = lambda rctx: rctx.file("BUILD.bazel", rctx.attr.text),
@@ -51,14 +62,27 @@ def manylinux_toolchains(glibc):
 
 # buildifier: disable=unnamed-macro
 def declare_pinned_headers():
-    """Declares `@ml_wheel_pinned_headers//:headers`, for the target's Python and CPU."""
-    choices = {"//conditions:default": str(Label("//rules/private/python:unpinned_headers"))}
+    """Declares `@ml_wheel_pinned_headers`, whose targets select by the target's Python, system and CPU."""
+    linux = _pinned_headers([("linux", cpu) for cpu in CPUS])
+    _build_file(name = "ml_wheel_pinned_headers", text = _HEADERS.format(
+        linux = linux | {"//conditions:default": str(Label("//rules/private/python:unpinned_headers"))},
+        no_match = repr(_NO_HEADERS),
+        others = _pinned_headers(OTHER_TARGETS),
+    ))
+
+def _pinned_headers(targets):
+    choices = {}
     for python in PINNED_PYTHONS:
-        for cpu in CPUS:
-            name = "ml_wheel_python_%s_%s" % (python, cpu)
-            conda_files(name = name, environment = name.removeprefix("ml_wheel_"), packages = ["python"])
-            choices[str(condition(python, cpu))] = "@%s//:headers" % name
-    _build_file(name = "ml_wheel_pinned_headers", text = 'alias(name = "headers", actual = select(%r), visibility = ["//visibility:public"])' % choices)
+        for system, cpu in targets:
+            environment = "python_" + target_name(python, cpu, system)
+            conda_files(
+                name = "ml_wheel_" + environment,
+                build_file = Label(":windows_python.BUILD.bazel.tpl") if system == "windows" else None,
+                environment = environment,
+                packages = ["python"],
+            )
+            choices[str(condition(python, cpu, system))] = "@ml_wheel_%s//:headers" % environment
+    return choices
 
 def _toolchains_impl(mctx):
     # The root module comes first.

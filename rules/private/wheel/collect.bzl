@@ -2,8 +2,8 @@
 
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("@rules_cc//cc/common:cc_shared_library_info.bzl", "CcSharedLibraryInfo")
-load("//rules/private:names.bzl", "is_library_name")
 load("//rules/private:providers.bzl", "MlNativeInfo", "native_file")
+load("//rules/private:systems.bzl", "is_shared_object")
 load("//rules/private/cc:graph.bzl", "targets_in")
 load("//rules/private/cuda:providers.bzl", "CudaInfo")
 
@@ -15,6 +15,7 @@ CollectedInfo = provider(
         "by_products": "depset of the Files that serve only within Bazel",
         "cuda": "depset of the `cuda_use` structs that a file gets by linking the target",
         "cuda_files": "depset of pairs: the name of a linked file, and a `cuda_use` struct of it",
+        "data": "depset of the Files of the targets in `data`",
         "license_names": "depset of pairs: a target's Label, and the names of its rules_license licences",
         "linked": "depset of the Files of the targets in `dynamic_deps`",
         "linker_inputs": "depset of LinkerInput",
@@ -33,7 +34,7 @@ def _collect_impl(target, ctx):
     programs = []
     if ctx.rule.kind in _COMPILED_BINARIES:
         file = target[DefaultInfo].files_to_run.executable
-        if file and not is_library_name(file.basename):
+        if file and not is_shared_object(file.basename):
             programs.append(native_file(file, kind = "program"))
     own_input = [target[CcSharedLibraryInfo].linker_input] if CcSharedLibraryInfo in target else []
     linker_inputs = [target[CcInfo].linking_context.linker_inputs] if CcInfo in target else []
@@ -43,6 +44,7 @@ def _collect_impl(target, ctx):
         by_products = depset(_by_products(target, ctx.rule.kind), transitive = [info.by_products for info in below]),
         cuda = cuda,
         cuda_files = depset(cuda_files, transitive = [info.cuda_files for info in below]),
+        data = depset(transitive = [dep[DefaultInfo].files for dep in targets_in(ctx.rule.attr, ["data"])] + [info.data for info in below]),
         license_names = depset(_licenses(target, ctx), transitive = [info.license_names for info in below]),
         linked = depset(transitive = shared_library_files(targets_in(ctx.rule.attr, ["dynamic_deps"])) + [info.linked for info in below]),
         linker_inputs = depset(own_input, transitive = linker_inputs + [info.linker_inputs for info in below]),
@@ -76,7 +78,7 @@ def _by_products(target, kind):
     if kind == "cc_library":
         # An archive that is the only output is what the user asked for.
         files = target[DefaultInfo].files.to_list()
-        others = [file for file in files if not is_library_name(file.basename)]
+        others = [file for file in files if not is_shared_object(file.basename)]
         return others if len(others) < len(files) else []
     if kind in ("py_binary", "py_test"):
         # The launcher and its helpers look for a runfiles tree.

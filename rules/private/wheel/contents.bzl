@@ -8,7 +8,8 @@ load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
 load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolchain")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("//rules/private:names.bzl", "is_made_of", "path_on_disk")
-load("//rules/private/cc:libraries.bzl", "configure")
+load("//rules/private:systems.bzl", "OTHER_SYSTEMS", "WINDOWS", "other_system")
+load("//rules/private/cc:libraries.bzl", "configure", "is_msvc_style")
 load("//rules/private/tool:actions.bzl", "TOOL_ATTRS", "run_action")
 load(":bundle.bzl", "BUNDLE_ATTRS", "bundle_request")
 load(":cuda.bzl", "linked_request", "wheel_cuda")
@@ -32,7 +33,7 @@ ContentsInfo = provider(
         "natives": "list of `native_file` structs",
         "packed": "list of the results of `pack`",
         "request": "dict: this stage's part of the assembly request",
-        "stripping": "None, or a struct of the `tool`, and the Files that it strips if they are `bundled`",
+        "stripping": "None unless there are debug symbols; else a struct of the strip `tool`, and the Files that it strips if they are `bundled`",
     },
 )
 
@@ -51,6 +52,8 @@ PATH_NAMING_ATTRS = {"stamp_files": attr.string_list(), "waivers": attr.string_d
 EXEMPTING_ATTRS = METADATA_ATTRS | TAG_ATTRS | {"provided": attr.string_list()}
 
 def _contents_impl(ctx):
+    system = other_system(ctx)
+    _check_for(ctx, system)
     placed = place(ctx)
     natives = [entry.native for entry in placed.entries if entry.native]
     targets = ctx.attr.deps + ctx.attr.data_files.keys()
@@ -95,10 +98,22 @@ def _contents_impl(ctx):
                 "index": index.path,
                 "other_names": placed.other_names,
                 "relink": relink,
+                "system": system,
             },
-            stripping = strip and struct(bundled = bundle.built if bundle else [], tool = strip),
+            stripping = struct(bundled = bundle.built if bundle else [], tool = strip) if strip and not system else None,
         ),
     ]
+
+def _check_for(ctx, system):
+    if not system:
+        return
+    for attribute in ["bundle", "layouts", "remove_needed", "search_path_tag"] + (["add_needed"] if system == WINDOWS else []):
+        if getattr(ctx.attr, attribute):
+            fail("`%s` does not work for %s so far. Set it in a select() on @platforms//os:linux.%s" % (
+                attribute,
+                OTHER_SYSTEMS[system],
+                " To ship a library of another repository, list it in `deps`." if attribute == "bundle" else "",
+            ))
 
 def _bundling(ctx, bundle, placed, relink):
     natives = [entry.native for entry in placed.entries if entry.native]
@@ -149,6 +164,7 @@ def _index(ctx, placed, bundling):
             "files": [(entry.member, path_on_disk(entry.file, entry.source)) for entry in entries],
             "optional": placed.optional,
             "output": index.path,
+            "system": other_system(ctx),
         },
         inputs = [entry.file for entry in entries] + (bundling.inputs if bundling else []),
         outputs = [index],
@@ -199,8 +215,9 @@ def _pack_job(ctx, entry, relink, index, strip):
             "relink": relink,
             "source": entry.file.path,
             "strip": strip.path if strip else "",
+            "system": other_system(ctx),
         },
-        symbols = _resolve_symbols(ctx, entry, relink) if native and (native.abi or native.providers) else None,
+        symbols = _resolve_symbols(ctx, entry, relink) if native and (native.abi or native.providers) and not other_system(ctx) else None,
         tools = [strip.files] if strip else [],
     )
 
@@ -208,6 +225,10 @@ def _strip_tool(ctx):
     if not ctx.attr.strip or ctx.var["COMPILATION_MODE"] == "dbg" or not find_cc_toolchain(ctx, mandatory = False):
         return None
     cc = configure(ctx)
+
+    # Its linker keeps symbols apart, in a .pdb file.
+    if is_msvc_style(cc):
+        return None
     path = cc_common.get_tool_for_action(feature_configuration = cc.features, action_name = ACTION_NAMES.strip)
     return struct(files = cc.toolchain.all_files, path = path)
 

@@ -2,8 +2,9 @@
 
 load("@bazel_skylib//lib:paths.bzl", "paths")
 load("@rules_python//python:defs.bzl", "PyInfo")
-load("//rules/private:names.bzl", "is_library_name", "is_relative_path", "matches", "normalize_name", "relative_path", "repository_path")
+load("//rules/private:names.bzl", "is_relative_path", "matches", "normalize_name", "relative_path", "repository_path")
 load("//rules/private:providers.bzl", "native_file")
+load("//rules/private:systems.bzl", "WINDOWS", "native_kind", "other_system")
 load(":collect.bzl", "CollectedInfo", "collect", "shared_library_files")
 load(":member_paths.bzl", "is_wanted", "member_path", "other_names", "path_rules", "roots_of")
 
@@ -35,7 +36,7 @@ def place(ctx):
     """Lays out the wheel.
 
     Args:
-      ctx: The context of a rule with `PLACEMENT_ATTRS` and `bundle`.
+      ctx: The context of a rule with `PLACEMENT_ATTRS`, `SYSTEM_ATTRS` and `bundle`.
 
     Returns:
       A struct. Each of its `entries` is a struct of the `file`, its `source` path, its `member` path
@@ -48,16 +49,18 @@ def place(ctx):
     natives = {native.file: native for native in depset(transitive = [info.natives for info in collected]).to_list()}
     by_products = _by_products(targets, collected)
     files = depset(transitive = [files for dep in ctx.attr.deps for files in _files_of(dep)]).to_list()
-    links = [file for file in files if _is_link(file)]
+    system = other_system(ctx)
+    dlls = _only_linked(targets, collected) if system == WINDOWS else {}
+    links = [file for file in files if _is_link(file) or file in dlls]
     for target in ctx.attr.data_files:
-        links += [file for file in target[DefaultInfo].default_runfiles.files.to_list() if _is_link(file)]
+        links += [file for file in target[DefaultInfo].default_runfiles.files.to_list() if _is_link(file) or file in dlls]
 
-    items = [_item(file, repository_path(file)) for file in files if not (_is_link(file) or file in by_products)] + _symlinks(ctx)
+    items = [_item(file, repository_path(file)) for file in files if not (_is_link(file) or file in dlls or file in by_products)] + _symlinks(ctx)
     rules = path_rules(ctx, items, natives)
     entries, shipped, unshipped = [], [], []
     for item in items:
         members = _members(rules, item) if rules.packages or item.repository in rules.repositories else []
-        entries += [_entry(item.file, source, member, natives) for source, member in members]
+        entries += [_entry(system, item.file, source, member, natives) for source, member in members]
         if members:
             shipped.append((item, members[0][1]))
         else:
@@ -82,6 +85,13 @@ def _by_products(targets, collected):
     listed = depset(transitive = shared_library_files(targets) + [info.listed for info in collected]).to_list()
     files = depset(transitive = [files for info in collected for files in (info.by_products, info.linked)])
     return {file: None for file in files.to_list() if file not in listed}
+
+def _only_linked(targets, collected):
+    """For Windows, Bazel makes no symlinks: runfiles have each DLL that is linked to at its own path."""
+    listed = depset(transitive = [target[DefaultInfo].files for target in targets] + [info.data for info in collected])
+    listed = {file: None for file in listed.to_list()}
+    inputs = depset(transitive = [info.linker_inputs for info in collected]).to_list()
+    return {library.dynamic_library: None for item in inputs for library in item.libraries if library.dynamic_library not in listed}
 
 def _item(file, path):
     return struct(file = file, path = path, repository = _repository(file))
@@ -122,7 +132,7 @@ def _left_out(rules, items):
     for item in items:
         if item.path.endswith(".dist-info/METADATA"):
             distributions.setdefault(item.repository, []).append(item.path.split("/")[-2].partition("-")[0])
-        elif item.path.endswith((".py", ".so")):
+        elif item.path.endswith((".py", ".pyd", ".so")):
             for root in roots_of(rules, item.repository, item.path) + [""]:
                 modules.setdefault(item.path[len(root):].lstrip("/").partition("/")[0].partition(".")[0], item)
     return {
@@ -130,11 +140,10 @@ def _left_out(rules, items):
         for name, item in modules.items()
     }
 
-def _entry(file, source, member, natives):
-    native = natives.get(file)
-    if not native and ".so" in file.basename and not file.is_directory and is_library_name(file.basename):
-        # Python imports only a name that ends in .so. When in doubt, the narrower tag is the safe one.
-        native = native_file(file, kind = "extension" if file.extension == "so" else "library")
+def _entry(system, file, source, member, natives):
+    native, kind = natives.get(file), native_kind(system, file.basename)
+    if kind and not (native or file.is_directory):
+        native = native_file(file, kind = kind)
     return struct(file = file, member = member, native = native, source = source)
 
 def _data_entries(ctx, natives, by_products):
@@ -147,7 +156,7 @@ def _data_entries(ctx, natives, by_products):
             fail("`data_files` maps the %d files of %s to %r. End it in / to name a folder." % (len(files), target.label, path))
         for file in files:
             member = ".data/" + path + (file.basename if path.endswith("/") else "")
-            entries.append(_entry(file, repository_path(file), member, natives))
+            entries.append(_entry(other_system(ctx), file, repository_path(file), member, natives))
     return entries
 
 def _linked(ctx, rules, entries, links, collected):
@@ -176,6 +185,10 @@ def _linked(ctx, rules, entries, links, collected):
     # It may be another name of a library that is listed, and the index makes those one file.
     library_folders = [paths.dirname(entry.member) for entry in natives if paths.basename(entry.member).startswith("lib") and "/" in entry.member]
 
+    # Windows searches beside an extension or a program, and elsewhere only after Python code has said so.
+    starts = {paths.dirname(entry.member): None for entry in natives if entry.native.kind != "library"}.keys()
+    is_beside = other_system(ctx) == WINDOWS and len(starts) == 1
+
     linked, aliases, optional = {}, {}, []
     for link in links:
         file = originals.get(link, link)
@@ -193,6 +206,8 @@ def _linked(ctx, rules, entries, links, collected):
         # Elsewhere it would be a stray folder in site-packages, or one that other wheels share, whose
         # removal would take this wheel's library with it.
         member = own if own.startswith(packages) or paths.dirname(own) in library_folders else "%s.libs/%s" % (normalize_name(ctx.attr.distribution), link.basename)
+        if is_beside:
+            member = paths.join(starts[0], link.basename)
         if not (matches(member, rules.exclude) or own.partition("/")[0] in top_folders and matches(own, rules.exclude)):
             linked[file] = struct(file = file, member = member, native = native_file(file, kind = "library"), source = repository_path(file))
             if is_spelt_out:

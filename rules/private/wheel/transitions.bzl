@@ -46,12 +46,18 @@ each_combination = transition(
 # The wheel that a repair starts from is built as by itself, and under the matrix's label.
 out_of_matrix = transition(implementation = lambda _settings, _attr: {_IN_MATRIX: ""}, inputs = [], outputs = [_IN_MATRIX])
 
+def _debug_info(settings, attr):
+    """Line tables and build ids take flags that only the toolchains for Linux know."""
+    return {_DEBUG_INFO: settings[_DEBUG_INFO] and not attr.is_for_other_system}
+
+into_contents = transition(implementation = _debug_info, inputs = [_DEBUG_INFO], outputs = [_DEBUG_INFO])
+
 # py_wheel writes next to its BUILD file. A configuration of its own keeps that unfinished wheel
 # out of bazel-bin, where a release script's `*.whl` would find it.
 into_base_wheel = transition(
-    implementation = lambda _settings, _attr: _OUT_OF_MATRIX | {_BASE_WHEEL: True},
-    inputs = [],
-    outputs = [_BASE_WHEEL] + _OUT_OF_MATRIX.keys(),
+    implementation = lambda settings, attr: _debug_info(settings, attr) | _OUT_OF_MATRIX | {_BASE_WHEEL: True},
+    inputs = [_DEBUG_INFO],
+    outputs = [_BASE_WHEEL, _DEBUG_INFO] + _OUT_OF_MATRIX.keys(),
 )
 
 # Bazel's flags name the output folder. Recorded, they would give equal code two build ids.

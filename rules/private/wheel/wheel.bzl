@@ -4,6 +4,7 @@ load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("@rules_python//python:packaging.bzl", "py_wheel_rule")
 load("//rules/private:macros.bzl", "helper_kwargs", "helper_name", "omit", "pick")
 load("//rules/private:providers.bzl", "MlWheelInfo")
+load("//rules/private:systems.bzl", "OTHER_SYSTEMS", "is_one_of", "other_system")
 load("//rules/private/tool:actions.bzl", "TOOL_ATTRS")
 load("//rules/private/tool:program.bzl", "program")
 load(":assembly.bzl", "RecipeInfo", "assemble")
@@ -16,13 +17,15 @@ load(":outputs.bzl", "wheel_outputs")
 load(":sdist.bzl", "ml_sdist")
 load(":stamp.bzl", "STAMP_ATTRS", "stamp_request")
 load(":tags.bzl", "TAG_ATTRS", "derive_tags")
-load(":transitions.bzl", "into_base_wheel")
+load(":transitions.bzl", "into_base_wheel", "into_contents")
 load(":variant.bzl", "VARIANT_ATTRS", "variant_label", "variant_request")
 
 visibility("//rules/...")
 
 def _ml_wheel_impl(ctx):
-    contents = ctx.attr.contents[ContentsInfo]
+    contents = ctx.attr.contents[0][ContentsInfo]
+    if ctx.attr.gpu_architectures and other_system(ctx):
+        fail("`gpu_architectures` is only for Linux so far, and the target is %s." % OTHER_SYSTEMS[other_system(ctx)])
     identity = checked_identity(
         ctx,
         name = expand(ctx, "distribution"),
@@ -78,9 +81,10 @@ _ml_wheel = rule(
     attrs = AUDIT_ATTRS | IDENTITY_ATTRS | METADATA_ATTRS | STAMP_ATTRS | TAG_ATTRS | TOOL_ATTRS | VARIANT_ATTRS | {
         "base": attr.label(allow_single_file = [".whl"], cfg = into_base_wheel),
         "build_tag": attr.string(doc = "A build tag, such as `0102`. Make variables work, and it is otherwise kept as typed."),
-        "contents": attr.label(providers = [ContentsInfo]),
+        "contents": attr.label(cfg = into_contents, providers = [ContentsInfo]),
         "distribution": CONTENTS_ATTRS["distribution"],
         "empty_base": attr.label(allow_single_file = [".whl"], cfg = into_base_wheel),
+        "is_for_other_system": attr.bool(),
         "stamp": attr.int(doc = "Accepted as py_wheel does. It has no effect, because placeholders are refused.", values = [-1, 0, 1]),
         "version": attr.string(doc = "The exact version. It is normalised, and may use make variables.", mandatory = True),
         "_in_matrix": attr.label(default = ":in_matrix"),
@@ -116,6 +120,15 @@ def ml_wheel(name, distribution, version, **kwargs):
             version = "0",
             **(pick(kwargs, PY_WHEEL_ATTRS) | helper_kwargs(kwargs))
         )
-    _ml_wheel(name = name, base = base, contents = contents, distribution = distribution, empty_base = empty_base, version = version, **omit(kwargs, CONTENTS_ATTRS))
+    _ml_wheel(
+        name = name,
+        base = base,
+        contents = contents,
+        distribution = distribution,
+        empty_base = empty_base,
+        is_for_other_system = is_one_of(OTHER_SYSTEMS),
+        version = version,
+        **omit(kwargs, CONTENTS_ATTRS)
+    )
     ml_sdist(name = helper_name(name, "sdist"), wheel = name, **helper_kwargs(kwargs))
     program(name = name + ".editable", inputs = name, output_group = "sources", module = "editable", **(helper_kwargs(kwargs) | pick(kwargs, ["visibility"])))

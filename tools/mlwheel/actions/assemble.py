@@ -10,15 +10,20 @@ from mlwheel.actions import dist_info
 from mlwheel.actions.bundle import packed_libraries
 from mlwheel.actions.index import Index
 from mlwheel.actions.json_files import load
-from mlwheel.actions.pack import BlobFacts, Packed, is_executable
+from mlwheel.actions.pack import BlobFacts, Packed, is_executable, is_loadable
 from mlwheel.actions.placement import Placement, placed
 from mlwheel.actions.request import MetadataRequest, RelinkRequest
 from mlwheel.archive import deflate_as_zipfile
 from mlwheel.errors import InputError, blame
 from mlwheel.globs import matches
+from mlwheel.native.macos import RPATH
 from mlwheel.native.relink import Relink, check_only
+from mlwheel.native.systems import System, system_of
 from mlwheel.pipeline import ImportRoots, WheelPlan, carry_out, edit_native, is_native
 from mlwheel.progress import Progress
+from mlwheel.rewrite import Repair
+from mlwheel.rewrite.other_systems import settle
+from mlwheel.text import shown
 from mlwheel.wheel import Identity, Packer, Stamp, Wheel, WheelFile, open_wheel
 from mlwheel.wheel.files import blocks_of, digest_of
 
@@ -47,6 +52,8 @@ class AssembleRequest(Placement):
     variant: dist_info.VariantRequest | None = None
     bundled: Path | None = None
     """The output of the `bundle` action."""
+    system: System | None = None
+    """The target's, or None for Linux."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +64,7 @@ class _Candidate:
     """For a native file that analysis could not tell, and that no pack action has edited."""
 
 
-def run(request: AssembleRequest) -> None:
+def run(request: AssembleRequest) -> str:
     with (
         open_wheel(request.base) as base,
         tempfile.TemporaryFile(dir=request.output.parent) as spool,
@@ -70,7 +77,11 @@ def run(request: AssembleRequest) -> None:
         candidates += (_Candidate(p.source, p.opened(p.member, blobs)) for p in request.packed)
         for library, packed in packed_libraries(index, request.bundled):
             candidates.append(_Candidate(str(library.source), packed.opened(library.member, blobs)))
-        carry_out(_plan(request, index, base, candidates), request.output, Progress())
+        plan, warnings = _plan(request, index, base, candidates), ""
+        if request.system and request.system is system_of(request.identity.platform):
+            plan, warnings = _settled(request.system, request, base, plan)
+        carry_out(plan, request.output, Progress())
+    return warnings
 
 
 def final_name(path: str, identity: Identity) -> str:
@@ -83,7 +94,7 @@ def _plan(
     request: AssembleRequest, index: Index, base: Wheel, candidates: list[_Candidate]
 ) -> WheelPlan:
     identity = request.identity
-    if request.relink.only:
+    if request.relink.only and not request.system:
         check_only(request.relink.only, [c.file.name for c in candidates if is_native(c.file)])
 
     files, edits = {}, {}
@@ -118,6 +129,21 @@ def _plan(
     )
 
 
+def _settled(
+    system: System, request: AssembleRequest, base: Wheel, plan: WheelPlan
+) -> tuple[WheelPlan, str]:
+    """With the edits that `mlwheel repair` would make, and its warnings."""
+    relink = request.relink.edits
+    aliases = {RPATH + old: RPATH + new for old, new in plan.neighbours.aliases.items()}
+    needed = replace(relink.needed, replace_needed={**aliases, **relink.needed.replace_needed})
+    repair = Repair(replace(relink, needed=needed), request.relink.only, may_match_nothing=True)
+    wheel = replace(base, path=request.output, files=dict(plan.files), metadata=plan.metadata)
+    bundle, _ = settle(system, wheel, plan.identity, repair, None, Progress())
+    edits = {name: Relink(edit) for name, edit in bundle.edits.items()}
+    warnings = "".join(f"warning: {shown(text)}\n" for text in bundle.warnings)
+    return replace(plan, edits=edits, replaced=bundle.texts, system=system), warnings
+
+
 def _needed(request: AssembleRequest, index: Index) -> set[str]:
     packed: list[Packed] = [one for one in request.packed if one.member not in index.unused]
     packed += (one for _, one in packed_libraries(index, request.bundled))
@@ -127,14 +153,17 @@ def _needed(request: AssembleRequest, index: Index) -> set[str]:
 
 def _inspected(source: str, file: WheelFile, request: AssembleRequest, index: Index) -> _Candidate:
     head = file.head(elf.HEAD_SIZE)
-    file = file.moved(file.name, is_executable(file.name, head))
-    if not elf.is_loadable(head):
+    file = file.moved(file.name, is_executable(file.name, head, request.system))
+    # Pure wheels such as pip's have Windows programs as data.
+    if not is_loadable(head, None if file.name.endswith(".exe") else request.system):
         return _Candidate(source, file)
     if request.identity.platform == "any":
         raise InputError(
             f"{file.name} is native code, and the wheel is tagged `any`. Analysis could not "
             'tell from its name: set `platform = "target"`, or leave it out with `exclude`'
         )
+    if request.system:
+        return _Candidate(source, file)
     return _Candidate(
         source, file, index.bundle.relink(file.name, request.relink.for_member(file.name))
     )

@@ -13,10 +13,12 @@ class HeadersRequest:
     """The tag of the Python ABI, such as cp313t."""
     files: tuple[Path, ...]
     output: Path
+    defines: tuple[str, ...] = ()
 
 
 def run(request: HeadersRequest) -> None:
     text = "".join(path.read_text(errors="replace") for path in request.files)
+    text += "".join(f"\n#define {define.replace('=', ' ', 1)}" for define in request.defines)
     minor = re.search(r"^#\s*define\s+PY_MINOR_VERSION\s+(\d+)", text, re.MULTILINE)
     threading = "t" if re.search(r"^#\s*define\s+Py_GIL_DISABLED\s+1", text, re.MULTILINE) else ""
     found = f"cp3{minor[1]}{threading}" if minor else "no Python"

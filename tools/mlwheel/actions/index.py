@@ -19,6 +19,7 @@ from mlwheel.elf import machine
 from mlwheel.errors import blame
 from mlwheel.globs import matches
 from mlwheel.native.relink import Neighbours, uses_rpath
+from mlwheel.native.systems import System, merged
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class IndexRequest:
     optional: tuple[str, ...]
     output: Path
     bundling: Bundling | None = None
+    system: System | None = None
 
 
 def run(request: IndexRequest) -> None:
@@ -77,7 +79,15 @@ def run(request: IndexRequest) -> None:
 def _natives(request: IndexRequest) -> Iterator[_Native]:
     for member, source in _candidates(request):
         with source.open("rb") as file, blame(source):
-            if elf.is_loadable(file.read(elf.HEAD_SIZE)):
+            head, system = file.read(elf.HEAD_SIZE), request.system
+            if system and system.format.is_loadable(head) and (found := system.format.read(file)):
+                # Mach-O names a library by a path.
+                linkage, name = merged(found), posixpath.basename
+                names = elf.Linkage(
+                    soname=name(linkage.soname or ""), needed=tuple(map(name, linkage.needed))
+                )
+                yield _Native(member, source, names, found[0].cpu, found[0].is_program)
+            elif elf.is_loadable(head):
                 image = elf.Image(file)
                 cpu, is_executable = machine.cpu(image), machine.is_executable(image)
                 yield _Native(member, source, image.linkage, cpu, is_executable)

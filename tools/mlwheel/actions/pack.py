@@ -1,5 +1,7 @@
 """Strips, edits, hashes and compresses one native file, ready for assembly to copy."""
 
+import os
+import posixpath
 import shutil
 import subprocess
 import tempfile
@@ -17,6 +19,7 @@ from mlwheel.audit.checks.exports import unlisted
 from mlwheel.audit.facts import Facts
 from mlwheel.elf import symbols
 from mlwheel.errors import InputError, blame
+from mlwheel.native.systems import MACOS, System
 from mlwheel.pipeline import edit_native
 from mlwheel.wheel import Packer, WheelFile
 from mlwheel.wheel.files import blocks_of, digest_of
@@ -65,6 +68,8 @@ class PackRequest(Packed):
     """The tool, or "" to keep the symbols."""
     earlier: Packed | None = None
     """The same member of an earlier wheel of the matrix."""
+    system: System | None = None
+    """None for Linux."""
 
 
 def run(request: PackRequest) -> None:
@@ -72,16 +77,14 @@ def run(request: PackRequest) -> None:
         head = source.read(elf.HEAD_SIZE)
         content: IO[bytes] = source
         audited = None
-        if elf.is_loadable(head):
+        if request.system:
+            content = _for_other_system(request.system, request, source, head, stack)
+        elif elf.is_loadable(head):
             image = elf.Image(source)
             # First, because strip lays a file out anew and has damaged files that were edited.
             # It would also drop what was appended to the file.
             if request.strip and not image.payload:
-                scratch = stack.enter_context(tempfile.TemporaryDirectory(dir=request.blob.parent))
-                stripped = run_strip(
-                    request.strip, "--strip-unneeded", request.source, Path(scratch, "stripped")
-                )
-                image = elf.Image(stack.enter_context(stripped.open("rb")))
+                image = elf.Image(_stripped(request, "--strip-unneeded", stack))
             index = load(Index, request.index)
             asked = request.relink.for_member(request.member, request.needed)
             relink = index.bundle.relink(request.member, asked)
@@ -89,15 +92,41 @@ def run(request: PackRequest) -> None:
             extra = unlisted(symbols.exports(image), request.exports) if request.exports else []
             content, audited = image.stream, ForTheAudit(Facts.of(image), extra)
         file = _copied(content, request, stack) or _compressed(content, request)
-    executable, member = is_executable(request.member, head), file.member
+    executable, member = is_executable(request.member, head, request.system), file.member
     facts = BlobFacts(member.crc, member.deflated, file.digest, audited, executable, member.size)
     save(facts, request.facts)
 
 
-def is_executable(member: str, head: bytes) -> bool:
+def _for_other_system(
+    system: System, request: PackRequest, source: IO[bytes], head: bytes, stack: ExitStack
+) -> IO[bytes]:
+    """The edits depend on all of the wheel's files there, so assembly splices them in."""
+    binaries = system.format.read(source) if system.format.is_loadable(head) else []
+    for entry_point in request.exports[:1]:
+        if not all(entry_point in one.entry_points for one in binaries):
+            fix = "Define that with PyMODINIT_FUNC"
+            raise InputError(f"it does not export {entry_point}, so Python cannot import it. {fix}")
+    if not (binaries and request.strip):
+        return source
+    return _stripped(request, "-S -x" if system is MACOS else "--strip-all", stack)
+
+
+def _stripped(request: PackRequest, options: str, stack: ExitStack) -> IO[bytes]:
+    scratch = stack.enter_context(tempfile.TemporaryDirectory(dir=request.blob.parent))
+    # A Mach-O file is signed again, under its name.
+    output = Path(scratch, posixpath.basename(request.member))
+    run_strip(request.strip, options, request.source, output)
+    return stack.enter_context(output.open("rb"))
+
+
+def is_loadable(head: bytes, system: System | None) -> bool:
+    return elf.is_loadable(head) or bool(system and system.format.is_loadable(head))
+
+
+def is_executable(member: str, head: bytes, system: System | None) -> bool:
     """Goes by content. Bazel marks every output executable, and does not track a source's mode."""
     is_script = head.startswith(b"#!") and not member.endswith((".py", ".pyi"))
-    return is_script or elf.is_loadable(head) or member.startswith(".data/scripts/")
+    return is_script or is_loadable(head, system) or member.startswith(".data/scripts/")
 
 
 def _copied(content: IO[bytes], request: PackRequest, stack: ExitStack) -> WheelFile | None:
@@ -115,10 +144,11 @@ def _compressed(content: IO[bytes], request: PackRequest) -> WheelFile:
         return packer.pack(request.member, blocks_of(content))
 
 
-def run_strip(tool: str, option: str, source: Path, output: Path) -> Path:
-    command = [tool, option, "-o", str(output), str(source)]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
+def run_strip(tool: str, options: str, source: Path, output: Path) -> None:
+    command = [tool, *options.split(), "-o", str(output), str(source)]
+    # GNU strip writes the time into a PE file.
+    variables = {**os.environ, "SOURCE_DATE_EPOCH": "0"}
+    result = subprocess.run(command, capture_output=True, text=True, check=False, env=variables)
     if result.returncode:
         reason = " ".join(result.stderr.split())
         raise InputError(f"{tool} failed ({reason}). Set `strip = False` to ship it as it is")
-    return output

@@ -86,7 +86,7 @@ def _audit_for(system: systems.System, subject: Subject, progress: Progress) -> 
     files, damage = read_binaries(wheel, system.format, progress)
     if damage:
         return Report(wheel.path.name, damage)
-    findings = [*_check_archive(subject), *file_names.check(wheel, system)]
+    findings = [*_check_archive(subject), *file_names.check(wheel, system), *imports.check(subject)]
     shipped = systems.Shipped(files, wheel.metadata, options.provided)
     findings += binaries.check(subject, system, shipped)
     essential = []

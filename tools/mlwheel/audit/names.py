@@ -20,12 +20,32 @@ def how_to_declare(library: str) -> str:
 @lru_cache
 def demangled(symbol: str) -> str:
     """The C++ name as libstdc++ spells it, which users' waivers hold, or else the symbol itself."""
-    if not (symbol.startswith("_Z") and symbol.isascii()):
+    if not (symbol.startswith(("_Z", "?")) and symbol.isascii()):
         return symbol
     # Imported here because it takes longer to load than a small wheel to audit.
     import demangle
 
+    if symbol.startswith("?"):
+        return _of_msvc(symbol)
     style = demangle.style("gnu", itanium={"expand_std_abbreviations": False})
     name = demangle.demangle(symbol, language="itanium", style=style)
     # That style leaves this space out in the constructors and destructors of streams and strings.
     return name.replace("<char>>::", "<char> >::")
+
+
+def _of_msvc(symbol: str) -> str:
+    """Spelt alike, without its type and access, so that the same globs match."""
+    import demangle
+
+    try:
+        parts = demangle.signature(symbol, language="msvc")
+    except demangle.DemanglingError:
+        return symbol
+    if parts.special:
+        return (
+            f"vtable for {parts.qualified_name}"
+            if parts.is_data
+            else f"{parts.qualified_name}::{parts.special}"
+        )
+    arguments = "" if parts.parameters is None else f"({', '.join(parts.parameters)})"
+    return str(parts.qualified_name) + arguments

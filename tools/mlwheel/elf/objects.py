@@ -5,8 +5,8 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_ARCHIVE_MAGIC = b"!<arch>\n"
-_MEMBER_HEADER = struct.Struct("48x10s2x")
+from mlwheel import ar
+
 _SYMTAB, _DYNSYM, _PROGBITS, _NOBITS = 2, 11, 1, 8
 _WRITE = 1
 _LOCAL, _GLOBAL = 0, 1
@@ -35,12 +35,8 @@ class Symbol(NamedTuple):
 
 def objects_in(content: bytes | mmap.mmap) -> Iterator[int]:
     """Where each ELF file in a static archive starts. LLVM's bitcode is passed over."""
-    at = len(_ARCHIVE_MAGIC) if content[: len(_ARCHIVE_MAGIC)] == _ARCHIVE_MAGIC else len(content)
-    while (start := at + _MEMBER_HEADER.size) <= len(content):
-        size = int(_MEMBER_HEADER.unpack_from(content, at)[0])
-        if content[start : start + 4] == b"\x7fELF":
-            yield start
-        at = start + size + size % 2
+    starts = (member.start for member in ar.members(content))
+    return (at for at in starts if content[at : at + 4] == b"\x7fELF")
 
 
 def symbols(content: bytes | mmap.mmap, start: int = 0, *, dynamic: bool = False) -> list[Symbol]:

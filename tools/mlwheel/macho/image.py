@@ -18,7 +18,7 @@ _VERSION_MIN, _BUILD_VERSION = 0x24, 0x32
 # Where each command that can locate the exports has their offset and size.
 _EXPORTS = {0x22: 40, 0x80000022: 40, 0x80000033: 8}
 
-_MAGIC = b"\xcf\xfa\xed\xfe"
+MAGIC = b"\xcf\xfa\xed\xfe"
 # The form of an entry for a slice, by the magic of a universal file.
 UNIVERSAL = {b"\xca\xfe\xba\xbe": ">5I", b"\xca\xfe\xba\xbf": ">2I2QI4x"}
 # A Java class has the same magic, and there a version of 45 or more.
@@ -110,7 +110,7 @@ def is_loadable(head: bytes) -> bool:
     if head[:4] in UNIVERSAL:
         return 0 < int.from_bytes(head[4:8], "big") <= _MOST_SLICES
     kind = int.from_bytes(head[12:16], "little")
-    return head.startswith(_MAGIC) and (len(head) < 16 or kind in (_PROGRAM, _DYLIB, _BUNDLE))
+    return head.startswith(MAGIC) and (len(head) < 16 or kind in (_PROGRAM, _DYLIB, _BUNDLE))
 
 
 def slice_entries(file: Region) -> list[tuple[int, ...]]:
@@ -126,7 +126,7 @@ def slices(file: Region) -> Iterator[tuple[range, Image | None]]:
     for extent in [file.part(*entry[2:4]) for entry in slice_entries(file)] or [file.extent]:
         part = Region(file.stream, extent)
         head = part.read(0, 16)
-        yield extent, Image(part) if head.startswith(_MAGIC) and is_loadable(head) else None
+        yield extent, Image(part) if head.startswith(MAGIC) and is_loadable(head) else None
 
 
 def read(stream: IO[bytes]) -> list[Binary]:

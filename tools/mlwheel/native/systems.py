@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import IO, Protocol, cast
 
+from mlwheel.ar import ObjectFile
 from mlwheel.binary import Binary
 from mlwheel.globs import matches
 from mlwheel.linkage import Edit, Linkage
@@ -32,6 +33,8 @@ class Format(Protocol):
 
     def read(self, stream: IO[bytes]) -> list[Binary]: ...
 
+    def read_object(self, content: bytes) -> ObjectFile | None: ...
+
     def apply_edit(self, stream: IO[bytes], edit: Edit, name: str) -> list[Piece]: ...
 
 
@@ -40,6 +43,11 @@ class System:
     name: str
     package: str
     extension_suffix: str
+
+    @staticmethod
+    def from_json(name: str) -> "System":
+        """As the rules name it."""
+        return {"macos": MACOS, "windows": WINDOWS}[name]
 
     @property
     def format(self) -> Format:

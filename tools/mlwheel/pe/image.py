@@ -59,7 +59,7 @@ class Image:
             is_program=not self.headers.FILE_HEADER.IMAGE_FILE_DLL,
             linkage=Linkage(needed=needed),
             optional=frozenset(needed) - {one.name for one in self.imports if not one.is_delayed},
-            entry_points=tuple(self._entry_points()),
+            entry_points=tuple(name for name in self.exports() if name.startswith(ENTRY_POINTS)),
             signature="real" if self.certificates else "",
             has_stale_signature=bool(self.certificates) and not self._is_as_signed(),
             system="Windows",
@@ -80,7 +80,7 @@ class Image:
             limits.DYNAMIC_ENTRIES.check(count := count + 1)
             yield Import(self._text(name), table == _DELAYED_IMPORTS, pointer)
 
-    def _entry_points(self) -> Iterator[str]:
+    def exports(self) -> Iterator[str]:
         if address := self._directory(_EXPORTS)[0]:
             count, _, names = self.file.unpack(
                 "<3I", self.headers.get_offset_from_rva(address + 24)
@@ -88,7 +88,7 @@ class Image:
             limits.EXPORTED_NAMES.check(count)
             if count:
                 table = self.file.unpack(f"<{count}I", self.headers.get_offset_from_rva(names))
-                yield from (n for n in map(self._text, table) if n.startswith(ENTRY_POINTS))
+                yield from map(self._text, table)
 
     def _text(self, address: int) -> str:
         offset = self.headers.get_offset_from_rva(address)
@@ -135,3 +135,8 @@ def read(stream: IO[bytes]) -> list[Binary]:
             with opened(stream) as image:
                 return [image.binary()]
     return []
+
+
+def exports(stream: IO[bytes]) -> list[str]:
+    with opened(stream) as image:
+        return list(image.exports())

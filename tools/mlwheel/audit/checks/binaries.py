@@ -32,6 +32,12 @@ def severity_in(shipped: Shipped, member: str) -> Severity:
     return "error" if member in shipped.essential else "warning"
 
 
+def how_to_ship(subject: Subject) -> str:
+    if subject.options.is_from_ml_wheel:
+        return "List it in the wheel's `deps`, or in `provided` if users bring it"
+    return "Bundle it with `mlwheel repair --bundle`, or declare it with --provided"
+
+
 def _for_other_systems(subject: Subject, system: System, shipped: Shipped) -> Iterator[Finding]:
     other = WINDOWS if system is MACOS else MACOS
     for member, file in subject.wheel.files.items():

@@ -1,10 +1,13 @@
-"""`needed`, `libpython` and `search-path` for macOS."""
+"""`needed`, `libpython`, `undefined` and `search-path` for macOS."""
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
-from mlwheel.audit.checks.binaries import severity_in
-from mlwheel.audit.subject import Finding, Subject
+from mlwheel.audit.checks.binaries import how_to_ship, severity_in
+from mlwheel.audit.names import demangled, listed
+from mlwheel.audit.subject import Finding, Severity, Subject
+from mlwheel.audit.waivers import summed_up
 from mlwheel.linkage import Linkage
 from mlwheel.native import macos, search_path
 from mlwheel.native.systems import Shipped, merged
@@ -37,13 +40,34 @@ def check(subject: Subject, shipped: Shipped) -> Iterator[Finding]:
             tops = {path.partition("/")[0] for path in search.candidates(member, name)} - own
             is_in_sibling = any(top.lower().replace("_", "-") in shipped.required for top in tops)
             message = (
-                f"it needs {name}, which neither macOS nor the wheel has. "
-                "Bundle it with `mlwheel repair --bundle`, or declare it with --provided"
+                f"it needs {name}, which neither macOS nor the wheel has. {how_to_ship(subject)}"
             )
             yield Finding("needed", member, message, name, "warning" if is_in_sibling else severity)
     for member, binaries in shipped.files.items():
         for one in binaries:
             yield from _paths(subject, member, one.linkage)
+        if subject.options.is_from_ml_wheel:
+            yield from _undefined(subject, shipped, member)
+
+
+def _undefined(subject: Subject, shipped: Shipped, member: str) -> Iterator[Finding]:
+    """The rules let the linker leave any symbol open, as it has no option for Python's alone."""
+    # Imported here, so that a Linux wheel does not pay for it.
+    from mlwheel import macho
+
+    with subject.wheel.files[member].spooled() as copy:
+        names = [name for name in macho.unbound(copy) if not name.startswith(("Py", "_Py"))]
+    may_load = subject.options.provided or subject.code.opens()
+    finding = partial(_unbound, member, "warning" if may_load else severity_in(shipped, member))
+    yield from summed_up(names, finding, subject.options.waivers)
+
+
+def _unbound(member: str, severity: Severity, symbols: list[str]) -> Finding:
+    message = (
+        f"it uses {listed(symbols, demangled)}, which no library that it links to defines. "
+        "Add that library to `deps`, or list the symbol in its `exports`"
+    )
+    return Finding("undefined", member, message, demangled(symbols[0]), severity, symbol=symbols[0])
 
 
 def _paths(subject: Subject, member: str, linkage: Linkage) -> Iterator[Finding]:

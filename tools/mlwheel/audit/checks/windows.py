@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mlwheel.audit.checks.binaries import severity_in
+from mlwheel.audit.checks.binaries import how_to_ship, severity_in
 from mlwheel.audit.subject import Finding, Subject
 from mlwheel.native import windows
 from mlwheel.native.dll_folders import DllCode
@@ -32,11 +32,10 @@ def check(subject: Subject, shipped: Shipped) -> Iterator[Finding]:
                 windows.is_always_there(name) or shipped.copies(name) or shipped.provider(name)
             )
             if not (is_found or name in binary.optional):
-                yield _missing(shipped, member, name, code)
+                yield _missing(shipped, member, name, code, how_to_ship(subject))
 
 
-def _missing(shipped: Shipped, member: str, name: str, code: DllCode) -> Finding:
-    fix = "Bundle it with `mlwheel repair --bundle`, or declare it with --provided"
+def _missing(shipped: Shipped, member: str, name: str, code: DllCode, fix: str) -> Finding:
     if windows.is_redistributable(name):
         message = f"it needs {name}, which users have only with Visual C++'s redistributable. {fix}"
         return Finding("needed", member, message, name, "warning")

@@ -1,0 +1,326 @@
+"""The rules build for Windows and macOS, in a copy of examples/consumer with a shared library."""
+
+import json
+import os
+import re
+import shutil
+import time
+from pathlib import Path
+
+import pefile
+import pytest
+
+from tests.support import bazel, runfiles, wheels
+from tests.systems import toolchains
+from tests.systems.making import Tree, assert_signed, imported, load_commands, module, tool
+
+# Written for Linux: nothing says dllexport.
+CONSUMER = {
+    "tally/BUILD.bazel": """
+        load("@rules_ml_wheel//rules:defs.bzl", "ml_shared_library", "ml_wheel_matrix")
+        package(default_visibility = ["//visibility:public"])
+        ml_shared_library(name = "tally", srcs = ["tally.cc"], hdrs = ["tally.h"])
+        ml_wheel_matrix(
+            name = "matrix",
+            wheel = "//:wheel",
+            platforms = ["//toolchains:" + p for p in ("windows", "macos_arm64", "macos_x86_64")],
+            pythons = ["3.11"],
+        )
+    """,
+    "tally/tally.h": """
+        #include <string>
+        namespace tally { size_t counted(size_t n); std::string report(); }
+    """,
+    "tally/tally.cc": """
+        #include "tally.h"
+        #include <stdexcept>
+        static int count;
+        size_t tally::counted(size_t n) { ++count; return n; }
+        std::string tally::report() {
+          if (!count) throw std::runtime_error("none yet");
+          return std::to_string(count) + " primes";
+        }
+    """,
+}
+
+
+def extension(name, declarations, value):
+    """It includes no header, so the toolchain in MSVC's style builds it too."""
+    code = module(name, "value").replace(", value(void);", ";")
+    api = '#define API __attribute__((visibility("default")))'
+    return f'{api}\n{declarations}\nstatic int value() {{ return {value}; }}\nextern "C" {{{code}}}'
+
+
+PLAIN = {
+    "plain/BUILD.bazel": Path(__file__).with_name("plain.BUILD.bazel.tpl").read_text(),
+    "plain/kit/__init__.py": "",
+    "plain/state.cc": "namespace state { int calls; int next() { return ++calls; } }",
+    "plain/unused.cc": "int nowhere(); int unused() { return nowhere(); }",
+    "plain/engine.cc": "namespace state { int next(); } int run() { return state::next(); }",
+    "plain/some.cc": """
+        int secret() { return 10; }
+        namespace shown { int ten() { return secret(); } int number = 1; }
+        extern "C" int by_name() { return 100; }
+    """,
+    "plain/one.cc": extension(
+        "_one",
+        'namespace state { int next(); } namespace shown { int ten(); } extern "C" int by_name();',
+        "state::next() + shown::ten() + by_name()",
+    ),
+    "plain/two.cc": extension("_two", "int run();", "run()"),
+    "plain/alone.cc": extension("alone", "int run();", "run()"),
+    "plain/reads.cc": extension("reads", "namespace state { extern int calls; }", "state::calls"),
+    "plain/loose.cc": extension("loose", "int missing();", "missing()"),
+    "plain/unmarked.cc": 'extern "C" void *PyInit_unmarked() { return 0; }',
+    "plain/kernel.cu": "",
+    "plain/ordinary.cc": extension("_ordinary", 'extern "C" int answer(), own();', "answer() + own()"),
+    "plain/own.c": "#ifdef _WIN32\n__declspec(dllexport)\n#endif\nint own(void) { return 100; }",
+    "plain/tool.c": "int own(void); int main(void) { return own(); }",
+}
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new, 1))
+
+
+def prebuilt(folder):
+    (tree := Tree(folder)).folder.mkdir(exist_ok=True)
+    tree.dll("../vendor/answer.dll")
+    (folder / "answer.def").write_text("LIBRARY answer.dll\nEXPORTS\nanswer")
+    tool("llvm-dlltool", "-mi386:x86-64", "-d", folder / "answer.def", "-l", folder / "vendor/answer.lib")
+    tree.dylib("../vendor/libanswer.dylib", own="/opt/vendor/lib/libanswer.3.dylib")
+
+
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("cross")
+    checkout = bazel.copy_checkout(scratch / "checkout")
+    folder = shutil.copytree(checkout / "examples/consumer", scratch / "mathkit")
+    toolchains.write(folder, scratch / "toolchains")
+    cuda = (
+        'use_extension("@rules_ml_wheel//rules:extensions.bzl", "cuda").release(version = "13.0")'
+    )
+    edit(folder / "MODULE.bazel", '"../..",\n)', f'"{checkout}")\n{toolchains.MODULE}{cuda}')
+    edit(folder / "BUILD.bazel", '["@pybind11"]', '["@pybind11", "//tally"]')
+    edit(folder / "BUILD.bazel", '"wheel",', '"wheel", visibility = ["//tally:__pkg__"],')
+    source = folder / "mathkit/primes.cc"
+    edit(source, "<vector>", '<vector>\n#include "tally/tally.h"')
+    edit(source, "append(n)", "append(tally::counted(n))")
+    edit(source, "module.def(", 'module.def("report", &tally::report);\nmodule.def(')
+    prebuilt(folder / "plain")
+    with bazel.workspace(folder, checkout, wheels=runfiles.files("pybind11")) as started:
+        started.write(CONSUMER | PLAIN | {".bazelrc": "build --macos_minimum_os=13.3"})
+        yield started
+
+
+def outputs(workspace, target, folder, *flags):
+    """Copies of the wheels, by their tags. The audit must have found nothing in them."""
+    printed = workspace.bazel("build", target, "--output_groups=+audit", *flags).stderr
+    built = [workspace.folder / name for name in re.findall(r"^  (bazel-bin/.*)", printed, re.M)]
+    reports = [json.loads(path.read_text()) for path in built if path.suffix == ".json"]
+    folder.mkdir(parents=True, exist_ok=True)
+    copies = [shutil.copyfile(path, folder / path.name) for path in built if path.suffix == ".whl"]
+    assert [report["findings"] for report in reports] == [[] for _ in copies]
+    return {path.stem.split("-", 2)[2]: path for path in copies}
+
+
+def plain(workspace, name, platform, folder):
+    flags = f"--platforms=//toolchains:{platform}", "--macos_minimum_os=12.0"
+    (wheel,) = outputs(workspace, f"//plain:{name}_wheel", folder, *flags).values()
+    wheels.validate(wheel)
+    return wheel
+
+
+@pytest.fixture(scope="module")
+def matrix(workspace, tmp_path_factory):
+    flag = "--macos_minimum_os=12.0"
+    built = outputs(workspace, "//tally:matrix", tmp_path_factory.mktemp("matrix"), flag)
+    # The GitHub workflow installs these on the real systems.
+    for wheel in built.values():
+        shutil.copy(wheel, os.environ["TEST_UNDECLARED_OUTPUTS_DIR"])
+    return built
+
+
+def exported(path):
+    if path.suffix in (".dll", ".pyd"):
+        return re.findall(r"Name: (\S+)", tool("llvm-readobj", "--coff-exports", path))
+    return re.findall(r"0x\w+ +_(\S+)", tool("llvm-objdump", "--macho", "--exports-trie", path))
+
+
+def test_the_matrix_derives_each_system_s_tag(matrix):
+    platforms = ["macosx_12_0_arm64", "macosx_12_0_x86_64", "win_amd64"]
+    assert sorted(matrix) == [f"cp311-cp311-{platform}" for platform in platforms]
+    for wheel in matrix.values():
+        wheels.validate(wheel)
+
+
+def test_the_wheel_for_windows(matrix, tmp_path):
+    wheel = matrix["cp311-cp311-win_amd64"]
+    names = ["__init__.py", "_primes.pyd", "libtally.dll"]
+    assert sorted(wheels.package_files(wheel)) == [f"mathkit/{name}" for name in names]
+    package = wheels.unpack(wheel, tmp_path) / "mathkit"
+    assert {"libtally.dll", "python311.dll"} <= set(imported(package / "_primes.pyd"))
+    assert exported(package / "_primes.pyd") == ["PyInit__primes"]
+    assert "_ZN5tally7countedEy" in exported(package / "libtally.dll")
+    for name in names[1:]:
+        header = pefile.PE(package / name, fast_load=True).FILE_HEADER
+        assert (header.NumberOfSymbols, header.TimeDateStamp) == (0, 0)
+
+
+@pytest.mark.parametrize("cpu", ["arm64", "x86_64"])
+def test_the_wheel_for_macos(matrix, tmp_path, cpu):
+    wheel = matrix[f"cp311-cp311-macosx_12_0_{cpu}"]
+    names = ["mathkit.libs/libtally.dylib", "mathkit/__init__.py", "mathkit/_primes.so"]
+    assert sorted(wheels.package_files(wheel)) == names
+    library, _, own = (wheels.unpack(wheel, tmp_path / "site") / name for name in names)
+    system = ["/usr/lib/libSystem.B.dylib", "/usr/lib/libc++.1.dylib"]
+    commands = load_commands(own)
+    assert sorted(commands["LC_LOAD_DYLIB"]) == [*system, f"@loader_path/../{names[0]}"]
+    assert (commands["LC_RPATH"], commands["LC_ID_DYLIB"]) == ([], ["@rpath/_primes.so"])
+    assert load_commands(library)["LC_ID_DYLIB"] == ["@rpath/libtally.dylib"]
+    assert exported(own) == ["PyInit__primes"]
+    symbols = tool("llvm-nm", "-m", own)
+    assert "__ZN5tally7countedEm (from libtally)" in symbols
+    assert "non-external" not in symbols
+    loose = re.findall(r"(\S+) \(dynamically looked up\)", symbols)
+    assert {name.lstrip("_")[:2] for name in loose} == {"Py"}
+    for path in (library, own):
+        assert assert_signed(path, tmp_path) == ([cpu] if cpu == "arm64" else [])
+        assert "minos 12.0" in tool("llvm-objdump", "--macho", "--private-headers", path)
+
+
+@pytest.mark.parametrize(
+    ("platform", "every", "some"),
+    [
+        ("windows", "kit.libs/liball-1.dll", "kit.libs/libsome.dll"),
+        ("msvc", "kit.libs/liball-1.dll", "kit.libs/libsome.dll"),
+        ("macos_arm64", "kit.libs/liball.1.dylib", "kit.libs/libsome.dylib"),
+    ],
+)
+def test_exports_mean_what_they_do_for_linux(workspace, tmp_path, platform, every, some):
+    site = wheels.unpack(plain(workspace, "kit", platform, tmp_path), tmp_path / "site")
+
+    def names(library):
+        demangler = "llvm-undname" if platform == "msvc" else "llvm-cxxfilt"
+        text = tool(demangler, *exported(site / library), check=False)
+        return set(re.findall(r"(?:^| )([a-z]+::[a-z]+|by_name|run|secret|unused)\b", text, re.M))
+
+    assert names(every) == {"run", "state::calls", "state::next"}
+    assert names(some) == {"by_name", "shown::number", "shown::ten"}
+
+
+@pytest.mark.parametrize("platform", ["windows", "msvc"])
+def test_a_link_for_windows_does_not_read_the_clock(workspace, tmp_path, platform):
+    first = plain(workspace, "alone", platform, tmp_path / "first")
+    assert sorted(wheels.package_files(first)) == ["alone.pyd", "liball-1.dll"]
+    workspace.bazel("clean")
+    time.sleep(1)
+    assert plain(workspace, "alone", platform, tmp_path).read_bytes() == first.read_bytes()
+
+
+def test_without_stripping_a_mach_o_file_keeps_its_symbols(workspace, tmp_path):
+    site = wheels.unpack(plain(workspace, "unstripped", "macos_arm64", tmp_path), tmp_path / "site")
+    assert "definition" in tool("llvm-nm", site / "alone.so")
+    assert assert_signed(site / "alone.so", tmp_path) == ["arm64"]
+
+
+def test_the_python_dll_goes_with_the_tag(workspace, tmp_path):
+    dlls = {
+        tag: [name for name in imported(site / "alone.pyd") if name.startswith("python")]
+        for tag, wheel in outputs(workspace, "//plain:pythons", tmp_path).items()
+        for site in [wheels.unpack(wheel, tmp_path / tag)]
+    }
+    assert dlls == {
+        "cp311-abi3-win_amd64": ["python3.dll"],
+        "cp314-cp314t-win_amd64": ["python314t.dll"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("target", "platform", "flags", "tag"),
+    [
+        ("alone", "macos_arm64", [], "cp311-cp311-macosx_13_0_arm64"),
+        ("alone", "macos_arm64", ["--macos_minimum_os=10.14"], "cp311-cp311-macosx_11_0_arm64"),
+        ("alone", "macos_x86_64", ["--macos_minimum_os=10.14"], "cp311-cp311-macosx_10_14_x86_64"),
+        ("pure", "msvc", [], "py3-none-any"),
+    ],
+)
+def test_tags(workspace, target, platform, flags, tag):
+    wheel = workspace.build(
+        f"//plain:{target}_wheel", f"--platforms=//toolchains:{platform}", *flags
+    )
+    assert wheel.name == f"{target}-1-{tag}.whl"
+
+
+@pytest.mark.parametrize("platform", ["windows", "msvc"])
+def test_a_second_copy_of_a_dll_s_variable_is_refused(workspace, platform):
+    flag = f"--platforms=//toolchains:{platform}"
+    message = (
+        "there would be two of state::calls, from //plain:state: one here, and one in liball-1"
+    )
+    assert message in workspace.error("//plain:reads", flag)
+    assert workspace.build("//plain:may_read", flag).name == "reads_.pyd"
+
+
+@pytest.mark.parametrize(
+    ("target", "platform", "message"),
+    [
+        ("loose_wheel", "macos_arm64", "it uses missing(), which no library that it links to"),
+        ("unmarked_wheel", "macos_arm64", "PyInit_unmarked"),
+        ("misspelt", "macos_arm64", "libmisspelt.dylib is to export bye_name, which its code"),
+        ("misspelt", "msvc", "libmisspelt.dll is to export bye_name, which its code"),
+        ("bitcode", "windows", "it is compiled for link-time optimisation"),
+    ],
+)
+def test_what_would_not_load_fails_the_build(workspace, target, platform, message):
+    assert message in workspace.error(f"//plain:{target}", f"--platforms=//toolchains:{platform}")
+
+
+@pytest.mark.parametrize(("platform", "system"), [("msvc", "Windows"), ("macos_arm64", "macOS")])
+@pytest.mark.parametrize(
+    ("target", "message"),
+    [
+        ("gpu", "CUDA is supported only for Linux"),
+        ("ops", "torch has native code, and such a package can be pinned only for Linux"),
+        ("variants", "build only for Linux so far, and the target is {}"),
+        ("bundled_wheel", "`bundle` does not work for {} so far"),
+        ("mistagged_wheel", "the wheel's native code is for {}"),
+    ],
+)
+def test_what_is_only_for_linux_fails_in_analysis(workspace, target, message, platform, system):
+    flags = f"--platforms=//toolchains:{platform}", "--nobuild"
+    assert message.format(system) in workspace.error(f"//plain:{target}", *flags)
+
+
+@pytest.fixture(scope="module")
+def wine(tmp_path_factory):
+    # Imported here, since only the target that runs these tests has Windows' Python.
+    from tests.systems.wine import started
+
+    with started(tmp_path_factory.mktemp("wine")) as running:
+        yield running
+
+
+def test_under_wine_the_example_computes_and_catches(wine, matrix, tmp_path):
+    code = """
+import mathkit
+try:
+    mathkit._primes.report()
+except RuntimeError as error:
+    print(error, mathkit.primes_below(10), mathkit._primes.report())
+"""
+    site = wine.install(tmp_path / "site", matrix["cp311-cp311-win_amd64"])
+    assert wine.python("-c", code, site=site).stdout.strip() == "none yet [2, 3, 5, 7] 4 primes"
+
+
+@pytest.mark.parametrize("platform", ["windows", "msvc"])
+def test_under_wine_two_extensions_share_one_library(wine, workspace, tmp_path, platform):
+    built = [plain(workspace, name, platform, tmp_path) for name in ("kit", "alone")]
+    site = wine.install(tmp_path / "site", *built)
+    code = "from kit import _one; from kit.sub import _two; print(_one.value, _two.value)"
+    assert wine.python("-c", code, site=site).stdout.split() == ["111", "2"]
+    assert wine.python("-c", "import alone; print(alone.value)", site=site).stdout.strip() == "1"
+
+    (site / "kit/__init__.py").write_text("")
+    assert "DLL load failed" in wine.python("-c", code, site=site, check=False).stderr

@@ -1,0 +1,55 @@
+"""Targets whose sources include no header. cross_test.py has those."""
+
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_import", "cc_library", "cc_shared_library")
+load("@rules_ml_wheel//rules:defs.bzl", "ml_abi_extension", "ml_extension", "ml_shared_library", "ml_wheel", "ml_wheel_matrix", "torch_extension")
+
+cc_library(name = "state", srcs = ["state.cc", "unused.cc"])
+cc_library(name = "engine", srcs = ["engine.cc"], deps = [":state"])
+ml_shared_library(name = "all", soname = "liball.so.1", deps = [":engine"])
+ml_shared_library(name = "some", srcs = ["some.cc"], exports = ["shown::*", "by_name"])
+ml_extension(name = "kit/_one", srcs = ["one.cc"], deps = [":all", ":some", ":state"])
+ml_extension(name = "kit/sub/_two", srcs = ["two.cc"], deps = [":all"])
+ml_extension(name = "alone", srcs = ["alone.cc"], deps = [":all"])
+ml_extension(name = "reads", srcs = ["reads.cc"], deps = [":all", ":state"])
+ml_extension(
+    name = "may_read",
+    srcs = ["reads.cc"],
+    module_name = "reads_",
+    copts = ["-DPyInit_reads=PyInit_reads_"],
+    private_copies = [":state"],
+    deps = [":all", ":state"],
+)
+ml_extension(name = "loose", srcs = ["loose.cc"])
+ml_extension(name = "unmarked", srcs = ["unmarked.cc"])
+ml_extension(name = "gpu", srcs = ["kernel.cu"])
+ml_abi_extension(name = "variants", srcs = ["loose.cc"], abis = ["1.0"], framework = "x")
+torch_extension(name = "ops", srcs = ["loose.cc"])
+ml_shared_library(name = "misspelt", srcs = ["some.cc"], exports = ["bye_name"])
+ml_shared_library(name = "bitcode", srcs = ["some.cc"], copts = ["-flto"])
+ml_wheel(name = "kit_wheel", distribution = "kit", version = "1", strip_path_prefixes = ["plain"], deps = ["kit/__init__.py", "kit/_one", "kit/sub/_two"])
+ml_wheel(name = "alone_wheel", distribution = "alone", version = "1", strip_path_prefixes = ["plain"], deps = [":alone"])
+ml_wheel(name = "unstripped_wheel", distribution = "unstripped", version = "1", strip_path_prefixes = ["plain"], deps = [":alone"], strip = False, compress = False)
+ml_wheel(name = "bundled_wheel", distribution = "bundled", version = "1", strip_path_prefixes = ["plain"], deps = [":alone"], bundle = True)
+ml_wheel(name = "mistagged_wheel", distribution = "mistagged", version = "1", strip_path_prefixes = ["plain"], deps = [":alone"], platform = "manylinux_2_28_x86_64")
+ml_wheel(name = "pure_wheel", distribution = "pure", version = "1", strip_path_prefixes = ["plain"], deps = ["kit/__init__.py"])
+ml_wheel(name = "loose_wheel", distribution = "loose", version = "1", strip_path_prefixes = ["plain"], deps = [":loose"])
+ml_wheel(name = "unmarked_wheel", distribution = "unmarked", version = "1", strip_path_prefixes = ["plain"], deps = [":unmarked"])
+ml_wheel_matrix(
+    name = "pythons",
+    wheel = ":alone_wheel",
+    platforms = ["//toolchains:windows"],
+    pythons = ["3.11-abi3", "3.14t"],
+)
+
+# What a project has that knows nothing of our C++ rules.
+cc_import(
+    name = "answer",
+    interface_library = select({"@platforms//os:windows": "vendor/answer.lib", "//conditions:default": None}),
+    shared_library = select({"@platforms//os:windows": "vendor/answer.dll", "//conditions:default": "vendor/libanswer.dylib"}),
+)
+cc_library(name = "own_code", srcs = ["own.c"])
+cc_shared_library(name = "own", deps = [":own_code"])
+cc_binary(name = "kit/bin/tool", srcs = ["tool.c"], dynamic_deps = [":own"])
+ml_extension(name = "kit/_ordinary", srcs = ["ordinary.cc"], deps = [":answer"], dynamic_deps = [":own"], data = [":some"])
+ml_wheel(name = "ordinary_wheel", distribution = "ordinary", version = "1", strip_path_prefixes = ["plain"], deps = ["kit/__init__.py", "kit/_ordinary"])
+ml_wheel(name = "program_wheel", distribution = "program", version = "1", strip_path_prefixes = ["plain"], deps = ["kit/__init__.py", "kit/bin/tool"])
