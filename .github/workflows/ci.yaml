@@ -22,6 +22,11 @@ jobs:
         run: |
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
           .ci/run
+          python -m zipfile -e bazel-testlogs/tests/systems/cross_test/test.outputs/outputs.zip cross-built
+      - uses: actions/upload-artifact@v4
+        with:
+          name: cross-built
+          path: cross-built/*.whl
 
   # With Bazelisk and the central registry, as users build.
   examples:
@@ -58,6 +63,25 @@ jobs:
           python-version: "3.12"
       - run: python -m pip install .
       - run: python .ci/native.py
+
+  # The real loaders, on what the rules have cross-built.
+  cross-built:
+    needs: test
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 15
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [macos-15, windows-2025]
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          name: cross-built
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: python -m pip install --no-index --find-links . mathkit
+      - run: python -c "import mathkit; assert mathkit.primes_below(10) == [2, 3, 5, 7]"
 
   release:
     if: startsWith(github.ref, 'refs/tags/v')

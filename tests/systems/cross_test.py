@@ -70,12 +70,17 @@ PLAIN = {
     "plain/two.cc": extension("_two", "int run();", "run()"),
     "plain/alone.cc": extension("alone", "int run();", "run()"),
     "plain/reads.cc": extension("reads", "namespace state { extern int calls; }", "state::calls"),
+    "plain/local.cc": "__thread int depth; int enter() { return ++depth; }",
+    "plain/reads_local.cc": extension("reads_local", "extern __thread int depth;", "depth"),
+    "plain/listed.def": "EXPORTS\nby_name",
     "plain/loose.cc": extension("loose", "int missing();", "missing()"),
     "plain/unmarked.cc": 'extern "C" void *PyInit_unmarked() { return 0; }',
     "plain/kernel.cu": "",
-    "plain/ordinary.cc": extension("_ordinary", 'extern "C" int answer(), own();', "answer() + own()"),
+    "plain/ordinary.cc": extension(
+        "_ordinary", 'extern "C" int answer(), own();', "answer() + own()"
+    ),
     "plain/own.c": "#ifdef _WIN32\n__declspec(dllexport)\n#endif\nint own(void) { return 100; }",
-    "plain/tool.c": "int own(void); int main(void) { return own(); }",
+    "plain/tool.c": "int by_name(void); int main(void) { return by_name(); }",
 }
 
 
@@ -88,8 +93,21 @@ def prebuilt(folder):
     (tree := Tree(folder)).folder.mkdir(exist_ok=True)
     tree.dll("../vendor/answer.dll")
     (folder / "answer.def").write_text("LIBRARY answer.dll\nEXPORTS\nanswer")
-    tool("llvm-dlltool", "-mi386:x86-64", "-d", folder / "answer.def", "-l", folder / "vendor/answer.lib")
+    tool(
+        "llvm-dlltool",
+        "-mi386:x86-64",
+        "-d",
+        folder / "answer.def",
+        "-l",
+        folder / "vendor/answer.lib",
+    )
     tree.dylib("../vendor/libanswer.dylib", own="/opt/vendor/lib/libanswer.3.dylib")
+    cpus = ["x86_64", "arm64"]
+    objects = [
+        tree.compiled(f"int only_{cpu}, other;", f"{cpu}-apple-macos11").rename(folder / f"{cpu}.o")
+        for cpu in cpus
+    ]
+    tool("llvm-libtool-darwin", "-static", "-o", folder / "vendor/libuniversal.a", *objects)
 
 
 @pytest.fixture(scope="module")
@@ -115,13 +133,17 @@ def workspace(tmp_path_factory):
 
 
 def outputs(workspace, target, folder, *flags):
-    """Copies of the wheels, by their tags. The audit must have found nothing in them."""
+    """Copies of the wheels, by their tags. The audit may warn only of a DLL outside any folder."""
     printed = workspace.bazel("build", target, "--output_groups=+audit", *flags).stderr
     built = [workspace.folder / name for name in re.findall(r"^  (bazel-bin/.*)", printed, re.M)]
     reports = [json.loads(path.read_text()) for path in built if path.suffix == ".json"]
     folder.mkdir(parents=True, exist_ok=True)
     copies = [shutil.copyfile(path, folder / path.name) for path in built if path.suffix == ".whl"]
-    assert [report["findings"] for report in reports] == [[] for _ in copies]
+    for report, wheel in zip(reports, copies, strict=True):
+        exposed = [name for name in wheels.names(wheel) if re.fullmatch(r"[^/]*\.dll", name)]
+        assert [(one["check"], one["file"]) for one in report["findings"]] == [
+            ("archive", name) for name in exposed
+        ]
     return {path.stem.split("-", 2)[2]: path for path in copies}
 
 
@@ -210,6 +232,25 @@ def test_exports_mean_what_they_do_for_linux(workspace, tmp_path, platform, ever
     assert names(some) == {"by_name", "shown::number", "shown::ten"}
 
 
+@pytest.mark.parametrize(
+    ("target", "platform", "names"),
+    [
+        ("listed", "windows", ["by_name"]),
+        ("listed", "msvc", ["by_name"]),
+        ("wrapper", "macos_arm64", ["only_arm64"]),
+        ("wrapper", "macos_x86_64", ["only_x86_64"]),
+    ],
+)
+def test_exports_by_a_def_file_or_of_a_universal_archive(workspace, target, platform, names):
+    flag = f"--platforms=//toolchains:{platform}"
+    assert exported(workspace.build(f"//plain:{target}", flag)) == names
+
+
+def test_a_debug_build_names_its_pdb_file_without_a_path(workspace):
+    dll = workspace.build("//plain:some", "--platforms=//toolchains:msvc", "-c", "dbg")
+    assert "PDBFileName: libsome.pdb" in tool("llvm-readobj", "--coff-debug-directory", dll)
+
+
 @pytest.mark.parametrize("platform", ["windows", "msvc"])
 def test_a_link_for_windows_does_not_read_the_clock(workspace, tmp_path, platform):
     first = plain(workspace, "alone", platform, tmp_path / "first")
@@ -217,6 +258,25 @@ def test_a_link_for_windows_does_not_read_the_clock(workspace, tmp_path, platfor
     workspace.bazel("clean")
     time.sleep(1)
     assert plain(workspace, "alone", platform, tmp_path).read_bytes() == first.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "platform", "files"),
+    [
+        ("ordinary", "msvc", "kit/_ordinary.pyd kit/answer.dll kit/own.dll libsome.dll"),
+        (
+            "ordinary",
+            "macos_arm64",
+            "kit/_ordinary.so libsome.dylib "
+            "ordinary.libs/libanswer.3.dylib ordinary.libs/libown.dylib",
+        ),
+        ("program", "windows", "kit/bin/libsome.dll kit/bin/tool.exe"),
+        ("program", "macos_arm64", "kit/bin/tool program.libs/libsome.dylib"),
+    ],
+)
+def test_linked_libraries_move_and_listed_ones_stay(workspace, tmp_path, name, platform, files):
+    wheel = plain(workspace, name, platform, tmp_path)
+    assert set(wheels.package_files(wheel)) == {"kit/__init__.py", *files.split()}
 
 
 def test_without_stripping_a_mach_o_file_keeps_its_symbols(workspace, tmp_path):
@@ -270,6 +330,7 @@ def test_a_second_copy_of_a_dll_s_variable_is_refused(workspace, platform):
         ("unmarked_wheel", "macos_arm64", "PyInit_unmarked"),
         ("misspelt", "macos_arm64", "libmisspelt.dylib is to export bye_name, which its code"),
         ("misspelt", "msvc", "libmisspelt.dll is to export bye_name, which its code"),
+        ("reads_local", "windows", "there would be two of depth, from //plain:local"),
         ("bitcode", "windows", "it is compiled for link-time optimisation"),
     ],
 )
@@ -324,3 +385,13 @@ def test_under_wine_two_extensions_share_one_library(wine, workspace, tmp_path, 
 
     (site / "kit/__init__.py").write_text("")
     assert "DLL load failed" in wine.python("-c", code, site=site, check=False).stderr
+
+
+def test_under_wine_the_files_of_bazel_s_own_rules_run(wine, workspace, tmp_path):
+    site = wine.install(tmp_path / "one", plain(workspace, "ordinary", "msvc", tmp_path))
+    code = "from kit._ordinary import value; print(value)"
+    assert wine.python("-c", code, site=site).stdout.strip() == "142"
+
+    site = wine.install(tmp_path / "other", plain(workspace, "program", "windows", tmp_path))
+    code = "import kit, subprocess; print(subprocess.call(kit.__path__[0] + '/bin/tool.exe'))"
+    assert wine.python("-c", code, site=site).stdout.strip() == "100"

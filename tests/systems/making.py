@@ -41,7 +41,7 @@ class Tree(auditing.Tree):
         (path := (self.root / name).resolve()).parent.mkdir(parents=True, exist_ok=True)
         return path
 
-    def _compiled(self, source, target, api):
+    def compiled(self, source, target, api=""):
         output = self.folder / "object.o"
         options = [
             "-target",
@@ -65,7 +65,7 @@ class Tree(auditing.Tree):
             definition.write_text("\n".join([f'LIBRARY "{dll}"', "EXPORTS", *symbols.split()]))
             libraries.append(definition.with_suffix(".lib"))
             tool("llvm-dlltool", "-m", machine, "-d", definition, "-l", libraries[-1])
-        code = self._compiled(source, f"{cpu}-pc-windows-msvc", "__declspec(dllexport)")
+        code = self.compiled(source, f"{cpu}-pc-windows-msvc", "__declspec(dllexport)")
         fixed = ["/dll", "/noentry", "/nodefaultlib", "/noimplib", "/brepro"]
         tool("lld-link", *fixed, *flags, f"/out:{self._path(name)}", code, *libraries)
         return self._path(name)
@@ -86,7 +86,7 @@ class Tree(auditing.Tree):
         for cpu in cpus:
             parts.append(self.folder / cpu / Path(name).name)
             parts[-1].parent.mkdir(exist_ok=True)
-            code = self._compiled(source, f"{cpu}-apple-macos{oldest}", "")
+            code = self.compiled(source, f"{cpu}-apple-macos{oldest}")
             version = ["-platform_version", "macos", oldest, "14.0", "-undefined", "dynamic_lookup"]
             tool("ld64.lld", "-arch", cpu, *version, code, *flags, "-o", parts[-1])
         if parts[1:]:

@@ -19,6 +19,12 @@ ml_extension(
     private_copies = [":state"],
     deps = [":all", ":state"],
 )
+ml_extension(name = "reads_local", srcs = ["reads_local.cc"], copts = ["-fno-emulated-tls"], deps = [":local", ":nesting"])
+ml_shared_library(name = "nesting", deps = [":local"])
+cc_library(name = "local", srcs = ["local.cc"], copts = ["-fno-emulated-tls"])
+ml_shared_library(name = "listed", srcs = ["some.cc"], win_def_file = "listed.def")
+cc_import(name = "universal", static_library = "vendor/libuniversal.a")
+ml_shared_library(name = "wrapper", exports = ["only_*"], deps = [":universal"])
 ml_extension(name = "loose", srcs = ["loose.cc"])
 ml_extension(name = "unmarked", srcs = ["unmarked.cc"])
 ml_extension(name = "gpu", srcs = ["kernel.cu"])
@@ -49,7 +55,7 @@ cc_import(
 )
 cc_library(name = "own_code", srcs = ["own.c"])
 cc_shared_library(name = "own", deps = [":own_code"])
-cc_binary(name = "kit/bin/tool", srcs = ["tool.c"], dynamic_deps = [":own"])
+cc_binary(name = "kit/bin/tool", srcs = ["tool.c"], deps = [":some"])
 ml_extension(name = "kit/_ordinary", srcs = ["ordinary.cc"], deps = [":answer"], dynamic_deps = [":own"], data = [":some"])
 ml_wheel(name = "ordinary_wheel", distribution = "ordinary", version = "1", strip_path_prefixes = ["plain"], deps = ["kit/__init__.py", "kit/_ordinary"])
 ml_wheel(name = "program_wheel", distribution = "program", version = "1", strip_path_prefixes = ["plain"], deps = ["kit/__init__.py", "kit/bin/tool"])

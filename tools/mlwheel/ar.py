@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_MAGIC = b"!<arch>\n"
+MAGIC = b"!<arch>\n"
 _HEADER = struct.Struct("16s32x10s2x")
 # In BSD's form, a long name stands before the member's content.
 _LONG_NAME = b"#1/"
@@ -14,6 +14,8 @@ _LONG_NAME = b"#1/"
 class Definition(NamedTuple):
     is_data: bool
     can_be_exported: bool
+    is_inline: bool = False
+    """Every object file that uses it defines it, and the linker keeps one."""
 
 
 class ObjectFile(NamedTuple):
@@ -25,7 +27,7 @@ class ObjectFile(NamedTuple):
 
 def members(content: bytes | mmap.mmap) -> Iterator[range]:
     """Nothing for a file that is not an archive."""
-    at = len(_MAGIC) if content[: len(_MAGIC)] == _MAGIC else len(content)
+    at = len(MAGIC) if content[: len(MAGIC)] == MAGIC else len(content)
     while (start := at + _HEADER.size) <= len(content):
         name, size = _HEADER.unpack_from(content, at)
         at = start + int(size)

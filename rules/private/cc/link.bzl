@@ -13,13 +13,13 @@ load("//rules/private/tool:actions.bzl", "run_action")
 load(":exports.bzl", "export_patterns")
 load(":graph.bzl", "CcGraphInfo", "cc_graph", "check_one_configuration", "direct_owners")
 load(":libraries.bzl", "archive_of", "configure", "is_enabled", "link_flags", "static_library", "with_libraries")
-load(":linkers.bzl", "has_own_export_list", "linker_options")
+load(":linkers.bzl", "LINKER_ATTRS", "has_own_export_list", "linker_options")
 load(":sharing.bzl", "SHARING_ATTRS", "archives_in", "check_copies", "check_dll_copies", "find_holders")
 load(":transitions.bzl", "default_visibility")
 
 visibility("//rules/...")
 
-LINK_ATTRS = SHARING_ATTRS | SYSTEM_ATTRS | {
+LINK_ATTRS = LINKER_ATTRS | SHARING_ATTRS | SYSTEM_ATTRS | {
     "dynamic_deps": attr.label_list(
         doc = "`cc_shared_library` targets to link to, as for `cc_binary`.",
         aspects = [cc_graph],
@@ -74,7 +74,7 @@ def link(ctx, *, library, file_name, soname, exports, hidden_library = None, ent
     cc = configure(ctx, without = ["set_install_name"] if system == MACOS else [])
     patterns = export_patterns([entry_point] + exports if entry_point else exports)
     plain_inputs = _linker_inputs(library)
-    has_own_list = has_own_export_list(system, ctx.fragments.cpp.linkopts + [flag for item in plain_inputs for flag in item.user_link_flags])
+    has_own_list = has_own_export_list(ctx, system, ctx.fragments.cpp.linkopts + [flag for item in plain_inputs for flag in item.user_link_flags])
 
     # A list cannot export what was compiled hidden.
     is_hidden = hidden_library and not has_own_list

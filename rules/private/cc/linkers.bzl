@@ -1,24 +1,29 @@
 """What to tell each system's linker: the file's own name, its entry point and its exports."""
 
 load("//rules/private:macros.bzl", "helper_name")
-load("//rules/private:systems.bzl", "MACOS", "WINDOWS")
+load("//rules/private:systems.bzl", "MACOS", "WINDOWS", "has_constraint")
 load("//rules/private/tool:actions.bzl", "run_action")
 load(":exports.bzl", "version_script")
-load(":libraries.bzl", "archives_request", "is_enabled", "is_msvc_style")
+load(":libraries.bzl", "archives_request", "is_enabled", "is_msvc_style", "link_flags")
 
 visibility("private")
 
-def has_own_export_list(system, flags):
+LINKER_ATTRS = {
+    "win_def_file": attr.label(doc = "For Windows, a .def file that takes the place of `exports`.", allow_single_file = [".def"]),
+    "_aarch64": attr.label(default = "@platforms//cpu:aarch64"),
+}
+
+def has_own_export_list(ctx, system, flags):
     """Whether the user has given the linker one. It would refuse a second, or ignore the first."""
     if system == WINDOWS:
-        return any([flag.lower().startswith(("/def:", "-def:")) or flag.lower().endswith(".def") for flag in flags])
+        return bool(ctx.files.win_def_file) or any([flag.lower().startswith(("/def:", "-def:")) or flag.lower().endswith(".def") for flag in flags])
     return any([("exported_symbol" if system == MACOS else "-version-script") in flag for flag in flags])
 
 def linker_options(ctx, cc, system, *, soname, entry_point, patterns, linker_inputs):
     """Chooses the flags, and declares the files that they name.
 
     Args:
-      ctx: The context of a rule with `TOOL_ATTRS`.
+      ctx: The context of a rule with `LINKER_ATTRS` and `TOOL_ATTRS`.
       cc: The result of `configure`.
       system: The result of `other_system`.
       soname: The name by which other files are to need this one.
@@ -42,7 +47,7 @@ def _for_elf(ctx, _cc, job):
     if job.entry_point:
         # It may be in a dependency's archive, where nothing else refers to it.
         flags.append("-Wl,--undefined=" + job.entry_point)
-    if job.patterns:
+    if job.patterns != None:
         scripts.append(ctx.actions.declare_file(ctx.label.name + ".lds"))
         ctx.actions.write(scripts[0], version_script(job.patterns))
         flags += ["-Wl,--version-script=" + scripts[0].path, "-Wl,--no-undefined-version"]
@@ -61,21 +66,31 @@ def _for_macos(ctx, _cc, job):
     ]
     if job.entry_point:
         flags.append("-Wl,-u,_" + job.entry_point)
-    if not job.patterns or "*" in job.patterns:
+    if job.patterns == None or "*" in job.patterns:
         return _options(ctx, flags, [])
     listing = _export_list(ctx, job, "exports.txt", "_%s\n" % job.entry_point)
     return _options(ctx, flags + ["-Wl,-exported_symbols_list," + listing.path], [listing])
 
 def _for_windows(ctx, cc, job):
-    inputs = [_export_list(ctx, job, "exports.def", "EXPORTS\n%s\n" % job.entry_point)] if job.patterns else []
+    inputs = ctx.files.win_def_file
+    if job.patterns != None:
+        inputs = [_export_list(ctx, job, "exports.def", "EXPORTS\n%s\n" % job.entry_point)]
 
     # Both styles of linker write the time, unless they are told not to.
     if is_msvc_style(cc):
         flags = ["/Brepro"] + ["/DEF:" + file.path for file in inputs]
+        if any([flag.upper().startswith("/DEBUG") for flag in link_flags(cc, ctx.fragments.cpp.linkopts)]):
+            # Or it records the sandbox's path.
+            flags.append("/PDBALTPATH:%_PDB%")
+    elif cc.toolchain.target_gnu_system_name.endswith("-msvc"):
+        fail("The C++ toolchain targets %s, and its `compiler` is %r. For that target, use one whose `compiler` is clang-cl or msvc-cl." % (
+            cc.toolchain.target_gnu_system_name,
+            cc.toolchain.compiler,
+        ))
     else:
-        flags = ["-Wl,--no-insert-timestamp"] + [file.path for file in inputs]
-        if job.entry_point:
-            flags.append("-Wl,--undefined=" + job.entry_point)
+        # zig writes no time, and refuses the flag.
+        flags = [] if "zig" in cc.toolchain.compiler_executable else ["-Wl,--no-insert-timestamp"]
+        flags += [file.path for file in inputs] + (["-Wl,-u," + job.entry_point] if job.entry_point else [])
     outputs = []
     if not (job.entry_point or is_enabled(cc, "targets_windows") and is_enabled(cc, "supports_interface_shared_libraries")):
         outputs.append(ctx.actions.declare_file(helper_name(ctx.label.name, "imports.lib")))
@@ -97,6 +112,7 @@ def _export_list(ctx, job, role, of_entry_point):
         request_name = helper_name(ctx.label.name, "exports.request"),
         request = {
             "archives": archives.fields,
+            "cpu": "arm64" if has_constraint(ctx, ctx.attr._aarch64) else "x86_64",
             "entry_point": job.entry_point,
             "name": job.soname,
             "output": output.path,

@@ -5,10 +5,11 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mlwheel import ar, pe
+from mlwheel import ar, macho, pe
 from mlwheel.errors import InputError, blame
 from mlwheel.native.systems import System
 
+_FIX = "Its symbols cannot be listed, so change that, or give the linker your own list of exports"
 _BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 
 
@@ -30,13 +31,18 @@ class Taken:
 
 
 def taken(
-    system: System, archives: Sequence[Archive], entry_point: str, in_dlls: Container[str] = ()
+    system: System,
+    archives: Sequence[Archive],
+    entry_point: str,
+    *,
+    cpu: str = "",
+    in_dlls: Container[str] = (),
 ) -> list[Taken]:
     """`in_dlls` has what the linked DLLs export. Their functions come first, and not their data."""
     found: list[Taken] = []
     offered: dict[str, Taken] = {}
     for archive in archives:
-        for symbols in _objects(system, archive):
+        for symbols in _objects(system, archive, cpu):
             if archive.is_whole:
                 found.append(Taken(archive, symbols))
             else:
@@ -53,16 +59,15 @@ def taken(
     return found
 
 
-def _objects(system: System, archive: Archive) -> Iterator[ar.ObjectFile]:
-    content = archive.path.read_bytes()
+def _objects(system: System, archive: Archive, cpu: str) -> Iterator[ar.ObjectFile]:
     with blame(archive.label):
+        content = macho.for_cpu(archive.path.read_bytes(), cpu)
+        if not content.startswith(ar.MAGIC):
+            raise InputError(f"{archive.path} is a thin archive, or none for the target. {_FIX}")
         try:
             for member in (content[at.start : at.stop] for at in ar.members(content)):
                 if member.startswith(_BITCODE) or pe.is_for_link_time(member):
-                    raise InputError(
-                        "it is compiled for link-time optimisation, so its symbols cannot be "
-                        "listed. Turn that off, or give the linker a list of exports in `linkopts`"
-                    )
+                    raise InputError(f"it is compiled for link-time optimisation. {_FIX}")
                 if symbols := system.format.read_object(member):
                     yield symbols
         except (ValueError, IndexError, struct.error):

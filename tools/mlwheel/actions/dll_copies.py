@@ -24,18 +24,27 @@ class DllCopiesRequest:
     """Those of the archives that also went into a DLL."""
 
 
-def run(request: DllCopiesRequest) -> None:
+def run(request: DllCopiesRequest) -> str:
     exporters: dict[str, Path] = {}
     for dll in request.dlls:
         with dll.open("rb") as file, blame(dll):
             exporters |= dict.fromkeys(pe.exports(file), dll)
-    for one in taken(WINDOWS, request.archives, request.entry_point, exporters):
-        if one.reason in exporters and one.archive.path in request.shared:
-            library, dll = one.archive.label, exporters[one.reason]
+    try:
+        objects = taken(WINDOWS, request.archives, request.entry_point, in_dlls=exporters)
+    except InputError as error:
+        request.output.touch()
+        return f"warning: nothing checks for second copies of a DLL's variables. {error}\n"
+    for one in (one for one in objects if one.reason and one.archive.path in request.shared):
+        own = {name: found for name, found in one.symbols.defined.items() if not found.is_inline}
+        offered = [name for name in (one.reason, *own) if name in exporters]
+        variables = [name for name in (one.reason, *own) if one.symbols.defined[name].is_data]
+        if offered and variables:
+            library, dll = one.archive.label, exporters[offered[0]]
             raise InputError(
-                f"there would be two of {demangled(one.reason)}, from {library}: one here, and "
+                f"there would be two of {demangled(variables[0])}, from {library}: one here, and "
                 f"one in {dll.name}. Windows shares a DLL's variable only with code that declares "
-                f"it __declspec(dllimport). Do that, or reach it through a function, or if two are "
-                f"harmless, list {library} in `private_copies`"
+                "it __declspec(dllimport), and never a thread-local one. Reach it through an "
+                f"exported function, or if two are harmless, list {library} in `private_copies`"
             )
     request.output.touch()
+    return ""

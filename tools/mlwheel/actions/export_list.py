@@ -16,6 +16,7 @@ _MOST_IN_A_DLL = 0xFFFF
 @dataclass(frozen=True)
 class ExportListRequest:
     archives: tuple[Archive, ...]
+    cpu: str
     entry_point: str
     name: str
     output: Path
@@ -26,7 +27,7 @@ class ExportListRequest:
 def run(request: ExportListRequest) -> None:
     candidates = {
         name: definition
-        for one in taken(request.system, request.archives, request.entry_point)
+        for one in taken(request.system, request.archives, request.entry_point, cpu=request.cpu)
         for name, definition in one.symbols.defined.items()
         if definition.can_be_exported
     }

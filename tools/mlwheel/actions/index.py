@@ -96,7 +96,8 @@ def _natives(request: IndexRequest) -> Iterator[_Native]:
 def _candidates(request: IndexRequest) -> Iterator[tuple[str, Path]]:
     for member, source in request.files:
         if source.is_dir():
-            for path in sorted(source.rglob("*.so*")):
+            globs = ["*.so*", "*.dll", "*.dylib", "*.pyd"] if request.system else ["*.so*"]
+            for path in sorted({path for glob in globs for path in source.rglob(glob)}):
                 inner = posixpath.join(member, path.relative_to(source))
                 if path.is_file() and not matches(inner, request.exclude):
                     yield inner, path

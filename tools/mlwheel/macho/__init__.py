@@ -5,6 +5,6 @@ macholib reads neither signatures nor exports, and holds every section in memory
 
 from mlwheel.macho.editor import apply_edit
 from mlwheel.macho.image import is_loadable, read
-from mlwheel.macho.symbols import read_object, unbound
+from mlwheel.macho.symbols import for_cpu, read_object, unbound
 
-__all__ = ["apply_edit", "is_loadable", "read", "read_object", "unbound"]
+__all__ = ["apply_edit", "for_cpu", "is_loadable", "read", "read_object", "unbound"]

@@ -24,7 +24,7 @@ UNIVERSAL = {b"\xca\xfe\xba\xbe": ">5I", b"\xca\xfe\xba\xbf": ">2I2QI4x"}
 # A Java class has the same magic, and there a version of 45 or more.
 _MOST_SLICES = 30
 _PROGRAM, _DYLIB, _BUNDLE = 2, 6, 8
-_CPUS = {0x01000007: "x86_64", 0x0100000C: "arm64"}
+CPUS = {0x01000007: "x86_64", 0x0100000C: "arm64"}
 _SYSTEMS = {1: "macOS", 2: "iOS", 6: "Mac Catalyst", 7: "the iOS simulator"}
 
 
@@ -50,7 +50,7 @@ class Image:
     def __init__(self, file: Region) -> None:
         self.file = file
         cpu, _, kind, count, size = file.unpack("<5I", 4)
-        self.cpu, self.is_program = _CPUS.get(cpu, "another CPU"), kind == _PROGRAM
+        self.cpu, self.is_program = CPUS.get(cpu, "another CPU"), kind == _PROGRAM
         limits.DYNAMIC_ENTRIES.check(count)
         limits.TEXT_SIZE.check(size)
         self.commands_end = HEADER_SIZE + size

@@ -8,7 +8,7 @@ from typing import IO, NamedTuple
 from mlwheel import limits
 from mlwheel.ar import Definition, ObjectFile
 from mlwheel.binary import Region
-from mlwheel.macho.image import MAGIC, Image, slices
+from mlwheel.macho.image import CPUS, MAGIC, Image, slice_entries, slices
 
 _SYMTAB, _DYSYMTAB = 0x2, 0xB
 _ROW = struct.Struct("<IBxHQ")
@@ -35,6 +35,13 @@ def read_object(content: bytes) -> ObjectFile | None:
         else:
             found.undefined.append(name)
     return found
+
+
+def for_cpu(content: bytes, cpu: str) -> bytes:
+    """That CPU's part of a universal file, such as a vendor's archive. Any other file stays."""
+    file = Region(io.BytesIO(content))
+    parts = (file.read(*one[2:4]) for one in slice_entries(file) if CPUS.get(one[0]) == cpu)
+    return next(parts, content)
 
 
 def unbound(stream: IO[bytes]) -> list[str]:

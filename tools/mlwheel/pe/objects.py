@@ -9,8 +9,9 @@ _MACHINES = (_X86, 0x8664, 0xAA64)
 # This, in the place of a machine, starts an import stub (version 0), the code of /GL or a /bigobj.
 _ANONYMOUS = b"\0\0\xff\xff"
 _BIG_CLASS = bytes.fromhex("c7a1bad1eebaa94baf20faf66aa4dcb8")
-_EXTERNAL, _WEAK = 2, 105
-_EXECUTABLE = 0x20000000
+_EXTERNAL, _STATIC, _WEAK = 2, 3, 105
+_NO_DUPLICATES = 1
+_COMDAT, _EXECUTABLE = 0x1000, 0x20000000
 # A compiler's own constants, pointers, deleting destructors and type information.
 _PRIVATE = (
     *(".", "__imp_", "__real@", "__xmm@", "__ymm@", "__zmm@", "_CT", "_TI", "__local_stdio"),
@@ -45,10 +46,14 @@ def read_object(content: bytes) -> ObjectFile | None:
         return field.rstrip(b"\0").decode(errors="surrogateescape")
 
     found, index = ObjectFile({}, []), 0
+    # How the linker chooses among sections of one name. Each section's own symbol comes first.
+    selections: dict[int, int] = {}
     while index < symbols:
         at = table + index * row.size
         field, value, number, storage, more = row.unpack_from(content, at)
         index += 1 + more
+        if storage == _STATIC and more:
+            selections.setdefault(number, content[at + row.size + 14])
         if storage == _WEAK:
             (default,) = struct.unpack_from("<I", content, at + row.size)
             _, _, number, _, _ = row.unpack_from(content, table + default * row.size)
@@ -58,7 +63,8 @@ def read_object(content: bytes) -> ObjectFile | None:
         if 0 < number <= count:
             section, flags = sections[number - 1]
             is_private = name.startswith(_PRIVATE) or section.startswith(b".tls")
-            found.defined[name] = Definition(not flags & _EXECUTABLE, not is_private)
+            is_inline = bool(flags & _COMDAT) and selections.get(number) != _NO_DUPLICATES
+            found.defined[name] = Definition(not flags & _EXECUTABLE, not is_private, is_inline)
         elif not number and value:
             found.defined[name] = Definition(is_data=True, can_be_exported=True)
         elif not number and storage == _EXTERNAL:

@@ -57,8 +57,7 @@ def _undefined(subject: Subject, shipped: Shipped, member: str) -> Iterator[Find
 
     with subject.wheel.files[member].spooled() as copy:
         names = [name for name in macho.unbound(copy) if not name.startswith(("Py", "_Py"))]
-    may_load = subject.options.provided or subject.code.opens()
-    finding = partial(_unbound, member, "warning" if may_load else severity_in(shipped, member))
+    finding = partial(_unbound, member, severity_in(shipped, member))
     yield from summed_up(names, finding, subject.options.waivers)
 
 

@@ -26,6 +26,12 @@ def check(subject: Subject, shipped: Shipped) -> Iterator[Finding]:
         severity = "warning" if may_load else severity_in(shipped, member)
         yield Finding("needed", member, message, name, severity)
     for member, (binary,) in shipped.files.items():
+        if subject.options.is_from_ml_wheel and "/" not in member and member.endswith(".dll"):
+            message = (
+                "it is installed straight into site-packages, where another wheel's DLL of that "
+                "name would replace it. Put the extension into a package"
+            )
+            yield Finding("archive", member, message, severity="warning")
         for name in binary.linkage.needed:
             yield from _python(subject, shipped, member, name)
             is_found = (
