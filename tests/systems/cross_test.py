@@ -303,6 +303,13 @@ def test_the_python_dll_goes_with_the_tag(workspace, tmp_path):
         ("alone", "macos_arm64", [], "cp311-cp311-macosx_13_0_arm64"),
         ("alone", "macos_arm64", ["--macos_minimum_os=10.14"], "cp311-cp311-macosx_11_0_arm64"),
         ("alone", "macos_x86_64", ["--macos_minimum_os=10.14"], "cp311-cp311-macosx_10_14_x86_64"),
+        (
+            "alone",
+            "macos_arm64",
+            ["--linkopt=--target=arm64-apple-macosx14.2"],
+            "cp311-cp311-macosx_14_0_arm64",
+        ),
+        ("forced", "mixed", [], "cp311-cp311-win_arm64"),
         ("pure", "msvc", [], "py3-none-any"),
     ],
 )
@@ -331,6 +338,8 @@ def test_a_second_copy_of_a_dll_s_variable_is_refused(workspace, platform):
         ("misspelt", "macos_arm64", "libmisspelt.dylib is to export bye_name, which its code"),
         ("misspelt", "msvc", "libmisspelt.dll is to export bye_name, which its code"),
         ("reads_local", "windows", "there would be two of depth, from //plain:local"),
+        ("some", "mixed", "use one whose `compiler` is clang-cl or msvc-cl"),
+        ("alone", "mixed", "has no Python headers for this Python and CPU"),
         ("bitcode", "windows", "it is compiled for link-time optimisation"),
     ],
 )

@@ -59,3 +59,5 @@ cc_binary(name = "kit/bin/tool", srcs = ["tool.c"], deps = [":some"])
 ml_extension(name = "kit/_ordinary", srcs = ["ordinary.cc"], deps = [":answer"], dynamic_deps = [":own"], data = [":some"])
 ml_wheel(name = "ordinary_wheel", distribution = "ordinary", version = "1", strip_path_prefixes = ["plain"], deps = ["kit/__init__.py", "kit/_ordinary"])
 ml_wheel(name = "program_wheel", distribution = "program", version = "1", strip_path_prefixes = ["plain"], deps = ["kit/__init__.py", "kit/bin/tool"])
+
+ml_wheel(name = "forced_wheel", distribution = "forced", version = "1", platform = "target", deps = ["kit/__init__.py"])

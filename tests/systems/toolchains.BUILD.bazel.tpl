@@ -1,4 +1,4 @@
-"""Three C++ toolchains that cross-compile with LLVM, each by a configuration that rules_cc ships."""
+"""C++ toolchains that cross-compile with LLVM, each by a configuration that rules_cc ships."""
 
 load("@rules_cc//cc:defs.bzl", "cc_toolchain")
 
@@ -92,6 +92,16 @@ windows_config(
     ]
 ]
 
+# It has Microsoft's linker behind GCC's command line, which the rules refuse.
+windows_config(
+    name = "mixed_config",
+    compiler = "clang",
+    cpu = "x64_windows",
+    target_system_name = "x86_64-pc-windows-msvc",
+    tool_paths = _TOOLS | {"gcc": "/bin/false"},
+    toolchain_identifier = "mixed",
+)
+
 filegroup(name = "none")
 
 [
@@ -120,6 +130,7 @@ filegroup(name = "none")
     for name, system, cpu, style in [
         ("macos_arm64", "macos", "aarch64", ":gnu_style"),
         ("macos_x86_64", "macos", "x86_64", ":gnu_style"),
+        ("mixed", "windows", "aarch64", ":gnu_style"),
         ("msvc", "windows", "x86_64", ":msvc_style"),
         ("windows", "windows", "x86_64", ":gnu_style"),
     ]

@@ -30,6 +30,6 @@ def members(content: bytes | mmap.mmap) -> Iterator[range]:
     at = len(MAGIC) if content[: len(MAGIC)] == MAGIC else len(content)
     while (start := at + _HEADER.size) <= len(content):
         name, size = _HEADER.unpack_from(content, at)
-        at = start + int(size)
+        at = start + max(int(size), 0)
         yield range(start + (int(name[3:]) if name.startswith(_LONG_NAME) else 0), at)
         at += at % 2

@@ -1,6 +1,7 @@
 """Numbers and names for people."""
 
 import re
+from collections.abc import Iterable
 
 
 def size(value: int) -> str:
@@ -30,3 +31,7 @@ def shown(line: str) -> str:
 
 def show(*lines: str) -> None:
     print(*map(shown, lines), sep="\n", flush=True)
+
+
+def as_warnings(texts: Iterable[str]) -> str:
+    return "".join(f"warning: {shown(text)}\n" for text in texts)

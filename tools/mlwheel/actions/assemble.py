@@ -16,14 +16,13 @@ from mlwheel.actions.request import MetadataRequest, RelinkRequest
 from mlwheel.archive import deflate_as_zipfile
 from mlwheel.errors import InputError, blame
 from mlwheel.globs import matches
-from mlwheel.native.macos import RPATH
 from mlwheel.native.relink import Relink, check_only
 from mlwheel.native.systems import System, system_of
 from mlwheel.pipeline import ImportRoots, WheelPlan, carry_out, edit_native, is_native
 from mlwheel.progress import Progress
 from mlwheel.rewrite import Repair
 from mlwheel.rewrite.other_systems import settle
-from mlwheel.text import shown
+from mlwheel.text import as_warnings
 from mlwheel.wheel import Identity, Packer, Stamp, Wheel, WheelFile, open_wheel
 from mlwheel.wheel.files import blocks_of, digest_of
 
@@ -133,14 +132,11 @@ def _settled(
     system: System, request: AssembleRequest, base: Wheel, plan: WheelPlan
 ) -> tuple[WheelPlan, str]:
     """With the edits that `mlwheel repair` would make, and its warnings."""
-    relink = request.relink.edits
-    aliases = {RPATH + old: RPATH + new for old, new in plan.neighbours.aliases.items()}
-    needed = replace(relink.needed, replace_needed={**aliases, **relink.needed.replace_needed})
-    repair = Repair(replace(relink, needed=needed), request.relink.only, may_match_nothing=True)
+    repair = Repair(request.relink.edits, request.relink.only, may_match_nothing=True)
     wheel = replace(base, path=request.output, files=dict(plan.files), metadata=plan.metadata)
     bundle, _ = settle(system, wheel, plan.identity, repair, None, Progress())
     edits = {name: Relink(edit) for name, edit in bundle.edits.items()}
-    warnings = "".join(f"warning: {shown(text)}\n" for text in bundle.warnings)
+    warnings = as_warnings(bundle.warnings)
     return replace(plan, edits=edits, replaced=bundle.texts, system=system), warnings
 
 

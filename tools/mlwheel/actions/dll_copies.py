@@ -12,6 +12,7 @@ from mlwheel.actions.archives import Archive, taken
 from mlwheel.audit.names import demangled
 from mlwheel.errors import InputError, blame
 from mlwheel.native.systems import WINDOWS
+from mlwheel.text import as_warnings
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ def run(request: DllCopiesRequest) -> str:
         objects = taken(WINDOWS, request.archives, request.entry_point, in_dlls=exporters)
     except InputError as error:
         request.output.touch()
-        return f"warning: nothing checks for second copies of a DLL's variables. {error}\n"
+        return as_warnings([f"nothing checks for second copies of a DLL's variables. {error}"])
     for one in (one for one in objects if one.reason and one.archive.path in request.shared):
         own = {name: found for name, found in one.symbols.defined.items() if not found.is_inline}
         offered = [name for name in (one.reason, *own) if name in exporters]

@@ -106,7 +106,8 @@ def _for_other_system(
         if not all(entry_point in one.entry_points for one in binaries):
             fix = "Define that with PyMODINIT_FUNC"
             raise InputError(f"it does not export {entry_point}, so Python cannot import it. {fix}")
-    if not (binaries and request.strip):
+    # Stripping would undo its maker's signature.
+    if not (binaries and request.strip) or any(one.signature == "real" for one in binaries):
         return source
     return _stripped(request, "-S -x" if system is MACOS else "--strip-all", stack)
 

@@ -11,7 +11,7 @@ from mlwheel.progress import Progress
 from mlwheel.rewrite import Bundling, Repair, Retag, Rewrite, rewrite
 from mlwheel.rewrite.other_systems import settle
 from mlwheel.rewrite.survey import survey
-from mlwheel.text import shown
+from mlwheel.text import as_warnings
 from mlwheel.wheel import Identity, Stamp, open_wheel
 
 
@@ -62,4 +62,4 @@ def run(request: RepairRequest) -> str:
             bundle, _ = survey(wheel, identity, repair, bundling, Progress())
         job = Rewrite(wheel, identity, request.output, repair, stamp, siblings, bundle)
         rewrite(job, Progress())
-    return "".join(f"warning: {shown(text)}\n" for text in bundle.warnings)
+    return as_warnings(bundle.warnings)

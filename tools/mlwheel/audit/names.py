@@ -41,11 +41,9 @@ def _of_msvc(symbol: str) -> str:
         parts = demangle.signature(symbol, language="msvc")
     except demangle.DemanglingError:
         return symbol
+    if parts.special and parts.is_data:
+        return f"vtable for {parts.qualified_name}"
     if parts.special:
-        return (
-            f"vtable for {parts.qualified_name}"
-            if parts.is_data
-            else f"{parts.qualified_name}::{parts.special}"
-        )
+        return f"{parts.qualified_name}::{parts.special}"
     arguments = "" if parts.parameters is None else f"({', '.join(parts.parameters)})"
     return str(parts.qualified_name) + arguments

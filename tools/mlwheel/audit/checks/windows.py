@@ -29,7 +29,7 @@ def check(subject: Subject, shipped: Shipped) -> Iterator[Finding]:
         if subject.options.is_from_ml_wheel and "/" not in member and member.endswith(".dll"):
             message = (
                 "it is installed straight into site-packages, where another wheel's DLL of that "
-                "name would replace it. Put the extension into a package"
+                "name would replace it. Ship it, and what links to it, in a package"
             )
             yield Finding("archive", member, message, severity="warning")
         for name in binary.linkage.needed:
