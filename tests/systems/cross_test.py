@@ -14,6 +14,11 @@ from tests.support import bazel, runfiles, wheels
 from tests.systems import toolchains
 from tests.systems.making import Tree, assert_signed, imported, load_commands, module, tool
 
+VENDOR = """
+bazel_dep(name = "vendor")
+local_path_override(module_name = "vendor", path = "plain/vendor")
+"""
+
 # Written for Linux: nothing says dllexport.
 CONSUMER = {
     "tally/BUILD.bazel": """
@@ -53,6 +58,13 @@ def extension(name, declarations, value):
 
 PLAIN = {
     "plain/BUILD.bazel": Path(__file__).with_name("plain.BUILD.bazel.tpl").read_text(),
+    "plain/vendor/MODULE.bazel": 'module(name = "vendor")',
+    "plain/vendor/BUILD.bazel": """
+        package(default_visibility = ["//visibility:public"])
+        cc_import(name = "dll", interface_library = "answer.lib", shared_library = "answer.dll")
+        cc_import(name = "dylib", shared_library = "libanswer.dylib")
+        cc_import(name = "universal", static_library = "libuniversal.a")
+    """,
     "plain/kit/__init__.py": "",
     "plain/state.cc": "namespace state { int calls; int next() { return ++calls; } }",
     "plain/unused.cc": "int nowhere(); int unused() { return nowhere(); }",
@@ -119,6 +131,7 @@ def workspace(tmp_path_factory):
     cuda = (
         'use_extension("@rules_ml_wheel//rules:extensions.bzl", "cuda").release(version = "13.0")'
     )
+    edit(folder / "MODULE.bazel", "\ntoolchains = ", VENDOR + "toolchains = ")
     edit(folder / "MODULE.bazel", '"../..",\n)', f'"{checkout}")\n{toolchains.MODULE}{cuda}')
     edit(folder / "BUILD.bazel", '["@pybind11"]', '["@pybind11", "//tally"]')
     edit(folder / "BUILD.bazel", '"wheel",', '"wheel", visibility = ["//tally:__pkg__"],')
@@ -340,6 +353,8 @@ def test_a_second_copy_of_a_dll_s_variable_is_refused(workspace, platform):
         ("reads_local", "windows", "there would be two of depth, from //plain:local"),
         ("some", "mixed", "use one whose `compiler` is clang-cl or msvc-cl"),
         ("alone", "mixed", "has no Python headers for this Python and CPU"),
+        ("forgetful_wheel", "msvc", "List it in the wheel's `deps`"),
+        ("forgetful_wheel", "macos_arm64", "List it in the wheel's `deps`"),
         ("bitcode", "windows", "it is compiled for link-time optimisation"),
     ],
 )

@@ -1,6 +1,6 @@
 """Targets whose sources include no header. cross_test.py has those."""
 
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_import", "cc_library", "cc_shared_library")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_shared_library")
 load("@rules_ml_wheel//rules:defs.bzl", "ml_abi_extension", "ml_extension", "ml_shared_library", "ml_wheel", "ml_wheel_matrix", "torch_extension")
 
 cc_library(name = "state", srcs = ["state.cc", "unused.cc"])
@@ -23,8 +23,7 @@ ml_extension(name = "reads_local", srcs = ["reads_local.cc"], copts = ["-fno-emu
 ml_shared_library(name = "nesting", deps = [":local"])
 cc_library(name = "local", srcs = ["local.cc"], copts = ["-fno-emulated-tls"])
 ml_shared_library(name = "listed", srcs = ["some.cc"], win_def_file = "listed.def")
-cc_import(name = "universal", static_library = "vendor/libuniversal.a")
-ml_shared_library(name = "wrapper", exports = ["only_*"], deps = [":universal"])
+ml_shared_library(name = "wrapper", exports = ["only_*"], deps = ["@vendor//:universal"])
 ml_extension(name = "loose", srcs = ["loose.cc"])
 ml_extension(name = "unmarked", srcs = ["unmarked.cc"])
 ml_extension(name = "gpu", srcs = ["kernel.cu"])
@@ -48,16 +47,20 @@ ml_wheel_matrix(
 )
 
 # What a project has that knows nothing of our C++ rules.
-cc_import(
+alias(
     name = "answer",
-    interface_library = select({"@platforms//os:windows": "vendor/answer.lib", "//conditions:default": None}),
-    shared_library = select({"@platforms//os:windows": "vendor/answer.dll", "//conditions:default": "vendor/libanswer.dylib"}),
+    actual = select({
+        "@platforms//os:macos": "@vendor//:dylib",
+        "@platforms//os:windows": "@vendor//:dll",
+    }),
 )
 cc_library(name = "own_code", srcs = ["own.c"])
 cc_shared_library(name = "own", deps = [":own_code"])
 cc_binary(name = "kit/bin/tool", srcs = ["tool.c"], deps = [":some"])
 ml_extension(name = "kit/_ordinary", srcs = ["ordinary.cc"], deps = [":answer"], dynamic_deps = [":own"], data = [":some"])
-ml_wheel(name = "ordinary_wheel", distribution = "ordinary", version = "1", strip_path_prefixes = ["plain"], deps = ["kit/__init__.py", "kit/_ordinary"])
+ml_wheel(name = "ordinary_wheel", distribution = "ordinary", version = "1", strip_path_prefixes = ["plain"], deps = ["kit/__init__.py", "kit/_ordinary", ":answer"])
 ml_wheel(name = "program_wheel", distribution = "program", version = "1", strip_path_prefixes = ["plain"], deps = ["kit/__init__.py", "kit/bin/tool"])
 
 ml_wheel(name = "forced_wheel", distribution = "forced", version = "1", platform = "target", deps = ["kit/__init__.py"])
+
+ml_wheel(name = "forgetful_wheel", distribution = "forgetful", version = "1", deps = ["kit/_ordinary"])
