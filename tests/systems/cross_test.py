@@ -352,7 +352,7 @@ def test_a_second_copy_of_a_dll_s_variable_is_refused(workspace, platform):
         ("misspelt", "msvc", "libmisspelt.dll is to export bye_name, which its code"),
         ("reads_local", "windows", "there would be two of depth, from //plain:local"),
         ("some", "mixed", "use one whose `compiler` is clang-cl or msvc-cl"),
-        ("alone", "mixed", "has no Python headers for this Python and CPU"),
+        ("loose", "mixed", "has no Python headers for this Python and CPU"),
         ("forgetful_wheel", "msvc", "List it in the wheel's `deps`"),
         ("forgetful_wheel", "macos_arm64", "List it in the wheel's `deps`"),
         ("bitcode", "windows", "it is compiled for link-time optimisation"),
