@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import hashlib
 import os
 import re
@@ -93,10 +94,25 @@ def pin_key(file_name: str) -> str:
     return f"{re.sub(r'[-_.]+', '-', name).lower()}=={version.partition('+')[0]}"
 
 
+def string_constants(source: str | bytes, file_name: str) -> dict[str, str]:
+    """The names that a Python file's own statements last set to a plain string."""
+    try:
+        statements = ast.parse(source).body
+    except (SyntaxError, ValueError) as error:
+        raise HostError(f"{file_name} is not Python that {sys.executable} reads: {error}") from None
+    values: dict[str, object] = {}
+    for one in statements:
+        if isinstance(one, (ast.Assign, ast.AnnAssign, ast.AugAssign)) and one.value:
+            is_plain = isinstance(one.value, ast.Constant) and not isinstance(one, ast.AugAssign)
+            for target in one.targets if isinstance(one, ast.Assign) else [one.target]:
+                values[getattr(target, "id", "")] = is_plain and ast.literal_eval(one.value)
+    return {name: value for name, value in values.items() if isinstance(value, str) and value}
+
+
 def torch_build(version_file: str) -> str:
     """cpu, cu130, rocm7.2 or xpu, from the text of torch/version.py. A file name need not say."""
-    fields = dict(re.findall(r"^(\w+)(?::.*)? *= *['\"](.+)['\"]", version_file, re.MULTILINE))
-    label: str = fields.get("__version__", "").partition("+")[2]
+    fields = string_constants(version_file, "torch/version.py")
+    label = fields.get("__version__", "").partition("+")[2]
     if "cuda" in fields:
         return "cu" + "".join(fields["cuda"].split(".")[:2])
     if "hip" in fields:

@@ -12,7 +12,7 @@ import sysconfig
 from collections.abc import Callable
 from pathlib import Path
 
-from repo.host import HostError, read_toml, run_main, torch_build
+from repo.host import HostError, read_toml, run_main, string_constants, torch_build
 
 _NEW_ABI_NAME = re.compile(rb"\0_Z(NK?)?(?!9__gnu_cxx)\d\w*?(__cxx11|B5cxx11)")
 
@@ -41,11 +41,21 @@ def first_python(*abis: str) -> dict[str, object]:
     return {}
 
 
-def project(pyproject: str) -> dict[str, object]:
+def project(pyproject: str, version_file: str = "") -> dict[str, object]:
     table = read_toml(Path(pyproject)).get("project", {})
-    if not isinstance(table.get("version"), str):
-        raise HostError(f'{pyproject} needs `version = "..."` in its [project] table')
-    return {"name": str(table.get("name", "")), "version": table["version"]}
+    version = table.get("version")
+    if version_file:
+        if version is not None:
+            raise HostError(f"{pyproject} has a version, and `version_file` is set. Keep one")
+        version = string_constants(Path(version_file).read_bytes(), version_file).get("__version__")
+        if not version:
+            raise HostError(f'{version_file} needs a line `__version__ = "..."`')
+    if not isinstance(version, str):
+        raise HostError(
+            f'{pyproject} needs `version = "..."` in its [project] table. For a dynamic one, set '
+            "`version_file` of version.declare to the Python file that has `__version__`"
+        )
+    return {"name": str(table.get("name", "")), "version": version}
 
 
 def cxx11_abi(library: str) -> dict[str, object]:

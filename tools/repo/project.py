@@ -6,36 +6,38 @@ import ast
 import json
 import os
 import re
-import shutil
-import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from repo.belonging import MANIFEST, Project, is_within
 from repo.host import HostError, read_toml, run_main
 
 _MODULE_FILES = ("MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel", "WORKSPACE.bzlmod")
 _ROOT_FILES = (".bazelrc", ".bazelversion", "REPO.bazel", "pyproject.toml", *_MODULE_FILES)
 _LOCAL_RULES = ("local_path_override", "local_repository", "new_local_repository")
 _IMPORT = re.compile(r"^\s*import\s+(?:%workspace%/|(?!/))(\S+)", re.MULTILINE)
-_FIXED = b"--repo_env=ML_WHEEL_FIXED_VERSION="
 _LABEL = re.compile(r"@{0,2}(?://([^:]*))?:(.+)")
 
-_OWN_PARTS = ("BUILD.bazel", "LICENSE", "MODULE.bazel", "rules", "third_party", "tools")
+_OWN_PARTS = (
+    *("BUILD.bazel", "LICENSE", "MODULE.bazel", "pyproject.toml", "rules/", "third_party/"),
+    *("tools/BUILD.bazel", "tools/mlwheel/", "tools/repo/"),
+)
 _OWN_COPY = "bundled_modules/rules_ml_wheel"
-_MARKS_OF_GENERATED_FOLDERS = ("CACHEDIR.TAG", "DO_NOT_BUILD_HERE", "conda-meta", "pyvenv.cfg")
-_BY_PRODUCTS = ("bazel-*", "dist", "user.bazelrc", "MODULE.bazel.lock", "*.egg-info")
 
 
 class Listing:
     def __init__(self, root: Path) -> None:
-        self.root, self._name = root, ""
+        self.root = root
         self.files: dict[str, Path] = {}
+        self.optional: set[str] = set()
+        """Those among the files that ship only if the build reads them."""
         self.rewritten: dict[str, bytes] = {}
         self.needed: dict[str, str] = {}
         """What Bazel reads before it loads a package, each with the file that names it."""
+        self._modules: list[str] = []
         self.watched = {root, *(root / name for name in _ROOT_FILES)}
 
     def fill(self) -> None:
@@ -46,67 +48,31 @@ class Listing:
         if "build-system" not in document:
             raise HostError("pyproject.toml has no [build-system], so pip cannot build the sdist")
         settings = _table(_table(document, "tool"), "mlwheel")
-        self._name = re.sub(r"[-_.]+", "_", str(_table(document, "project").get("name"))).lower()
-        names = {*self._tracked(self.root)}
-        for text in _texts(settings, "sdist-include"):
-            if not (path := self.root / text).exists() or not _is_within(path, self.root):
-                raise HostError(f"`sdist-include` has {text}, which is not in the project")
-            names.update(os.path.relpath(one, self.root) for one in self._walk(path, False))
         globs = [os.path.normpath(text).strip("/") for text in _texts(settings, "sdist-exclude")]
         globs += [glob.replace("**/", "") for glob in globs]
         globs += [f"{glob}/*" for glob in globs]
-        self.files = {
-            name: self.root / name
-            for name in self._without_folder_links(names)
-            if not any(fnmatchcase(name, glob) for glob in globs)
-        }
+
+        def kept(names: Iterable[str]) -> set[str]:
+            return {name for name in names if not any(fnmatchcase(name, glob) for glob in globs)}
+
         for name in _ROOT_FILES:
             self._need(name, "Bazel")
-
-    def _tracked(self, folder: Path) -> list[str]:
-        """Without git, and in an unpacked sdist, all but the by-products."""
-        rc = folder / ".bazelrc"
-        is_sdist = rc.is_file() and _FIXED in rc.read_bytes() and not (folder / ".git").exists()
-        if names := "" if is_sdist else _git(folder, "ls-files", "-z", "--recurse-submodules"):
-            self.watched.add(folder / _git(folder, "rev-parse", "--git-path", "index").strip())
-            paths = [folder / name for name in names.split("\0")[:-1]]
-            self.watched.update(path.parent for path in paths)
-        else:
-            tops = [
-                path
-                for path in folder.iterdir()
-                if not any(path.match(glob) for glob in _BY_PRODUCTS) and path.name != ".mlwheel"
-            ]
-            paths = [path for top in tops for path in self._walk(top, not is_sdist)]
-            if not is_sdist:
-                paths = [path for path in paths if not self._is_earlier_output(path.name)]
-        return [os.path.relpath(path, folder) for path in paths]
-
-    def _is_earlier_output(self, name: str) -> bool:
-        return name.startswith(f"{self._name}-") and name.endswith((".whl", ".tar.gz"))
-
-    def _walk(self, path: Path, skips_hidden: bool) -> Iterator[Path]:
-        is_hidden = path.name.startswith(".") and not path.name.startswith(".bazel")
-        if (skips_hidden and is_hidden) or path.name in (".git", "__pycache__"):
-            return
-        if path.is_symlink() or not path.is_dir():
-            yield path
-        elif not any((path / mark).exists() for mark in _MARKS_OF_GENERATED_FOLDERS):
-            self.watched.add(path)
-            for inner in path.iterdir():
-                yield from self._walk(inner, skips_hidden)
-
-    def _without_folder_links(self, names: set[str]) -> Iterator[str]:
-        """A relative link to a folder stands for the files there. Other links go nowhere later."""
-        for name in names:
-            path = self.root / name
-            if path.is_file():
-                yield name
-            elif path.is_symlink() and path.is_dir() and not path.readlink().is_absolute():
-                inner = (
-                    [] if _is_within(self.root, path.resolve()) else self._tracked(path.resolve())
-                )
-                yield from (f"{name}/{one}" for one in inner if (path / one).is_file())
+        project = Project(self.root, self.watched)
+        listed = project.listed()
+        names = kept(listed)
+        # An sdist came with all that these name.
+        for text in [] if MANIFEST in listed else _texts(settings, "sdist-include"):
+            names |= kept(project.named(text))
+        known = kept(one for name in sorted(names) for one in project.linked(name, names))
+        if not listed:
+            others = kept(project.unlisted([*self.needed, ".bazelignore"]))
+            for name in others:
+                with suppress(HostError):
+                    self.optional |= kept(project.linked(name, others | names)) - known
+        self.files.update({name: self.root / name for name in known | self.optional})
+        # The action cannot see what Bazel reads of a local module.
+        whole = (".bazelignore", *(f"{folder}/" for folder in self._modules))
+        self.optional = {name for name in self.optional if not name.startswith(whole)}
 
     def _need(self, name: str, user: str, is_rc: bool = False) -> None:
         path = self.root / name
@@ -139,22 +105,25 @@ class Listing:
     def _take_module(self, name: str, place: ast.Constant, user: str) -> None:
         folder = (self.root / str(place.value)).resolve()
         inside = os.path.relpath(folder, self.root)
-        if not _is_within(folder, self.root):
+        if not is_within(folder, self.root):
             if name != "rules_ml_wheel":
                 raise HostError(
                     f"{user} takes {name} from {place.value!s}, which is outside the project and "
                     "so not in the sdist. Move it into the project, or take it from git or a URL"
                 )
             inside = _OWN_COPY
-            for part in (folder / name for name in _OWN_PARTS):
-                below = map(part.joinpath, self._tracked(part)) if part.is_dir() else [part]
-                for path in filter(Path.is_file, below):
-                    self.files[f"{inside}/{path.relative_to(folder)}"] = path
+            rules = Project(folder, self.watched)
+            names = {
+                n for n in rules.listed() or rules.files_in(folder) if n.startswith(_OWN_PARTS)
+            }
+            for own in (one for name in names for one in rules.linked(name, names)):
+                self.files[f"{inside}/{own}"] = folder / own
             ignored = self.root / ".bazelignore"
             self.watched.add(ignored)
             before = ignored.read_bytes() + b"\n" if ignored.exists() else b""
             self.rewritten[ignored.name] = before + f"{inside}\n".encode()
         elif not Path(str(place.value)).is_absolute():
+            self._modules.append(inside)
             for marker in _MODULE_FILES:
                 if (folder / marker).is_file():
                     self.needed[f"{inside}/{marker}"] = user
@@ -177,22 +146,6 @@ def _texts(settings: dict[str, object], key: str) -> list[str]:
     return value
 
 
-def _is_within(path: Path, folder: Path) -> bool:
-    return folder in (path.resolve(), *path.resolve().parents)
-
-
-def _git(folder: Path, *arguments: str) -> str:
-    """Empty outside a repository."""
-    if not any((above / ".git").exists() for above in (folder, *folder.parents)):
-        return ""
-    if not shutil.which("git"):
-        raise HostError(f"{folder} is in a git repository, and git is not on PATH")
-    result = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=False)
-    if result.returncode:
-        raise HostError(f"git failed in {folder}: {' '.join(os.fsdecode(result.stderr).split())}")
-    return os.fsdecode(result.stdout)
-
-
 def main() -> None:
     root, fixed_version = sys.argv[1:]
     listing, problem = Listing(Path(root).resolve()), ""
@@ -212,8 +165,16 @@ def main() -> None:
         else:
             stored.symlink_to(listing.files[name])
         files[name] = {"executable": bool(stored.stat().st_mode & 0o100), "path": str(stored)}
-    document = {"files": files, "fixed_version": fixed_version, "needed": listing.needed}
-    Path("listing.json").write_text(json.dumps(document | {"problem": problem}))
+    document = {
+        "files": files,
+        "fixed_version": fixed_version,
+        "manifest": MANIFEST,
+        "needed": listing.needed,
+        "optional": sorted(listing.optional),
+        "own_copy": _OWN_COPY,
+        "problem": problem,
+    }
+    Path("listing.json").write_text(json.dumps(document))
     sys.stdout.buffer.write(b"\0".join(map(os.fsencode, sorted(listing.watched))))
 
 

@@ -68,4 +68,7 @@ def _version_suffix(rctx):
     if kind == "nightly" and not date:
         fail("ML_WHEEL_TYPE=nightly needs a date, and the build reads no clock. Pass --repo_env=ML_WHEEL_BUILD_DATE=YYYY-MM-DD.")
     given = ["%s=%s" % pair for pair in zip(["ML_WHEEL_TYPE"] + names, [kind] + values) if pair[1]]
-    return struct(text = schemes[kind or "snapshot"], origin = " ".join(given))
+
+    # The build backend sets this, since an installer trusts the version in [project].
+    default = "" if rctx.getenv("ML_WHEEL_STATIC_VERSION") else schemes["snapshot"]
+    return struct(text = schemes.get(kind, default), origin = " ".join(given))

@@ -12,6 +12,7 @@ filegroup(name = "files", srcs = glob(["files/*"], allow_empty = True), visibili
 """
 
 def _project_files_impl(rctx):
+    rctx.watch(Label("//tools/repo:belonging.py"))
     watched = run_host_program(rctx, "project", [rctx.workspace_root, fixed_version(rctx)], "Listing the project's files")
     for path in [rctx.path(text) for text in watched.split("\0")]:
         if path.is_dir:

@@ -12,12 +12,16 @@ def _version_repository_impl(rctx):
     constants = {"GIT_HASH": given.git_hash, "VERSION_SUFFIX": given.suffix, "WHEEL_NAME": given.wheel_name}
     base = "0"
     if rctx.attr.pyproject:
-        rctx.watch(rctx.attr.pyproject)
-        project = probe(rctx, "project", rctx.path(rctx.attr.pyproject))
+        files = [label for label in (rctx.attr.pyproject, rctx.attr.version_file) if label]
+        for label in files:
+            rctx.watch(label)
+        project = probe(rctx, "project", *[rctx.path(label) for label in files])
         constants["PROJECT_NAME"], text = project["name"], project["version"]
         base = normalize_version(text)
         if not base:
-            fail("%s: the version is %r, which is not a PEP 440 version such as 1.2.0." % (rctx.attr.pyproject, text))
+            fail("%s: the version is %r, which is not a PEP 440 version such as 1.2.0." % (files[-1], text))
+    elif rctx.attr.version_file:
+        fail("version.declare has `version_file`, and needs `pyproject` too, for the project's name.")
     version = with_suffix(base, given.suffix) if given.suffix else base
     if not version:
         fail("%s gives the version suffix %r, which PEP 440 does not allow. Use one like rc1, .dev20260101 or +local, in that order." % (given.origin, given.suffix))
@@ -28,7 +32,7 @@ def _version_repository_impl(rctx):
 
 _version_repository = repository_rule(
     implementation = _version_repository_impl,
-    attrs = {"pyproject": attr.label()},
+    attrs = {"pyproject": attr.label(), "version_file": attr.label()},
 )
 
 _declare = tag_class(
@@ -37,7 +41,8 @@ _declare = tag_class(
 With `pyproject` it also has `PROJECT_NAME`, `PROJECT_VERSION`, and `VERSION`, which is that with the suffix.""",
     attrs = {
         "name": attr.string(doc = "The repository's name.", mandatory = True),
-        "pyproject": attr.label(doc = "A pyproject.toml whose `[project]` table has a `version`."),
+        "pyproject": attr.label(doc = "A pyproject.toml whose `[project]` table has a `version`, unless `version_file` gives it."),
+        "version_file": attr.label(doc = "For a `dynamic` version: a Python file that assigns a string to `__version__`."),
     },
 )
 
@@ -60,9 +65,9 @@ lost_versions = repository_rule(
     attrs = {"lost": attr.string_list_dict(doc = "Maps a module's own name for the declaration to the plain name, and the module's repository.")},
 )
 
-def version_declare(name, pyproject = None):
+def version_declare(name, pyproject = None, version_file = None):
     """Declares version constants. The arguments are the attributes of `version.declare`."""
-    _version_repository(name = name, pyproject = pyproject)
+    _version_repository(name = name, pyproject = pyproject, version_file = version_file)
 
 def _version_impl(mctx):
     lost = {}

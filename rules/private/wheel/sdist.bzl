@@ -40,12 +40,12 @@ def _ml_sdist_impl(ctx):
         request = {
             "defines": wheel.defines,
             "dist_info": wheel.folder.path,
-            "has_derived_requirements": wheel.has_derived_requirements,
             "listing": ctx.file._listing.path,
             "needed_files": [file.path for file in needs.files.to_list()],
             "needed_packages": needs.packages.to_list(),
             "output": archive.path,
             "problem": elsewhere if ctx.attr.wheel.label.workspace_name else "",
+            "varying_keys": wheel.varying_keys,
         },
         inputs = [ctx.file._listing, wheel.folder] + ctx.files._files,
         outputs = [archive],
