@@ -1,9 +1,16 @@
 """The backend and `ml_sdist` on a small project: settings, mistakes, and what an sdist holds."""
 
+import base64
 import email
+import hashlib
+import json
+import os
+import re
 import shutil
 import tarfile
+import tomllib
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +18,7 @@ from tests.backend.frontends import PYPROJECT, Frontends, members, unpacked
 from tests.e2e import stand_in
 from tests.support import bazel, binaries, wheels
 from tests.support.process import run
+from tests.support.server import serve
 
 FILES = {
     "BUILD.bazel": """
@@ -38,6 +46,15 @@ FILES = {
         torch_extension(name = "ext", srcs = ["ext.cc"])
         ml_wheel(name = "torch", distribution = NAME, version = "1", deps = [":ext"])
         ml_sdist(name = "torch_sdist", wheel = ":torch")
+        ml_wheel(
+            name = "chosen", distribution = NAME, version = "1", deps = ["//acme"],
+            requires = select({"//conditions:default": []}),
+            summary = select({"//conditions:default": "For any GPU"}),
+        )
+        ml_sdist(name = "chosen_sdist", wheel = ":chosen")
+        ml_extension(name = "gpu", srcs = ["kernel.cu"], tags = ["manual"])
+        ml_wheel(name = "cuda", distribution = NAME, version = "1", deps = [":gpu"])
+        ml_sdist(name = "cuda_sdist", wheel = ":cuda")
     """,
     "acme/BUILD": """
         genrule(name = "made", outs = ["made.py"], tools = ["//tools:make.sh"],
@@ -49,6 +66,7 @@ FILES = {
     "acme/version.py": "VERSION = 'unknown'",
     "docs/café: notes.txt": "",
     "ext.cc": stand_in.SOURCE,
+    "kernel.cu": "",
     "tools/BUILD": 'exports_files(["LICENSE", "make.sh"])',
     "tools/LICENSE": "Do as you like.",
     "tools/inner.bzl": 'INNER = "acme"',
@@ -165,7 +183,8 @@ def test_an_editable_tree_links_sources_and_copies_what_the_build_made(tools, tm
 
 
 def test_without_isolation_it_builds_for_the_installed_torch_alone(tools, tmp_path):
-    environment = wheels.Environment(tmp_path / "venv")
+    # As uv names the folder of its own build environments.
+    environment = wheels.Environment(tmp_path / "builds-v2/venv")
     files = stand_in.stand_in(tmp_path / "torch", "1.7.2", 1)
     torch = wheels.make_wheel(tmp_path, "torch", "1.7.2", files, tag=stand_in.TAG)
     tools.pip(environment, "install", "mlwheel", torch)
@@ -176,6 +195,8 @@ def test_without_isolation_it_builds_for_the_installed_torch_alone(tools, tmp_pa
     assert environment.evaluate("import ext", "ext.library") == "1.7.2"
     assert [path.name for path in environment.site_packages.glob("ext*.so")] == ["ext_1_7_2.so"]
 
+    result = tools.uv(environment, "pip", "install", ".", *options, check=False)
+    assert result.returncode and "error: the wheel requires torch" in result.stderr
     sdist = tools.workspace.build("//:torch_sdist", f"--repo_env=TORCH_SOURCE={tmp_path}/torch")
     assert email.message_from_bytes(members(sdist)["PKG-INFO"])["Dynamic"] == "Requires-Dist"
 
@@ -187,13 +208,21 @@ def test_without_isolation_it_builds_for_the_installed_torch_alone(tools, tmp_pa
 def test_an_sdist_keeps_modes_names_licences_and_a_version_from_define(tools, tmp_path):
     sdist = shutil.copy(tools.workspace.build("//:sdist", "--define=V=4.5"), tmp_path)
     own = [name for name in members(sdist) if not name.startswith("bundled_modules/")]
-    added = [".bazelignore", "LICENSE", "MODULE.bazel", "PKG-INFO", "libbad.so"]
+    added = [
+        ".bazelignore",
+        ".mlwheel-sources.json",
+        "LICENSE",
+        "MODULE.bazel",
+        "PKG-INFO",
+        "libbad.so",
+    ]
     assert own == sorted([*FILES, *added])
     with tarfile.open(sdist) as archive:
         modes = [archive.getmember(f"acme-4.5/tools/{n}").mode for n in ("make.sh", "BUILD")]
     assert modes == [0o755, 0o644]
 
     project = unpacked(sdist, tmp_path / "empty")
+    bazel.write_files(project, {"credentials.json": "", "acme/notes.txt": ""})
     tools.hook("build_sdist", tmp_path / "again", cwd=project)
     assert members(tmp_path / "again/acme-4.5.tar.gz") == members(sdist)
 
@@ -235,14 +264,186 @@ def test_a_module_from_outside_the_project_is_an_error(tools, tmp_path):
         assert f"takes mine from {tmp_path}, which is outside" in tools.refusal("build_sdist")
 
 
-def test_without_git_an_sdist_has_all_but_the_by_products(tools, tmp_path):
+@pytest.mark.parametrize("is_initialised", [False, True])
+def test_without_git_s_list_an_sdist_has_what_the_build_reads(tools, tmp_path, is_initialised):
     project = tools.workspace.folder
     tracked = members(tools.workspace.build("//:sdist"))
-    litter = [".env", "dist/x", "out/acme-1.tar.gz", "venv/pyvenv.cfg", "acme/__pycache__/x.pyc"]
-    with changed(tools, dict.fromkeys([*litter, "output_base/DO_NOT_BUILD_HERE"], "")):
+    secrets = ["credentials.json", "tools/user.bazelrc", ".bazelrc.user"]
+    files = dict.fromkeys([*secrets, ".env", "notes.txt", "venv/pyvenv.cfg"], "")
+    with changed(tools, files | {".gitignore": "\n".join(["bazel-*", "local.py", *secrets])}):
         (project / ".git").rename(tmp_path / "git")
         try:
-            found = members(tools.workspace.build("//:sdist"))
+            if is_initialised:
+                run("git", "init", cwd=project)
+            sdist = shutil.copy(tools.workspace.build("//:sdist"), tmp_path)
+            tools.workspace.write({"acme/local.py": ""})
+            assert "the build needs acme/local.py, which" in tools.workspace.error("//:sdist")
         finally:
+            shutil.rmtree(project / ".git", ignore_errors=True)
             (tmp_path / "git").rename(project / ".git")
-    assert found.keys() == tracked.keys() - {".gitignore"}
+            (project / "acme/local.py").unlink(missing_ok=True)
+    unread = {".gitignore", "docs/café: notes.txt", "ext.cc", "kernel.cu", "libbad.so"}
+    assert members(sdist).keys() == tracked.keys() - unread
+
+
+def test_an_included_folder_brings_nothing_that_is_hidden_or_ignored_by_itself(tools):
+    names = ["gen/a.h", "gen/deep/b.h", "gen/.env", "gen/deep/key.pem", "made/c.pem", "made/.pem"]
+    table = f'{PYPROJECT}sdist-include = ["gen", "made/*pem"]'
+    files = dict.fromkeys(names, "") | {
+        ".gitignore": "bazel-*\n/gen/\n*.pem",
+        "pyproject.toml": table,
+    }
+    with changed(tools, files):
+        found = members(tools.workspace.build("//:sdist"))
+    assert sorted(found.keys() & names) == ["gen/a.h", "gen/deep/b.h", "made/c.pem"]
+
+
+@pytest.mark.parametrize("target", ["../../secret/key", "../../secret", "{}/key", "../.env", ".."])
+def test_a_symlink_may_lead_only_to_a_file_of_the_archive(tools, target):
+    project = tools.workspace.folder
+    bazel.write_files(project.parent, {"secret/key": "private"})
+    with changed(tools, {".env": "private"}):
+        (project / "docs/link").symlink_to(target.format(project.parent / "secret"))
+        run("git", "add", "docs", cwd=project)
+        assert "error: docs/link is a symlink to" in tools.workspace.error("//:sdist")
+
+
+def test_a_symlink_to_the_archive_s_own_files_becomes_a_copy(tools):
+    project = tools.workspace.folder
+    with changed(tools, {"tools/untracked.txt": ""}):
+        (project / "docs/licence").symlink_to("../tools/LICENSE")
+        (project / "docs/tools").symlink_to("../tools")
+        (project / ".bazelignore").write_text("docs")
+        run("git", "add", "docs", cwd=project)
+        found = members(tools.workspace.build("//:sdist"))
+    assert found["docs/licence"] == found["docs/tools/LICENSE"] == b"Do as you like."
+    assert "docs/tools/untracked.txt" not in found
+
+
+@pytest.mark.parametrize(
+    ("target", "fields"),
+    [
+        ("//:sdist", None),
+        ("//:chosen_sdist", ["Requires-Dist", "Summary"]),
+        ("//:cuda_sdist", ["Requires-Dist"]),
+    ],
+)
+def test_what_another_build_can_change_is_dynamic(tools, target, fields):
+    flags = "--@rules_ml_wheel//rules/settings:cuda_version=none", "--norun_validations"
+    sdist = tools.workspace.build(target, *flags)
+    assert email.message_from_bytes(members(sdist)["PKG-INFO"]).get_all("Dynamic") == fields
+
+
+@contextmanager
+def versioned(tools, project, more=""):
+    """The wheel takes its version from a version repository."""
+    folder = tools.workspace.folder
+    declared = f"""
+version = use_extension("@rules_ml_wheel//rules:extensions.bzl", "version")
+version.declare(name = "v", pyproject = "//:pyproject.toml", {more})
+use_repo(version, "v")
+"""
+    build = (folder / "BUILD.bazel").read_text().replace('"$(V)"', "VERSION")
+    files = {
+        "BUILD.bazel": f'load("@v//:version.bzl", "VERSION")\n{build}',
+        "MODULE.bazel": (folder / "MODULE.bazel").read_text() + declared,
+        "acme/__init__.py": '"""__version__ = "0" """\n__version__: str = "2.5"',
+        "pyproject.toml": PYPROJECT.replace('dynamic = ["version"]', project),
+    }
+    with changed(tools, files):
+        yield
+
+
+def test_a_static_version_is_the_installed_one_and_uv_agrees(tools, tmp_path):
+    environment = wheels.Environment(tmp_path / "venv")
+    variables = {"UV_PROJECT_ENVIRONMENT": str(environment.folder)}
+    with versioned(tools, 'version = "1.0"\nrequires-python = ">=3.11"'):
+        assert tools.workspace.build("//:wheel").name.startswith("acme-1.0.dev0+selfbuilt-")
+        tools.uv(environment, "sync", env=variables)
+        tools.uv(environment, "sync", "--check", env=variables)
+        assert environment.evaluate("import acme.version as m", "m.VERSION") == "1.0"
+        nightly = {"ML_WHEEL_TYPE": "nightly", "ML_WHEEL_BUILD_DATE": "20260304"}
+        message = tools.refusal("build_wheel", env=nightly)
+        assert "has the version 1.0.dev20260304, and [project] states 1.0" in message
+        stated = members(tools.workspace.build("//:sdist"))["pyproject.toml"].decode()
+    assert tomllib.loads(stated)["project"]["version"] == "1.0.dev0+selfbuilt"
+
+
+def test_a_dynamic_version_comes_from_a_python_file(tools, tmp_path):
+    with versioned(tools, 'dynamic = ["version"]', 'version_file = "//acme:__init__.py"'):
+        tools.hook("build_wheel", tmp_path, env={"ML_WHEEL_TYPE": "release"})
+    assert [path.name for path in tmp_path.iterdir()] == ["acme-2.5-py3-none-any.whl"]
+
+
+def test_an_sdist_with_the_rules_in_it_asks_no_index_for_the_backend(tools, tmp_path):
+    sdist = shutil.copy(tools.workspace.build("//:sdist"), tmp_path)
+    found = members(sdist)
+    assert not [name for name in found if "wheelmaker" in name or "/offline/" in name]
+    requires = tomllib.loads(found["pyproject.toml"].decode())["build-system"]["requires"]
+    assert "mlwheel" not in " ".join(requires)
+    environment = wheels.Environment(tmp_path / "venv")
+    tools.pip(environment, "install", sdist)
+    assert environment.evaluate("import acme.made", "acme.made.MADE") == 1
+
+
+def test_on_another_system_it_says_that_it_needs_linux(tools, tmp_path):
+    environment = wheels.Environment(tmp_path)
+    tools.pip(environment, "install", "mlwheel")
+    assert not list(environment.site_packages.rglob("wheelmaker.py"))
+    code = """
+        import sys
+        sys.modules["fcntl"] = None
+        import mlwheel.backend
+        sys.platform = "win32"
+        mlwheel.backend.get_requires_for_build_wheel()
+    """
+    (line,) = environment.run(code, check=False).stderr.splitlines()
+    assert line.startswith("error: this project builds only on Linux")
+
+
+def test_a_bazel_that_the_backend_gets_has_the_user_s_registry_and_downloads(tools, tmp_path):
+    """The user's .bazelrc has Debian's modules, and one more from a registry on loopback."""
+    served, project = tmp_path / "served", tmp_path / "project"
+    module = 'module(name = "greeting", version = "1.0")'
+    exported = 'exports_files(["greeting.py"])'
+    bazel.write_files(
+        tmp_path / "m", {"MODULE.bazel": module, "BUILD": exported, "greeting.py": ""}
+    )
+    archive = Path(shutil.make_archive(served / "greeting", "zip", tmp_path / "m"))
+    digest = base64.b64encode(hashlib.sha256(archive.read_bytes()).digest()).decode()
+    announced = tools.workspace.bazel("info", "--announce_rc", "release").stderr
+    debian = re.findall(r"--(?:override_module=|noenable_workspace|lockfile_mode=)\S*", announced)
+    with serve(served) as server:
+        source = {"url": f"http://{server.address}/greeting.zip", "integrity": f"sha256-{digest}"}
+        entry = {"MODULE.bazel": module, "source.json": json.dumps(source)}
+        bazel.write_files(served / "modules/greeting/1.0", entry)
+        own = [
+            f"--registry=http://{server.address}",
+            f"--experimental_downloader_config={tmp_path}/hosts",
+        ]
+        (tmp_path / "hosts").write_text("allow 127.0.0.1\nblock *\n")
+        files = {
+            ".bazelrc": f"startup --output_base={tmp_path}/base\n"
+            + "".join(f"common {o}\n" for o in debian + own),
+            "BUILD.bazel": """
+                load("@rules_ml_wheel//rules:defs.bzl", "ml_wheel")
+                ml_wheel(name = "wheel", distribution = "acme", version = "1",
+                         deps = ["@greeting//:greeting.py"])
+            """,
+            "MODULE.bazel": bazel.consumer_module(tools.workspace.folder.with_name("checkout"))
+            + module.replace("module", "bazel_dep"),
+            # So that the backend stops the server when it is done.
+            "PKG-INFO": "Version: 1",
+            "pyproject.toml": PYPROJECT,
+        }
+        bazel.write_files(project, files)
+        path = [p for p in os.environ["PATH"].split(":") if not list(Path(p).glob("bazel*"))]
+        variables = {"BAZEL": None, "PATH": ":".join(path)}
+        tools.hook("build_wheel", tmp_path / "out", cwd=project, env=variables)
+        assert "/greeting.zip" in server.requests
+
+        # Whether Bazel 7 can work there depends on the machine's locales.
+        options = {"cwd": project.rename(tmp_path / "café"), "env": variables | {"LC_ALL": "C"}}
+        result = tools.hook("build_wheel", tmp_path / "out", check=False, **options)
+        assert not result.returncode or "path is not ASCII" in result.stderr.splitlines()[-1]
+    assert wheels.package_files(next(tmp_path.glob("out/*.whl"))) == ["greeting.py"]

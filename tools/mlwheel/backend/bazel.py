@@ -17,8 +17,8 @@ from urllib.parse import unquote, urlsplit
 from mlwheel.backend import frontend
 from mlwheel.backend.settings import Settings
 from mlwheel.errors import InputError
+from mlwheel.launcher import conda, release, workspace
 from mlwheel.launcher.cache import LaunchError, cache_root
-from mlwheel.launcher.main import choose
 from mlwheel.text import show
 
 _PYTHON_CHOICES = "@rules_ml_wheel//rules/private/python:choices"
@@ -40,7 +40,10 @@ class Bazel:
         if status := self.call(
             verb, *self.flags, *self.users_flags, *flags, "--", target, *arguments
         ):
-            raise InputError(f"`bazel {verb} {target}` failed with status {status}; see above")
+            hint = "" if str(Path.cwd()).isascii() else f". {workspace.NOT_ASCII}"
+            raise InputError(
+                f"`bazel {verb} {target}` failed with status {status}; see above{hint}"
+            )
 
     def build(self, target: str, group: str, *, validates: bool = False) -> list[Path]:
         """The files of an output group. Those of a folder come one by one."""
@@ -77,16 +80,29 @@ def _found(settings: Settings) -> Bazel:
     variables = frontend.users_environment()
     if pip := frontend.package_folder("pip"):
         variables["ML_WHEEL_PIP"] = str(pip)
+    if "version" in settings.project:
+        variables["ML_WHEEL_STATIC_VERSION"] = "1"
     if named := settings.bazel or os.environ.get("BAZEL"):
         if not (binary := shutil.which(Path(named).expanduser() if "~" in named else named)):
             raise InputError(f"Bazel is set to {named}, which is not an executable")
     else:
         binary = shutil.which("bazel") or shutil.which("bazelisk")
     try:
-        command, needed = ([str(binary)], {}) if binary else choose([])
+        command, needed = ([str(binary)], {}) if binary else _provided()
     except LaunchError as error:
         sys.exit(f"error: {error}")
     return Bazel(command, variables | needed, users_flags=settings.bazel_args)
+
+
+def _provided() -> tuple[list[str], dict[str, str]]:
+    """A Bazel and no more: its registries, modules and downloads are the user's to set."""
+    wanted, client = workspace.current(), conda.find_client()
+    if client and not os.environ.get("BAZELISK_BASE_URL"):
+        try:
+            return conda.command(conda.prefix(client, wanted))
+        except LaunchError as error:
+            show(f"mlwheel: trying Bazel's own release, since {str(error).splitlines()[0]}")
+    return [str(release.binary(wanted.version))], {}
 
 
 @contextmanager

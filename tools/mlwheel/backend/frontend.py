@@ -1,17 +1,19 @@
-"""What pip, uv or build has set up around the backend: its Python, its variables and its folder."""
+"""What pip, uv or build has set up around the backend: its Python, its variables and its folder.
+
+No standard tells a backend whether it is isolated, or runs in a copy. So this looks at what each
+frontend has done.
+"""
 
 import os
-import re
 import shutil
+import stat
 import subprocess
 import sys
 import sysconfig
+import tempfile
+import time
 from importlib.util import find_spec
 from pathlib import Path
-
-# No standard tells a backend of these folders, so it goes by the names that pip, build and uv use.
-_BUILD_ENVIRONMENT = re.compile(r"/((pip-)?build-env-\w{8}|builds-v\d+)/")
-_TEMPORARY_COPY = re.compile(r"/(pip-(req-build|install|wheel|download)-\w{8}|git-v\d+/checkouts)/")
 
 PYTHON_ABI = "cp{}{}{}".format(
     *sys.version_info[:2], "t" if sysconfig.get_config_var("Py_GIL_DISABLED") else ""
@@ -24,20 +26,31 @@ def is_unpacked_sdist() -> bool:
     return Path("PKG-INFO").exists() and not Path(".git").exists()
 
 
+def is_uv() -> bool:
+    """uv names its program to all that it starts."""
+    return "UV" in os.environ
+
+
 def is_temporary_copy() -> bool:
-    return is_unpacked_sdist() or bool(_TEMPORARY_COPY.search(f"{Path.cwd()}/"))
+    """pip clones a URL after it has started, and uv clones it into its cache."""
+    if (
+        "PIP_BUILD_TRACKER" in os.environ
+        and Path("pyproject.toml").stat().st_ctime > _start_of_pip()
+    ):
+        return True
+    return is_unpacked_sdist() or any(map(_is_uv_s_cache, Path.cwd().parents))
 
 
 def users_environment() -> dict[str, str]:
     """Without the build environment, whose new name in PATH would have Bazel compile everything."""
     variables = dict(os.environ)
-    for name in ("PATH", "PYTHONPATH", "VIRTUAL_ENV"):
-        entries = variables.pop(name, "").split(os.pathsep)
-        if kept := os.pathsep.join(e for e in entries if not _BUILD_ENVIRONMENT.search(f"{e}/")):
-            variables[name] = kept
     variables.pop("PIP_BUILD_TRACKER", None)
-    if _is_isolated():
+    if temporary := _build_environment():
         variables.pop("PYTHONNOUSERSITE", None)
+        for name in ("PATH", "PYTHONPATH", "VIRTUAL_ENV"):
+            entries = variables.pop(name, "").split(os.pathsep)
+            if kept := os.pathsep.join(e for e in entries if not _is_in(e, temporary)):
+                variables[name] = kept
     return variables
 
 
@@ -61,8 +74,41 @@ def package_folder(name: str) -> Path | None:
 
 def installed_torch() -> Path | None:
     """One in a build environment is not the one that the wheel will run with."""
-    return None if _is_isolated() else package_folder("torch")
+    return None if _build_environment() else package_folder("torch")
 
 
-def _is_isolated() -> bool:
-    return any(_BUILD_ENVIRONMENT.search(f"{entry}/") for entry in sys.path)
+def _build_environment() -> Path | None:
+    """The folder that the frontend has made for an isolated build."""
+    prefix, hook = (
+        Path(sys.prefix).resolve(),
+        getattr(sys.modules.get("sitecustomize"), "__file__", ""),
+    )
+    # pip keeps the user's Python, whose packages it swaps out in a sitecustomize module of its own.
+    if (
+        hook
+        and "PIP_BUILD_TRACKER" in os.environ
+        and _is_from_mkdtemp(Path(hook).resolve().parents[1])
+    ):
+        return Path(hook).resolve().parents[1]
+    is_made_for_it = _is_from_mkdtemp(prefix) or any(map(_is_uv_s_cache, prefix.parents[1:2]))
+    return prefix if is_made_for_it else None
+
+
+def _is_from_mkdtemp(folder: Path) -> bool:
+    is_private = stat.S_IMODE(folder.stat().st_mode) == stat.S_IRWXU
+    return is_private and folder.parent == Path(tempfile.gettempdir()).resolve()
+
+
+def _is_uv_s_cache(folder: Path) -> bool:
+    return is_uv() and (folder / "CACHEDIR.TAG").exists()
+
+
+def _is_in(entry: str, folder: Path) -> bool:
+    return bool(entry) and Path(entry).resolve().is_relative_to(folder)
+
+
+def _start_of_pip() -> float:
+    """A moment after it, since the kernel counts in ticks. pip takes longer than that to load."""
+    ticks = Path(f"/proc/{os.getppid()}/stat").read_bytes().rpartition(b")")[2].split()[19]
+    age = time.clock_gettime(time.CLOCK_BOOTTIME) - int(ticks) / os.sysconf("SC_CLK_TCK")
+    return time.time() - age + 0.05

@@ -3,6 +3,7 @@
 import json
 import runpy
 import shutil
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,8 +18,8 @@ from mlwheel.backend.settings import Given, Settings
 from mlwheel.errors import InputError, exit_on_fault
 from mlwheel.text import show
 from mlwheel.wheel import Headers, open_wheel
-from mlwheel.wheel.identity import escaped_name
-from mlwheel.wheel.requirements import required_names, valid_requirements
+from mlwheel.wheel.identity import escaped_name, parse_version
+from mlwheel.wheel.requirements import always_required, required_names
 
 _FOR_INSTALLERS = ("dependencies", "entry-points", "optional-dependencies", "scripts")
 _TREES = Path(".mlwheel")
@@ -37,12 +38,13 @@ class _Target:
     stem: str
     """NAME-VERSION, as in file names."""
     helpers: Mapping[str, str]
+    has_early_metadata: bool
     project: Mapping[str, Any]
 
     def wheel(self) -> Path:
         files = self.bazel.build(self.label, "audited", validates=True)
         path = next(file for file in files if file.suffix == ".whl")
-        _warn_of_unlisted_requirements(path, self.project)
+        _check_unlisted_requirements(path, self.project)
         return path
 
     def helper(self, role: str) -> str:
@@ -53,7 +55,7 @@ class _Target:
 
 def get_requires_for_build_wheel(config_settings: Given = None) -> list[str]:
     with exit_on_fault():
-        Settings.read(config_settings)
+        _settings(config_settings)
     return ["pip"] if frontend.lacks_pip() else []
 
 
@@ -103,9 +105,15 @@ prepare_metadata_for_build_editable = prepare_metadata_for_build_wheel
 @contextmanager
 def _target(given: Given, stays: bool = False) -> Iterator[_Target]:
     with exit_on_fault():
-        settings = Settings.read(given)
+        settings = _settings(given)
         with started(settings, is_temporary=not stays and frontend.is_temporary_copy()) as bazel:
             yield _checked(bazel, settings)
+
+
+def _settings(given: Given) -> Settings:
+    if sys.platform != "linux":
+        raise InputError("this project builds only on Linux. Install its wheel, or build one there")
+    return Settings.read(given)
 
 
 def _checked(bazel: Bazel, settings: Settings) -> _Target:
@@ -129,31 +137,41 @@ def _checked(bazel: Bazel, settings: Settings) -> _Target:
         fixed = Headers.parse(Path("PKG-INFO").read_bytes()).required("Version")
         if fixed != version:
             raise InputError(f"{label} has the version {version}, and PKG-INFO states {fixed}")
+    stated = str(settings.project.get("version", version))
+    if parse_version(stated) != parse_version(version):
+        raise InputError(
+            f"{label} has the version {version}, and [project] states {stated}, which installers "
+            'trust. Make them agree, or list "version" in `dynamic` there'
+        )
+    stem, target = f"{escaped_name(name)}-{version}", targets[0]
     return _Target(
-        bazel, label, f"{escaped_name(name)}-{version}", targets[0]["helpers"], settings.project
+        bazel, label, stem, target["helpers"], target["has_early_metadata"], settings.project
     )
 
 
-def _warn_of_unlisted_requirements(path: Path, project: Mapping[str, Any]) -> None:
+def _check_unlisted_requirements(path: Path, project: Mapping[str, Any]) -> None:
     if not project or "dependencies" in project.get("dynamic", []):
         return
     listed = Headers().with_values("Requires-Dist", map(str, project.get("dependencies", [])))
     with open_wheel(path) as wheel:
-        always = [r for r in valid_requirements(wheel.metadata) if "extra" not in str(r.marker)]
+        always = always_required(wheel.metadata)
     if names := sorted({canonicalize_name(r.name) for r in always} - required_names(listed)):
-        show(
-            f"warning: the wheel requires {', '.join(names)}, which uv will not install from "
-            'source, since it trusts [project]. Add "dependencies" to `dynamic` there'
+        cause = (
+            f"the wheel requires {', '.join(names)}, which uv will not install from source, since "
+            'it trusts [project]. Add "dependencies" to `dynamic` there'
         )
+        if frontend.is_uv():
+            raise InputError(cause)
+        show(f"warning: {cause}")
 
 
 def _dist_info(target: _Target) -> dict[str, bytes]:
-    if target.helpers:
+    if target.has_early_metadata:
         files = [
             f for f in target.bazel.build(target.label, "dist_info") if "_dist-info/" in str(f)
         ]
         return {str(file).rpartition("_dist-info/")[2]: file.read_bytes() for file in files}
-    # A repair's metadata is in the wheel that it starts from, which may have to be built.
+    # A repair's is in the wheel that it starts from, and CUDA's requirements follow from the link.
     with open_wheel(target.wheel()) as wheel:
         start = f"{wheel.dist_info}/"
         return {n[len(start) :]: f.read() for n, f in wheel.files.items() if n.startswith(start)}

@@ -1,1 +1,1 @@
-"""Provides Bazel, for `bazelw` and the build backend. It uses the standard library alone."""
+"""Gets a Bazel binary, for the build backend and `bazelw`. It uses the standard library alone."""

@@ -1,6 +1,5 @@
 """The launcher's cache: folders that are either complete or rebuilt."""
 
-import fcntl
 import os
 import shlex
 import shutil
@@ -90,6 +89,9 @@ def provision(name: str, title: str, fill: Callable[[Step], None]) -> Path:
     Conda prefixes and virtual environments record their own path, so they cannot be made aside
     and renamed. A marker written last tells a whole folder from the remains of an interruption.
     """
+    # Imported here, so that on Windows the backend gets as far as saying that it needs Linux.
+    import fcntl
+
     root = cache_root()
     folder = root / name
     if (folder / _COMPLETE).exists():

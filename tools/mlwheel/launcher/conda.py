@@ -29,6 +29,16 @@ def prefix(client: str, workspace: Workspace) -> Path:
     return folder / "env"
 
 
+def command(environment: Path) -> tuple[list[str], dict[str, str]]:
+    """The start of the command line of a `prefix`'s Bazel, and the variables that it needs."""
+    # The sandbox helpers find the prefix's libraries from where the package unpacked them.
+    share = environment / "share" / "bazel"
+    (install_base,) = (path for path in (share / "install").iterdir() if path.is_dir())
+    program = str(environment / "bin" / "bazel-real")
+    arguments = [program, f"--output_user_root={share}", f"--install_base={install_base}"]
+    return arguments, {"JAVA_HOME": str(environment / "lib" / "jvm")}
+
+
 def _install(step: Step, client: str, workspace: Workspace) -> None:
     # A private package cache, so that an interrupted unpacking cannot outlive this folder.
     packages = step.folder / "pkgs"

@@ -11,7 +11,7 @@ from pathlib import Path
 from urllib.parse import unquote_to_bytes, urlsplit
 
 from mlwheel.launcher.cache import LaunchError, Step, provision, say
-from mlwheel.launcher.pins import ASSETS, RELEASE_SHA256
+from mlwheel.launcher.pins import FILE, RELEASE_SHA256
 
 _RELEASES = "https://github.com/bazelbuild/bazel/releases/download"
 _BLOCK = 1 << 20
@@ -27,7 +27,7 @@ def binary(version: str) -> Path:
     version = name.split("-")[1]
     if not pinned:
         raise LaunchError(
-            f"{ASSETS}/pins.toml has no hash for {name}. "
+            f"{FILE} has no hash for {name}. "
             "Add one, install Bazelisk, or set BAZEL to a Bazel binary."
         )
     return (
@@ -72,7 +72,7 @@ def _download(step: Step, version: str, name: str) -> None:
     except (OSError, ValueError, http.client.HTTPException) as error:
         raise LaunchError(
             f"could not download {name}: {error}. Set BAZELISK_BASE_URL to a mirror, "
-            "install micromamba (on Debian), or set BAZEL to a Bazel binary."
+            "install micromamba, or set BAZEL to a Bazel binary."
         ) from None
     if digest.hexdigest() != RELEASE_SHA256[name]:
         raise LaunchError(

@@ -8,6 +8,10 @@ from pathlib import Path
 from mlwheel.launcher.cache import LaunchError
 from mlwheel.launcher.pins import DEFAULT_VERSION, MAJORS
 
+NOT_ASCII = (
+    "The project's path is not ASCII, which Bazel 7 reads only if the locale en_US.ISO-8859-1 is "
+    "installed. Use Bazel 8 or later, or move the project"
+)
 _LEGACY_FILES = ("WORKSPACE", "WORKSPACE.bazel")
 _NO_MODULES = re.compile(
     r"^\s*(common|build)\s[^#\n]*--(noenable_bzlmod|enable_bzlmod=false)", re.M

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from mlwheel.launcher.pins import ASSETS, EMPTY_MODULES
+from offline.pins import ASSETS, EMPTY_MODULES
 
 # Debian's rules_python wraps rules of these names, which are built into Bazel 7 alone.
 _PYTHON_RULES = ("py_binary", "py_library", "py_runtime", "py_runtime_pair", "py_test")

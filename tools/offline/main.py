@@ -5,13 +5,14 @@ import shutil
 import signal
 from pathlib import Path
 
-from mlwheel.launcher import conda, debian, offline, release, workspace
+from mlwheel.launcher import conda, release, workspace
 from mlwheel.launcher.cache import LaunchError, cache_root, say
+from offline import debian, setup
 
 
 def main(arguments: list[str]) -> int:
     try:
-        command, variables = choose(arguments)
+        command, variables = _choose(arguments)
         # Python ignores SIGPIPE, and exec would hand that on.
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         os.execve(command[0], command + arguments, os.environ | variables)
@@ -23,7 +24,7 @@ def main(arguments: list[str]) -> int:
         return 128 + signal.SIGINT
 
 
-def choose(arguments: list[str]) -> tuple[list[str], dict[str, str]]:
+def _choose(arguments: list[str]) -> tuple[list[str], dict[str, str]]:
     """The start of Bazel's command line, and the variables that it needs."""
     if named := os.environ.get("BAZEL"):
         binary = shutil.which(named)
@@ -36,6 +37,8 @@ def choose(arguments: list[str]) -> tuple[list[str], dict[str, str]]:
         return [bazelisk], {}
 
     wanted = workspace.current()
+    if wanted.major == 7 and not str(Path.cwd()).isascii():
+        say(f"warning: {workspace.NOT_ASCII}")
     # Tests that start Bazel have no HOME, and find the cache by this variable.
     variables = {"BAZELW_CACHE": str(cache_root())}
     if (client := conda.find_client()) and (mirror := debian.find_mirror()):
@@ -44,7 +47,7 @@ def choose(arguments: list[str]) -> tuple[list[str], dict[str, str]]:
                 "--ignore_all_rc_files would drop the options that supply Bazel's modules. "
                 "Use --noworkspace_rc --nohome_rc --nosystem_rc."
             )
-        command, needed = offline.command(
+        command, needed = setup.command(
             wanted, conda.prefix(client, wanted), debian.modules(mirror)
         )
         # Bazel refuses --version after a startup option.

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 from mlwheel.launcher.cache import Step, provision, say
-from mlwheel.launcher.pins import DEBIAN_MODULES, DEBIAN_SUITE
+from offline.pins import DEBIAN_MODULES, DEBIAN_SUITE
 
 _KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 

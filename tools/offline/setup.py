@@ -8,10 +8,11 @@ import venv
 from collections.abc import Iterator
 from pathlib import Path
 
+from mlwheel.launcher import conda
 from mlwheel.launcher.cache import LaunchError, cache_root, provision, say
-from mlwheel.launcher.modules import complete
-from mlwheel.launcher.pins import ASSETS, FIRST_TOO_NEW, TOO_OLD_MODULES
 from mlwheel.launcher.workspace import Workspace
+from offline.modules import complete
+from offline.pins import ASSETS, FIRST_TOO_NEW, TOO_OLD_MODULES
 
 # Linux cuts a longer "#!" line short.
 _LONGEST_SHEBANG = 127
@@ -33,16 +34,8 @@ def command(
             f"Debian has no {', '.join(TOO_OLD_MODULES)} for Bazel {workspace.major}: "
             "supply them with --override_module or --registry"
         )
-    # The sandbox helpers find the prefix's libraries from where the package unpacked them.
-    share = prefix / "share" / "bazel"
-    (install_base,) = (path for path in (share / "install").iterdir() if path.is_dir())
-    arguments = [
-        str(prefix / "bin" / "bazel-real"),
-        f"--output_user_root={share}",
-        f"--install_base={install_base}",
-        f"--bazelrc={setup / 'bazelrc'}",
-    ]
-    return arguments, {"JAVA_HOME": str(prefix / "lib" / "jvm"), "ML_WHEEL_PYTHON": python}
+    arguments, variables = conda.command(prefix)
+    return [*arguments, f"--bazelrc={setup / 'bazelrc'}"], variables | {"ML_WHEEL_PYTHON": python}
 
 
 def _fingerprint(workspace: Workspace, python: str) -> str:

@@ -1,0 +1,1 @@
+"""The program of `bazelw`: Bazel on Debian's modules, with no registry. pip does not ship it."""
