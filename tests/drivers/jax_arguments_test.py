@@ -134,7 +134,7 @@ def test_releases_between_the_generations_get_configs_that_they_have(
         "".join(f"build:{c} -s\n" for c in f"clang {configs}".split())
     )
     (tmp_path / "build").mkdir()
-    (tmp_path / "build/build.py").write_text("jax_cuda{major}_pjrt_wheel")
+    (tmp_path / "build/build.py").write_text('T = {"x": "//t:jax_cuda{major}_pjrt_wheel"}')
     dry_run("classic", "build", "--wheels=cuda-pjrt", *flags)
     written = (tmp_path / ".jax_configure.bazelrc").read_text()
     assert re.findall(r"--config=(\w*clang\w*|cuda\d*)\n", written) == expected

@@ -113,3 +113,52 @@ def test_wheels_that_cannot_stand_side_by_side_get_a_warning(tmp_path):
     shared, unlike = (line for line in printed.splitlines() if line.startswith("warning: "))
     assert "one and two both install acme/__init__.py. Uninstalling either" in shared
     assert "one and two have different files named libk.so, and a process" in unlike
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("simple/index.html", '<a href="demo/">demo</a>'),
+        ("simple/demo/index.html", '<a href="https://example.com/demo-0.1.tar.gz">old</a>'),
+        ("simple", "a file"),
+        ("SHA256SUMS", f"SHA256 (logs.tar.gz) = {'0' * 64}\n"),
+        ("SHA256SUMS", "# Signed elsewhere.\n"),
+        ("demo-1.0-py3-none-any.whl.metadata", "Name: mine"),
+    ],
+)
+def test_a_file_that_it_did_not_write_stops_it(make, dist, name, text):
+    (dist / name).parent.mkdir(parents=True)
+    (dist / name).write_text(text)
+    result = program("dist", [make()], dist, check=False)
+    assert f"{dist / name}: this command did not write" in result.stderr
+    assert snapshot(dist) == {dist / name: text.encode()}
+
+
+@pytest.mark.parametrize(
+    ("page", "old", "new"),
+    [
+        ("simple/demo/index.html", " data-core", ' data-yanked="broken" data-core'),
+        ("simple/index.html", "</body>", '<a href="mine/">mine</a><br>\n</body>'),
+    ],
+)
+def test_an_edit_to_its_own_page_stops_it(make, dist, page, old, new):
+    program("dist", [make()], dist)
+    (dist / "simple/mine").mkdir()
+    (dist / "simple/mine/index.html").write_text("by hand")
+    (dist / page).write_text((dist / page).read_text().replace(old, new))
+    before = snapshot(dist)
+    assert "did not write it" in program("dist", [make(version="2")], dist, check=False).stderr
+    assert snapshot(dist) == before
+
+
+def test_a_deleted_wheel_can_be_published_anew_and_other_checksums_stay(make, dist):
+    program("dist", [make(), make("gone")], dist)
+    with (dist / "SHA256SUMS").open("a") as file:
+        file.write(f"{'0' * 64}  kept-elsewhere.iso\n")
+    for wheel in dist.glob("*.whl"):
+        wheel.unlink()
+    program("dist", [make("other")], dist)
+    program("dist", [make(metadata="Summary: new\n")], dist)
+    assert "Summary: new" in (dist / "demo-1.0-py3-none-any.whl.metadata").read_text()
+    names = [line.split()[1].partition("-")[0] for line in (dist / "SHA256SUMS").open()]
+    assert names == ["demo", "kept", "other"]

@@ -1,5 +1,6 @@
 """Builds JAX in the current folder."""
 
+import ast
 import logging
 import os
 import platform
@@ -17,6 +18,7 @@ from mlwheel.drivers.machine import Machine
 from mlwheel.drivers.plan import Compiler
 from mlwheel.drivers.runner import Runner
 from mlwheel.errors import describe
+from mlwheel.wheel.syntax import parsed
 
 _BAZELRC = ".jax_configure.bazelrc"
 # JAX's .bazelrc does not import it, and its script leaves it to the caller.
@@ -59,7 +61,7 @@ def build(
     has_rocm_bazelrc = "rocm" in options.wheels and (runner.folder / _ROCM_BAZELRC).is_file()
     bazelrcs = (_ROCM_BAZELRC,) if has_rocm_bazelrc else ()
     machine = Machine(runner.folder, runner.is_dry_run, bazelrcs)
-    is_current = "cuda12" in machine.configs() or "jax_cuda{" in machine.text("build/build.py")
+    is_current = "cuda12" in machine.configs() or _has_cuda_targets(machine)
     wheels = jax_plan.chosen_wheels(options, is_current=is_current)
     machine.check_checkout("JAX")
     plan = jax_plan.build(options, _facts(machine, tools, is_current=is_current))
@@ -122,3 +124,11 @@ def _clangxx(machine: Machine, clang: Compiler) -> str:
     if not any(map(shutil.which, candidates)):
         machine.problem(f"there is no clang++ beside {path}. Install it")
     return next(filter(shutil.which, candidates), candidates[0])
+
+
+def _has_cuda_targets(machine: Machine) -> bool:
+    """Whether build.py's table has targets such as //jaxlib/tools:jax_cuda{major}_pjrt_wheel."""
+    tree = parsed(machine.text("build/build.py"))
+    tables = (node for node in (ast.walk(tree) if tree else ()) if isinstance(node, ast.Dict))
+    values = (getattr(value, "value", "") for table in tables for value in table.values)
+    return any(":jax_cuda{" in str(value) for value in values)

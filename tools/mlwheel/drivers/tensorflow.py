@@ -1,5 +1,6 @@
 """Builds TensorFlow in a checkout, which it clones if asked."""
 
+import itertools
 import logging
 import tempfile
 from collections.abc import Sequence
@@ -56,7 +57,9 @@ def build(options: Build, tools: Tools, runner: Runner, how: Finishing) -> None:
         _log.info("%s would hold:\n%s", _BAZELRC, plan.bazelrc, extra=VERBATIM)
     else:
         if path.exists() and not machine.text(_BAZELRC).startswith(tensorflow_plan.HEADER):
-            _log.info("the old %s is now %s", _BAZELRC, path.replace(f"{path}.old").name)
+            names = (Path(f"{path}.old{number or ''}") for number in itertools.count())
+            saved = path.replace(next(name for name in names if not name.exists()))
+            _log.info("the old %s is now %s", _BAZELRC, saved.name)
         with replacing(path) as file:
             file.write(plan.bazelrc.encode(errors="surrogateescape"))
     build_all(runner, [bazel, *tools.bazel_startup_options], plan.steps, how)

@@ -2,6 +2,8 @@
 
 import filecmp
 import hashlib
+import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +13,7 @@ from packaging.utils import InvalidSdistFilename, parse_sdist_filename
 from mlwheel.archive import replacing
 from mlwheel.errors import InputError, blame, exit_on_fault
 from mlwheel.run.arguments import folder_parser, input_files
-from mlwheel.run.index import Entry, pages
+from mlwheel.run.index import Entry, is_own_page, pages
 from mlwheel.run.overlap import overlaps
 from mlwheel.text import show
 from mlwheel.tree import locked
@@ -20,6 +22,7 @@ from mlwheel.wheel.files import blocks_of
 from mlwheel.wheel.variant import Variants
 
 _SUMS = "SHA256SUMS"
+_SUM = re.compile(r"([0-9a-fA-F]{64}) [ *](.+)")
 
 
 def main() -> None:
@@ -38,7 +41,7 @@ def main() -> None:
 
 def publish(files: Iterable[Path], folder: Path) -> list[Path]:
     """Returns those that were not there yet. Everything is checked before anything is written."""
-    new = [path for path in files if not (folder / path.name).exists()]
+    new = [path for path in files if not os.path.lexists(folder / path.name)]
     for path in set(files) - set(new):
         if not filecmp.cmp(path, folder / path.name, shallow=False):
             raise InputError(
@@ -55,17 +58,51 @@ def publish(files: Iterable[Path], folder: Path) -> list[Path]:
         entries.append(Entry(name.partition("-")[0], name, hashlib.sha256(listing).hexdigest()))
     entries.sort(key=lambda entry: entry.file_name)
 
-    # First, so that the index never leads to a file that is missing.
-    for path in new:
-        _copy(path, folder / path.name)
     contents = {
         f"{entry.file_name}.metadata": entry.metadata for entry in entries if entry.metadata
     }
-    for name, content in (contents | listings | {_SUMS: sums} | pages(entries)).items():
+    contents |= listings | {_SUMS: sums} | pages(entries)
+    _check_replaceable(folder, contents)
+
+    # First, so that the index never leads to a file that is missing.
+    for path in new:
+        _copy(path, folder / path.name)
+    for name, content in contents.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with replacing(folder / name) as file:
             file.write(content)
     return new
+
+
+def _check_replaceable(folder: Path, contents: Mapping[str, bytes]) -> None:
+    """A folder has no list of our files. Its pages show by their form, and name the others."""
+
+    def is_ours(path: Path) -> bool:
+        if path.is_symlink() or not path.is_file():
+            return not os.path.lexists(path)
+        if path.suffix == ".html":
+            return is_own_page(path.read_bytes(), lambda n: is_ours(path.parent / n / path.name))
+        return path.name == _SUMS or _sha256(path) in indexed or _is_a_listing(path)
+
+    old_pages = b"".join(map(Path.read_bytes, folder.glob("simple/*/index.html")))
+    indexed = set(re.findall(r"sha256=(\w+)", old_pages.decode(errors="replace")))
+    for name, content in contents.items():
+        path = folder / name
+        in_the_way = [one for one in path.parents if one.is_file()]
+        if not ((path.is_file() and path.read_bytes() == content) or is_ours(path)):
+            in_the_way.append(path)
+        for other in in_the_way:
+            raise InputError(
+                f"{other}: this command did not write it, and would replace it. "
+                "Move it, or choose another folder"
+            )
+
+
+def _is_a_listing(path: Path) -> bool:
+    """A run that was killed may have written one, and not the page that names it."""
+    with suppress(InputError):
+        return Variants.parse(content := path.read_bytes()).dump() == content
+    return False
 
 
 def _publish_symbols(source: Path, target: Path) -> None:
@@ -116,18 +153,18 @@ def _sha256(path: Path) -> str:
 
 
 def _merged_sums(folder: Path, found: Mapping[str, str]) -> bytes:
-    """Keeps the lines for other files that are still there."""
+    """Keeps every line, but that of a wheel or an sdist which has been deleted."""
     path, sums = folder / _SUMS, dict(found)
-    for line in (
-        path.read_text("utf-8-sig", "surrogateescape").splitlines() if path.exists() else []
-    ):
-        digest, _, name = line.strip().partition(" ")
-        name = name.lstrip(" *")
-        if (
-            name
-            and (folder / name).is_file()
-            and sums.setdefault(name, digest).lower() != digest.lower()
-        ):
+    lines = path.read_text("utf-8-sig", "surrogateescape").splitlines() if path.exists() else []
+    for line in filter(None, map(str.strip, lines)):
+        if not (parts := _SUM.fullmatch(line)):
+            raise InputError(
+                f"{path}: this command did not write the line {line[:80]!r}, and would lose it. "
+                "Move the file, or choose another folder"
+            )
+        digest, name = parts.groups()
+        is_gone = name.endswith((".whl", ".tar.gz")) and not (folder / name).exists()
+        if not is_gone and sums.setdefault(name, digest).lower() != digest.lower():
             raise InputError(
                 f"{folder / name} has sha256 {sums[name]}, and {_SUMS} states {digest}. "
                 "Restore the file, or delete it"

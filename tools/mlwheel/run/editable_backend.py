@@ -4,6 +4,7 @@ import base64
 import csv
 import hashlib
 import io
+import os
 import runpy
 import sys
 import sysconfig
@@ -19,9 +20,13 @@ def build_editable(wheel_directory: str, *_: object, **__: object) -> str:
     name = (_HERE / "name").read_text()
     stem = "-".join(name.split("-")[:2])
     module, root = f"_{name.partition('-')[0]}_editable", _HERE / "wheel"
+    folders = _import_path()
     with zipfile.ZipFile(Path(wheel_directory, name), "w", strict_timestamps=False) as archive:
-        archive.writestr(f"{module}.pth", f"{_import_path()}import {module}\n")
-        archive.writestr(f"{module}.py", f"{hook.read_text()}\n\nstart({str(_HERE.parent)!a})\n")
+        # Python reads a .pth file in the locale's encoding. Editors look for plain paths there.
+        plain = "".join(f"{folder}\n" for folder in folders if folder.isascii())
+        archive.writestr(f"{module}.pth", f"{plain}import {module}\n")
+        call = f"start({list(map(os.fsencode, folders))})"
+        archive.writestr(f"{module}.py", f"{hook.read_text()}\n\n{call}\n")
         for path in sorted(filter(Path.is_file, root.glob(f"{stem}.*/**/*"))):
             archive.write(path, path.relative_to(root))
         record = io.StringIO()
@@ -38,8 +43,8 @@ def build_wheel(*_: object, **__: object) -> str:
     sys.exit("This tree is for `pip install -e`. For a wheel, use `bazel build`.")
 
 
-def _import_path() -> str:
+def _import_path() -> list[str]:
     """Python reads .pth files only in site-packages, so the tree's own is taken in here."""
     tree = _HERE.parent
-    inner = [line for path in tree.glob("*_imports.pth") for line in path.read_text().splitlines()]
-    return "".join(f"{tree / folder}\n" for folder in ["", *inner])
+    text = "".join(path.read_text("utf-8") for path in tree.glob("*_imports.pth"))
+    return [str(tree / folder) for folder in ["", *text.splitlines()]]

@@ -28,7 +28,9 @@ def link_siblings(tree: str, site_packages: str) -> None:
             os.symlink(target, link)
 
 
-def start(tree: str) -> None:
+def start(import_path: list[bytes]) -> None:
+    tree, *_ = folders = list(map(os.fsdecode, import_path))
+    sys.path += [folder for folder in folders if folder not in sys.path]
     # The tree may be deleted or read-only, and Python must start all the same.
     with suppress(OSError):
         sys.meta_path.insert(0, TreeFirst(tree))

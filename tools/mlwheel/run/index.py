@@ -1,7 +1,8 @@
 """The pages of a PEP 503 index, for files that lie beside its `simple` folder."""
 
 import hashlib
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from html import escape
 from urllib.parse import quote
@@ -18,6 +19,11 @@ _PAGE = """\
 {}</body>
 </html>
 """
+# The lines that `pages` writes, and no others.
+_OWN_LINK = re.compile(
+    r'<a href="(?:(?P<project>[^"/]+)/|\.\./\.\./[^"/]+#sha256=[0-9a-f]{64})"'
+    r'(?: data-(?:requires-python|core-metadata|dist-info-metadata)="[^"]*")*>[^<>]*</a><br>\n'
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,16 @@ def pages(entries: Iterable[Entry]) -> dict[str, bytes]:
     found = {f"simple/{name}/index.html": _page(name, links) for name, links in projects.items()}
     links = [_link(name, {"href": f"{name}/"}) for name in sorted(projects)]
     return found | {"simple/index.html": _page("Simple index", links)}
+
+
+def is_own_page(content: bytes, is_own_project: Callable[[str], bool]) -> bool:
+    """Whether `pages` could have written it. A link to another's page would be lost."""
+    text = content.decode(errors="replace")
+    title, links = text.partition("<title>")[2].partition("<")[0], list(_OWN_LINK.finditer(text))
+    projects = filter(None, (link["project"] for link in links))
+    return _page(title, [link[0] for link in links]) == content and all(
+        map(is_own_project, projects)
+    )
 
 
 def _file_link(entry: Entry) -> str:

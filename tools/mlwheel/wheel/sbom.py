@@ -14,7 +14,16 @@ from mlwheel.wheel.files import WheelFile
 from mlwheel.wheel.identity import Identity
 
 FILE_NAME = "sboms/mlwheel.cdx.json"
-_WHEEL = "wheel"
+_EMPTY = {
+    "bomFormat": "CycloneDX",
+    "specVersion": "1.6",
+    "version": 1,
+    "metadata": {
+        "tools": {"components": [{"type": "application", "name": "mlwheel"}]},
+        "component": {"type": "library", "bom-ref": "wheel"},
+    },
+    "components": [],
+}
 
 
 @dataclass(frozen=True)
@@ -46,32 +55,54 @@ def document(
     added: Iterable[Component],
     earlier: WheelFile | None,
 ) -> bytes:
-    """It has no time and no serial number, so that equal wheels have equal documents."""
-    entries, needs = _parse(earlier) if earlier else ({}, {})
-    for component in added:
-        entries[component.member] = _entry(component)
-        needs[component.member] = list(component.needs)
-    members = sorted(entries.keys() & files.keys())
+    """It has no time and no serial number, so that equal wheels have equal documents.
+
+    In an `earlier` one, only the wheel's identity and our own components change.
+    """
+    text = earlier.read_text_file() if earlier else json.dumps(_EMPTY).encode()
+    with blame(earlier and earlier.name):
+        try:
+            content = json.loads(text)
+            _update(content, identity, files, added)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            raise InputError("it is not as mlwheel wrote it. Restore it, or remove it") from None
+    is_same = earlier and content == json.loads(text)
+    return text if is_same else f"{json.dumps(content, indent=2)}\n".encode()
+
+
+def _update(
+    content: dict[str, Any],
+    identity: Identity,
+    files: Mapping[str, WheelFile],
+    added: Iterable[Component],
+) -> None:
+    wheel = content["metadata"]["component"]
     purl = f"pkg:pypi/{canonicalize_name(identity.name)}@{quote(identity.version)}"
-    wheel = {"name": identity.name, "version": identity.version, "purl": purl}
-    content = {
-        "bomFormat": "CycloneDX",
-        "specVersion": "1.6",
-        "version": 1,
-        "metadata": {
-            "tools": {"components": [{"type": "application", "name": "mlwheel"}]},
-            "component": {"type": "library", "bom-ref": _WHEEL, **wheel},
-        },
-        "components": [entries[m] | {"hashes": _hashes(files[m].sha256())} for m in members],
-        "dependencies": [
-            {"ref": _WHEEL, "dependsOn": members},
-            *(
-                {"ref": m, "dependsOn": [n for n in needs.get(m, []) if n in files]}
-                for m in members
-            ),
-        ],
-    }
-    return f"{json.dumps(content, indent=2)}\n".encode()
+    wheel |= {"name": identity.name, "version": identity.version, "purl": purl}
+    new = {one.member: one for one in sorted(added, key=lambda one: one.member)}
+    old = content["components"]
+    gone = {entry["bom-ref"] for entry in old if _is_ours(entry)} - files.keys()
+    entries = [entry for entry in old if entry.get("bom-ref") not in {*gone, *new}]
+    entries += map(_entry, new.values())
+    ours = sorted(filter(_is_ours, entries), key=lambda entry: entry["bom-ref"])
+    content["components"] = [ours.pop(0) if _is_ours(entry) else entry for entry in entries]
+    for entry in (entry for entry in content["components"] if entry.get("bom-ref") in files):
+        hashes = _hashes(files[entry["bom-ref"]].sha256())
+        if _is_ours(entry) and hashes[0] not in entry.get("hashes", []):
+            entry["hashes"] = hashes
+
+    rows = {row["ref"]: row for row in content.get("dependencies", []) if row["ref"] not in gone}
+    needs = {wheel["bom-ref"]: tuple(new)} | {member: one.needs for member, one in new.items()}
+    for ref, others in needs.items():
+        rows.setdefault(ref, {"ref": ref}).setdefault("dependsOn", []).extend(others)
+    for row in (row for row in rows.values() if "dependsOn" in row):
+        row["dependsOn"] = [ref for ref in dict.fromkeys(row["dependsOn"]) if ref not in gone]
+    content["dependencies"] = list(rows.values())
+
+
+def _is_ours(entry: Mapping[str, Any]) -> bool:
+    places = entry.get("evidence", {}).get("occurrences", [])
+    return "pedigree" in entry and {"location": entry.get("bom-ref")} in places
 
 
 def _entry(component: Component) -> dict[str, Any]:
@@ -102,15 +133,3 @@ def _licenses(texts: tuple[str, ...]) -> list[dict[str, Any]]:
 
 def _hashes(sha256: str) -> list[dict[str, str]]:
     return [{"alg": "SHA-256", "content": sha256}]
-
-
-def _parse(file: WheelFile) -> tuple[dict[str, dict[str, Any]], dict[str, list[str]]]:
-    text = file.read_text_file()
-    with blame(file.name):
-        try:
-            content = json.loads(text)
-            entries = {str(entry["bom-ref"]): dict(entry) for entry in content["components"]}
-            needs = {str(d["ref"]): [*map(str, d["dependsOn"])] for d in content["dependencies"]}
-        except (ValueError, LookupError, TypeError):
-            raise InputError("it is not as mlwheel wrote it. Restore it, or remove it") from None
-    return entries, needs
