@@ -153,3 +153,62 @@ def test_a_bundled_copy_serves_dlopen_only_if_it_is_reached(tree):
         opener = tree.library("p/liba.so", OPENER % "libcublas.so.13", *flags)
         findings = tree.audit("--layout=cuda13", requires=["nvidia-cublas"])["findings"]
         assert (binaries.load(opener), len(findings)) == (("1", 0) if flags else ("0", 1))
+
+
+def test_a_gpu_driver_in_the_wheel_would_hide_the_user_s(tree):
+    stub = tree.library("p/stubs/libcuda.so.1")
+    tree.library("p/liba.so", "", stub, "-Wl,-rpath,$ORIGIN/stubs")
+    assert "hides the user's GPU driver" in only(tree.audit("--provided=libcuda.so.1"), "needed")
+
+
+def using_cuda(tree, *symbols, others=()):
+    calls = "".join(
+        f"void {name}(void); void f{n}(void) {{ {name}(); }}" for n, name in enumerate(symbols)
+    )
+    libraries = [tree.outside(name) for name in ("libcudart.so.13", *others)]
+    tree.library("p/liba.so", calls, *libraries, "-Wl,-rpath,$ORIGIN/../nvidia/cu13/lib")
+
+
+@pytest.mark.parametrize(
+    ("symbol", "others", "cause"),
+    [
+        ("__cudaRegisterLinkedBinary_1a2b_k_cu", [], "(-rdc), and no device link"),
+        ("__cudaRegisterLinkedBinary_1a2b_k_cu", ["libvendor.so"], "(-rdc), and no device link"),
+        ("launch_kernel", [], "it uses launch_kernel, which nothing"),
+    ],
+)
+def test_what_nvidia_s_libraries_cannot_define(tree, symbol, others, cause):
+    using_cuda(tree, "cudaMalloc", "__cudaRegisterFatBinary", symbol, others=others)
+    found = tree.audit("--provided=libvendor.so", requires=["nvidia-cuda-runtime"])
+    assert cause in only(found, "undefined-symbols")
+
+
+@pytest.mark.parametrize(
+    ("requires", "severity"),
+    [
+        (["nvidia-cuda-runtime==13.0.96"], "error"),
+        (["nvidia-cuda-runtime>=13,<14", "torch"], "warning"),
+        (["nvidia-cuda-runtime>=13.2.51", "torch"], None),
+    ],
+)
+def test_a_symbol_of_a_later_cuda_minor(tree, requires, severity):
+    using_cuda(tree, "cudaMalloc", "cudaFuncGetParamCount")
+    found = tree.audit(requires=requires)
+    if severity:
+        assert "from nvidia-cuda-runtime 13.2.51 on" in only(found, "sibling-requirement", severity)
+    else:
+        assert passes(found)
+
+
+@pytest.mark.parametrize(
+    ("marker", "is_installed"),
+    [
+        ('extra == "test"', False),
+        ('sys_platform == "darwin"', False),
+        ('platform_machine != "extra-large"', True),
+        ('extra == "test" or python_version >= "3.10"', True),
+    ],
+)
+def test_only_a_torch_that_gets_installed_provides_libgomp(tree, marker, is_installed):
+    tree.library("p/liba.so", "", tree.outside("libgomp.so.1"))
+    assert (tree.audit(requires=[f"torch; {marker}"])["findings"] == []) == is_installed

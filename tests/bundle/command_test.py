@@ -1,6 +1,7 @@
 """`mlwheel repair --bundle`, judged by the loader and by readelf."""
 
 import hashlib
+import json
 import shutil
 import sys
 import tempfile
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.bundle.making import bundle, bundled, calling, chain, sbom, wheel_needing
+from tests.bundle.making import TAG, bundle, bundled, calling, chain, sbom, wheel_needing
 from tests.support import binaries, wheels
 from tests.support.command import mlwheel, refusal, rewritten
 from tests.support.process import run
@@ -83,13 +84,14 @@ def test_two_wheels_keep_their_own_builds_in_one_process(tmp_path):
 @pytest.mark.parametrize(
     ("tags", "places", "expected"),
     [
-        ("disable", ["path", "variable", "option"], "path"),
-        ("enable", ["path", "variable", "option"], "variable"),
-        ("enable", ["path", "option"], "path"),
-        ("enable", ["option"], "option"),
+        ("disable", ["path", "variable"], "path"),
+        ("enable", ["path", "variable"], "variable"),
+        ("enable", ["path"], "path"),
+        ("disable", ["path", "variable", "option"], "option"),
     ],
 )
-def test_the_search_order_is_the_loader_s(tmp_path, tags, places, expected):
+def test_the_user_s_folder_comes_first_and_then_the_loader_s(tmp_path, tags, places, expected):
+    (tmp_path / "option").mkdir()
     values = {"path": 1, "variable": 2, "option": 3}
     for place in places:
         inner = binaries.library(
@@ -146,12 +148,63 @@ def test_a_copy_that_the_file_would_not_get_does_not_count(tmp_path, system, pla
     assert answer(output, tmp_path / "site") == "5"
 
 
-def test_the_wheel_s_copy_is_used_on_this_machine_too(tmp_path, system):
-    inner = binaries.library(system / "libinner.so", *calling("inner", add=5))
-    own = binaries.library(tmp_path / "libinner.so", *calling("inner", add=99))
-    more = {"acme/lib/libinner.so": own}
-    wheel = wheel_needing(tmp_path, inner, flags=[f"-Wl,-rpath,{system}"], more=more)
-    assert answer(bundle(wheel, tmp_path / "out")[0], tmp_path / "site") == "99"
+@pytest.mark.parametrize("flags", [[], ["-Wl,-rpath,$ORIGIN/../_solib_k8/x"]])
+def test_a_mock_of_the_same_name_does_not_take_the_library_s_place(tmp_path, system, flags):
+    real = binaries.library(system / "libinner.so", *calling("inner", add=5))
+    more = {"tests/mock/libinner.so": binaries.library(tmp_path / "libinner.so", *calling("inner"))}
+    wheel = wheel_needing(tmp_path, real, flags=[f"-Wl,-rpath,{system}", *flags], more=more)
+    before, output = answer(wheel, tmp_path / "before"), bundle(wheel, tmp_path / "out")[0]
+    excluded = bundle(wheel, tmp_path / "excluded", "--exclude=libinner.so")[0]
+    assert answer(excluded, tmp_path / "theirs") == before == "5"
+    shutil.rmtree(system)
+    assert answer(output, tmp_path / "site") == "5"
+
+
+def test_a_stripped_copy_in_the_wheel_is_the_same_library(tmp_path, system):
+    real = binaries.library(system / "libinner.so", *calling("inner", add=5), "-Wl,--build-id")
+    run("strip", real, "-o", tmp_path / "libinner.so")
+    more = {"acme/lib/libinner.so": tmp_path / "libinner.so"}
+    wheel = wheel_needing(tmp_path, real, flags=[f"-Wl,-rpath,{system}"], more=more)
+    output, _ = bundle(wheel, tmp_path / "out")
+    shutil.rmtree(system)
+    assert (bundled(output), answer(output, tmp_path / "site")) == ([], "5")
+
+
+def test_between_the_system_s_library_and_the_wheel_s_the_user_chooses(tmp_path):
+    own = binaries.library(tmp_path / "libgomp.so.1", *calling("gomp", add=9))
+    wheel = wheel_needing(tmp_path, own, more={"acme/lib/libgomp.so.1": own})
+    assert "or the wheel's different one. To take the wheel's, add acme/lib" in refused(wheel)
+    output, _ = bundle(wheel, tmp_path / "out", "--add-runpath=acme/lib")
+    assert answer(output, tmp_path / "site") == "9"
+
+
+@pytest.mark.parametrize("name", ["libgomp.so.1", "libz.so.1"])
+def test_the_user_s_build_is_bundled_where_the_system_has_one_too(tmp_path, system, name):
+    own = binaries.library(system / name, *calling(name[3:-5], add=9))
+    output, _ = bundle(wheel_needing(tmp_path, own), tmp_path / "out", f"--library-path={system}")
+    shutil.rmtree(system)
+    assert answer(output, tmp_path / "site") == "9"
+
+
+def test_the_system_s_own_folder_brings_nothing_that_every_system_has(tmp_path):
+    zlib = Path(run("gcc", "-print-file-name=libz.so.1").stdout.strip())
+    wheel = wheel_needing(tmp_path, flags=[zlib])
+    assert bundled(bundle(wheel, tmp_path / "out", f"--library-path={zlib.parent}")[0]) == []
+
+
+def test_no_folder_of_this_machine_stays_unless_it_has_what_users_bring(tmp_path, system):
+    flags = [f"-Wl,-rpath,/home/someone/build:$ORIGIN/lib:{system}"]
+
+    def left(name, *libraries):
+        wheel = wheel_needing(tmp_path / name, *libraries, flags=flags)
+        output, _ = bundle(wheel, tmp_path / name / "out", "--exclude=libvendor.so")
+        return binaries.dynamic(
+            wheels.unpack(output, tmp_path / name / "s") / "acme/core.so"
+        ).runpath
+
+    assert left("alone") == ["$ORIGIN/lib"]
+    vendor = binaries.library(system / "libvendor.so", *calling("vendor"))
+    assert left("user", vendor) == ["$ORIGIN/lib", str(system)]
 
 
 def test_added_folders_reach_the_bundled_libraries(tmp_path, system):
@@ -321,6 +374,27 @@ def test_the_sbom_has_each_library_and_follows_a_retag(tmp_path, system):
     retagged = sbom(rewritten("retag", output, tmp_path / "new", "--version-suffix=+cpu"))
     assert retagged["metadata"]["component"]["purl"] == "pkg:pypi/acme@1.0%2Bcpu"
     assert retagged["components"] == document["components"]
+
+
+@pytest.mark.parametrize("command", [["retag", "--version-suffix=+cpu"], ["repair", "--bundle"]])
+def test_what_the_user_added_to_the_sbom_stays(tmp_path, system, command):
+    wheel = wheel_needing(tmp_path, chain(system))
+    first, _ = bundle(wheel, tmp_path / "a", f"--library-path={system}")
+    document = sbom(first)
+    document["serialNumber"] = "urn:uuid:3e671687-395b-41f5-a30f-a58921a69b79"
+    document["metadata"]["supplier"] = document["components"][0]["supplier"] = {"name": "Acme"}
+    document["components"] += [{"type": "library", "name": "eigen", "bom-ref": "eigen"}]
+    document["components"] += [{"type": "library", "name": "fmt"}]
+    document["dependencies"][0]["dependsOn"].append("eigen")
+    site = wheels.unpack(first, tmp_path / "site")
+    files = {name: site / name for name in wheels.package_files(first)}
+    files["acme-1.0.dist-info/sboms/mlwheel.cdx.json"] = json.dumps(document)
+    edited = wheels.make_wheel(tmp_path / "b", "acme", "1.0", files, tag=TAG)
+
+    new = sbom(rewritten(command[0], edited, tmp_path / "c", *command[1:]))
+    assert new["metadata"].pop("component")["version"] in ("1.0", "1.0+cpu")
+    del document["metadata"]["component"]
+    assert new == document
 
 
 def test_a_later_run_adds_to_the_sbom(tmp_path, system):

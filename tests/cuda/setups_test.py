@@ -56,6 +56,11 @@ def test_the_manylinux_toolchain_builds_for_aarch64(workspace, checkout, tmp_pat
     assert wheel.name.endswith("-manylinux_2_28_aarch64.whl")
     assert "AArch64" in run("readelf", "--file-header", module_of(wheel, tmp_path / "x")).stdout
 
+    default = "--@rules_ml_wheel//rules/settings:cuda_archs=default"
+    wheel = workspace.build(TARGET, "--platforms=@manylinux_toolchains//:aarch64", default)
+    module = wheels.unpack(wheel, tmp_path / "default") / "ext.so"
+    assert {"sm_87", "sm_110"} < cuobjdump.architectures(module)
+
 
 @pytest.mark.parametrize(("major", "has_modules"), [(8, True), (7, False), (8, False)])
 def test_each_bazel_and_set_up(workspace, checkout, tmp_path, major, has_modules):

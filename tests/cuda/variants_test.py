@@ -14,12 +14,22 @@ from tests.support import runfiles, wheels
 from tests.support.command import mlwheel, program, refusal, rewritten
 
 WHEELS = {"".join(wheel.stem.split("-")[5:]): wheel for wheel in runfiles.files("variants")}
+LATER = ["100_virtual", "110_virtual", "120_virtual"]
 EXPECTED = {
-    "cu130": ("13.0", ["80_real", "90_real", "90_virtual"], {"sm_80", "sm_90", "compute_90"}),
+    "cu130": (
+        "13.0",
+        [*LATER, "80_real", "90_real", "90_virtual"],
+        {"sm_80", "sm_90", "compute_90"},
+    ),
     "cu130_blackwell": (
         "13.0",
         ["100_real", "120_real", "120_virtual"],
         {"sm_100", "sm_120", "compute_120"},
+    ),
+    "ptx": (
+        "13.0",
+        [*LATER, "75_real", "75_virtual", "80_virtual", "90_virtual"],
+        {"sm_75", "compute_75"},
     ),
     "cu132": ("13.2", ["90_real"], {"sm_90a", "compute_90a"}),
 }
@@ -32,14 +42,17 @@ def document(wheel):
         return json.loads(archive.read(name))
 
 
-def changed(folder, label, change):
+def changed(folder, label, change, metadata=""):
     """The variant cu130 under a label, with another variant.json."""
     original = WHEELS["cu130"]
     described = document(original)
     described["variants"] = {label: described["variants"]["cu130"]}
     content = change(described) or json.dumps(described)
     files = {"plain/_either.so": wheels.unpack(original, folder / "x") / "plain/_either.so"}
-    tag, metadata = "-".join(original.stem.split("-")[2:5]), "Requires-Dist: nvidia-cuda-runtime\n"
+    tag, metadata = (
+        "-".join(original.stem.split("-")[2:5]),
+        f"Requires-Dist: nvidia-cuda-runtime\n{metadata}",
+    )
     made = wheels.make_wheel(
         folder, "either", "1", files | {FILE: content}, tag=tag, metadata=metadata
     )
@@ -91,7 +104,8 @@ def test_dist_writes_what_variantlib_does(dist, tmp_path):
         ("13.0", "9.0", "cu130"),
         ("13.2", "9.0", "cu132"),
         ("13.2", "12.0", "cu130_blackwell"),
-        ("13.0", "7.5", ""),
+        ("13.0", "7.5", "ptx"),
+        ("13.0", "7.0", ""),
         ("12.8", "9.0", ""),
     ],
 )
@@ -112,6 +126,49 @@ def test_uv_chooses_by_the_gpu(dist, tmp_path, source, driver, gpu, label):
         == label
     )
     assert bool(list(environment.site_packages.glob("nvidia_cuda_runtime-*"))) == bool(label)
+
+
+@pytest.mark.parametrize("gpu", ["8.6", "9.0", "12.1"])
+def test_uv_takes_ptx_for_a_gpu_of_a_later_major(tmp_path, gpu):
+    program("dist", [WHEELS[""], WHEELS["ptx"]], tmp_path)
+    wheels.make_wheel(tmp_path, "nvidia_cuda_runtime", "13.0.1", {})
+    environment = wheels.Environment(tmp_path / "venv")
+    install_variant(environment, tmp_path, "either", gpu)
+    assert '"ptx"' in (environment.site_packages / FILE).read_text()
+
+
+def install_variant(environment, folder, name, gpu):
+    faked = {
+        "NV_VARIANT_PROVIDER_FORCE_CUDA_DRIVER_VERSION": "13.0",
+        "NV_VARIANT_PROVIDER_FORCE_SM_ARCH": gpu,
+    }
+    options = ["--preview-features=wheel-variants", "--no-index", f"--find-links={folder}"]
+    environment.uv("install", *options, name, env=faked)
+
+
+def test_a_requirement_may_depend_on_the_variant(tmp_path):
+    plain, variant = sorted(runfiles.files("marked"), key=lambda path: len(path.name))
+    assert passes(report(plain)) and passes(report(variant))
+    program("dist", [plain, variant], tmp_path)
+    for name in ("fast", "gpu", "slow", "nvidia_cuda_runtime"):
+        wheels.make_wheel(tmp_path, name, "13.0.1", {f"{name}.py": ""})
+    with_uv, with_pip = (wheels.Environment(tmp_path / name) for name in ("uv", "pip"))
+    install_variant(with_uv, tmp_path, "marked", "9.0")
+    with_pip.install(plain, find_links=[tmp_path / "x"])
+    found = [sorted(p.stem for p in e.site_packages.glob("*.py")) for e in (with_uv, with_pip)]
+    assert found == [["fast", "gpu", "nvidia_cuda_runtime"], ["slow"]]
+
+
+def test_the_audit_takes_such_a_marker_in_a_variant_and_pip_refuses_it_in_a_plain_wheel(tmp_path):
+    metadata = 'Requires-Dist: fast; variant_label == "cu130"\n'
+    wheel = wheels.make_wheel(tmp_path, "demo", "1", {}, metadata=metadata)
+    assert (
+        wheels.Environment(tmp_path / "venv")
+        .pip("install", "--no-index", wheel, check=False)
+        .returncode
+    )
+    assert "pip refuses the wheel" in only(report(wheel), "archive")
+    assert passes(report(changed(tmp_path, "cu130", lambda _: None, metadata)))
 
 
 @pytest.mark.parametrize("source", ["--find-links={}", "--index-url=file://{}/simple"])

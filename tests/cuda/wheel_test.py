@@ -1,11 +1,13 @@
 """Wheels with CUDA code and no torch. What they compute here needs no GPU."""
 
 import email
+import sys
 
 import pytest
 
 from tests.cuda import cuobjdump
 from tests.support import binaries, runfiles, wheels
+from tests.support.process import run
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +45,23 @@ def test_requirements_follow_from_what_is_linked(name, requirements):
     wheel = runfiles.file(name)
     assert wheels.headers(wheel).get_all("Requires-Dist") == requirements
     assert not [member for member in wheels.names(wheel) if "libcu" in member]
+
+
+def test_beside_torch_the_floor_is_what_the_symbols_need(tmp_path):
+    (old,) = (path for path in runfiles.files("cuda") if "cuda_runtime-13.0" in path.name)
+    wheels.unpack(old, tmp_path)
+    found = {}
+    for wheel in runfiles.files("with_13_2"):
+        name = wheel.name.partition("-")[0]
+        module = wheels.unpack(wheel, tmp_path) / f"tests/cuda/plain/_{name}.so"
+        loads = not run(
+            sys.executable, "-c", f"import _{name}", cwd=module.parent, env={}, check=False
+        ).returncode
+        found[name] = loads, wheels.headers(wheel).get_all("Requires-Dist")[1:]
+    assert found == {
+        "either": (True, ["nvidia-cuda-runtime>=13,<14"]),
+        "recent": (False, ["nvidia-cuda-runtime>=13.2.51,<14"]),
+    }
 
 
 def test_metadata_without_compiling_has_them_too():

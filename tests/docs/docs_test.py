@@ -48,3 +48,31 @@ def test_links_to_other_pages_lead_somewhere(page):
             "",
             *(re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles),
         ]
+
+
+def test_nothing_asks_an_index_for_the_backend():
+    texts = [page.read_text() for page in PAGES]
+    texts += (path.read_text() for path in CHECKOUT.glob("examples/*/pyproject.toml"))
+    named = re.findall(r"""(?:requires = \[.*"|pip install )mlwheel\b(..)""", "\n".join(texts))
+    assert set(named) == {" @"}
+
+
+def test_the_declared_dependencies_are_those_that_the_manual_has_as_tested():
+    declared = re.findall(
+        r'^bazel_dep\(name = "(\w+)", version = "(.*)"\)',
+        (CHECKOUT / "MODULE.bazel").read_text(),
+        re.M,
+    )
+    assert len(declared) == 4
+    tested = (ROOT / "docs/setup.md").read_text().partition("## Tested versions")[2]
+    assert all(f"{name} {version}" in " ".join(tested.split()) for name, version in declared)
+    for example in CHECKOUT.glob("examples/*/MODULE.bazel"):
+        own = re.findall(r'"(rules_python|rules_cc)", version = "(.*)"', example.read_text())
+        assert set(own) <= set(declared)
+
+
+def test_the_workflow_gets_what_the_tests_need():
+    before = (CHECKOUT / ".github/workflows/ci.yaml").read_text().partition(".ci/run")[0]
+    assert re.search(r"apt-get install .*\bzip\b", before)
+    taken = re.search(r"(\d+) GB of disk", (ROOT / "docs/bazelw.md").read_text())[1]
+    assert int(re.search(r"NEEDED_GB: (\d+)", before)[1]) > int(taken)

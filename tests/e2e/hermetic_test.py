@@ -166,7 +166,7 @@ def test_two_modules_may_declare_the_same_names(workspace, checkout):
     declare(workspace, "root", "1.0", bazel.consumer_module(checkout) + dependency, repr)
     start = """module(name = "other")
 bazel_dep(name = "rules_ml_wheel")
-bazel_dep(name = "rules_python", version = "0.22.1")"""
+bazel_dep(name = "rules_python", version = "1.7.0")"""
     declare(workspace, "other", "2.0", start, repr)
     assert built("//:wheel") == ("1.0", "root")
     way_out = 'this module must say use_repo(version, its_version = "other.its_version")'

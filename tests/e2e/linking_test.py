@@ -146,6 +146,14 @@ UNEXPORTED = """
         ({}, "counter::count", ":api does not export it"),
         (
             {
+                "counter.cc": "#include <memory>\nusing Ptr = std::shared_ptr<int>; Ptr Make() { return Ptr(new int()); }\n"
+                "static const Ptr cache = Make(); namespace counter { int Next() { return ++*cache; } }"
+            },
+            "cache",
+            ":api does not export it",
+        ),
+        (
+            {
                 "counter.cc": "static int* const n = new int(); namespace counter { int Next() { return ++*n; } }"
             },
             "n",
@@ -220,15 +228,12 @@ def test_two_shared_libraries_with_one_variable(packages):
 
 def test_a_second_copy_of_code_and_constants_does_no_harm(packages):
     constants = """#include <iostream>
-        #include <map>
-        #include <string>
-        #include <functional>
-        const std::string name = "four";
-        const char* kVersion = "1.0";
-        static const std::function<int(int)> same = [](int x) { return x + *kVersion - '1'; };
+        #include <cstring>
+        const char name[] = "four";
+        extern const char* const kVersions[] = {"1.0", "2.0"};
         namespace counter { int Next() {
-          static const auto* table = new std::map<int, int>{{4, 4}};
-          return same(table->at(name.size()));
+          static const int table[] = {0, 1, 2, 3, 4};
+          return table[std::strlen(name) + *kVersions[0] - '1'];
         } }
     """
     files = SOURCES | {"counter.cc": constants, "m.cc": module(DECLARED, BOTH)}

@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+import shutil
 
 import pytest
 
-from tests.support import bazel, server, wheels
+from tests.support import bazel, runfiles, server, wheels
 
 TARGET = "//:print_api"
 MODULE = """
@@ -109,3 +110,15 @@ def test_a_checkout_replaces_the_download_and_is_watched(workspace, index, tmp_p
         bazel.write_files(tmp_path / "torch_tpu/include", files)
         assert api(workspace, flag) == text
     assert not index.requests
+
+
+def test_a_pin_file_of_format_1_is_read(workspace):
+    module = (workspace.folder / "MODULE.bazel").read_text()
+    module += """
+pip.package(name = "pybind11", version = "3.0.1", pins = "//:1.json")
+use_repo(pip, "pybind11")
+"""
+    workspace.write({"MODULE.bazel": module, "1.json": runfiles.file("pins").read_text()})
+    shutil.copy(runfiles.file("pybind11"), workspace.environment["PIP_FIND_LINKS"])
+    workspace.bazel("build", "@pybind11//:wheels")
+    assert workspace.downloaded("pybind11*") == ["pybind11-3.0.1-py3-none-any.whl"]

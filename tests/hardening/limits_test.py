@@ -135,3 +135,12 @@ def test_the_number_of_sections(tmp_path, refused):
     content = bytearray(binaries.library(tmp_path / "liba.so").read_bytes() + bytes(4 << 20))
     struct.pack_into("<H", content, 0x3C, 60_000)
     assert "60,000 ELF sections or segments" in refused(make(tmp_path, {"a.so": bytes(content)}))
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("a/" * 30_000 + "b", "30,000 folders, and the limit is 200"), ("é" * 3000, "6,000 bytes")],
+    ids=["deep", "long"],
+)
+def test_the_length_of_a_path(tmp_path, refused, name, cause):
+    assert cause in refused(make(tmp_path, {name: ""}))

@@ -11,7 +11,7 @@ import zipfile
 import pytest
 
 from tests.support import binaries, wheels
-from tests.support.command import COMMAND, ENVIRONMENT, refusal, rewritten
+from tests.support.command import COMMAND, ENVIRONMENT, mlwheel, refusal, rewritten
 
 INFO = "demo-1.0.dist-info"
 
@@ -153,6 +153,24 @@ def test_a_file_that_a_stamp_would_damage(make, glob, pattern, cause):
 )
 def test_wrong_usage(tmp_path, options, cause):
     assert cause in refusal("repair", "-o", tmp_path / "out", *options, status=2)
+
+
+@pytest.mark.parametrize("verb", ["retag", "repair", "audit"])
+@pytest.mark.parametrize("damage", ["cut short", "in a library"])
+def test_a_damaged_wheel_does_not_stop_those_after_it(tmp_path, verb, damage):
+    library = binaries.library(tmp_path / "liba.so", "", "-Wl,-rpath,$ORIGIN/_solib_k8")
+    tag, files = "py3-none-linux_x86_64", {"liba.so": library}
+    one, two, three = (wheels.make_wheel(tmp_path, name, "1", files, tag=tag) for name in "abc")
+    if damage == "cut short" or verb == "retag":
+        two.write_bytes(two.read_bytes()[:-9])
+    else:
+        wheels.wrong_crc(two, "liba.so")
+    options = [] if verb == "audit" else ["-o", tmp_path / "out"]
+    result = mlwheel(verb, one, two, three, *options, check=False)
+    assert result.returncode == 1
+    assert all(wheel.name in result.stdout + result.stderr for wheel in (one, two, three))
+    if options:
+        assert sorted(path.name for path in tmp_path.glob("out/*")) == [one.name, three.name]
 
 
 def test_a_missing_wheel_stops_the_run_before_any_output(make, command, tmp_path):

@@ -123,9 +123,9 @@ def test_files_are_chosen_by_header_and_not_by_name(tree):
     assert run(environment.site_packages / "tool", check=False).returncode == 42
 
 
-def test_a_bundled_library_is_reached_and_a_stub_is_not(tree):
-    inner = binaries.library(tree / "p/lib/libinner.so", "int inner(void) { return 42; }")
-    stub = binaries.library(tree / "p/stubs/libdriver.so.1")
+def test_the_wheel_s_library_is_reached_in_any_folder_and_a_gpu_driver_in_none(tree):
+    inner = binaries.library(tree / "p/stubs/libinner.so", "int inner(void) { return 42; }")
+    stub = binaries.library(tree / "p/link/libcuda.so.1")
     binaries.library(tree / "p/q/libouter.so", CALLER.format(inner="inner", outer="answer"), inner)
     binaries.library(tree / "p/q/libgpu.so", "", stub)
     site = repaired(tree)
@@ -146,6 +146,26 @@ def test_of_several_copies_none_is_guessed(tree, flags, options):
     b = binaries.library(tree / "p/lib/libb.so", CALLER.format(inner="k", outer="b"), k)
     binaries.library(tree / "p/liba.so", CALLER.format(inner="b", outer="answer"), b, *flags)
     assert binaries.load(repaired(tree, *options) / "p/liba.so") == "2"
+
+
+def test_of_different_copies_the_nearest_is_not_guessed_either(tree):
+    for kind, value in {"p/mock": 1, "lib": 2}.items():
+        k = binaries.library(tree / f"{kind}/libk.so", f"int k(void) {{ return {value}; }}")
+    binaries.library(tree / "p/liba.so", CALLER.format(inner="k", outer="answer"), k, LEAK)
+    line = refusal("repair", pack(tree), "-o", tree.parent / "out")
+    assert "p/liba.so: it needs libk.so, and the wheel has different ones in lib and p/mock" in line
+    assert binaries.load(repaired(tree, "--add-runpath=lib") / "p/liba.so") == "2"
+
+
+@pytest.mark.parametrize("folder", ["ST-edgeai/lib", "execroot/lib", "model.runfiles"])
+def test_a_folder_that_only_looks_like_bazel_s_stays(tree, folder):
+    binaries.library(tree / folder / "libplugin.so")
+    entries = [f"$ORIGIN/../{folder}", "$ORIGIN/../ST-2110/lib"]
+    binaries.library(tree / "p/liba.so", OPENER % "libplugin.so", f"-Wl,-rpath,{':'.join(entries)}")
+    site = repaired(tree)
+    assert binaries.dynamic(site / "p/liba.so").runpath == entries
+    assert binaries.load(site / "p/liba.so") == "1"
+    assert "0 errors, 0 warnings" in mlwheel("audit", *tree.parent.glob("first/*")).stdout
 
 
 def test_a_copy_of_the_loader_still_runs(tree):

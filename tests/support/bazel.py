@@ -150,8 +150,8 @@ def unlike_clone(folder, wheels):
 def consumer_module(checkout):
     """The start of MODULE.bazel for a repository that depends on ours."""
     return textwrap.dedent(f"""
-        bazel_dep(name = "rules_cc", version = "0.0.11")
-        bazel_dep(name = "rules_python", version = "0.22.1")
+        bazel_dep(name = "rules_cc", version = "0.2.14")
+        bazel_dep(name = "rules_python", version = "1.7.0")
         bazel_dep(name = "rules_ml_wheel")
         local_path_override(module_name = "rules_ml_wheel", path = "{checkout}")
     """)

@@ -13,6 +13,7 @@ def _under(setting, spell = lambda value: value):
     )
 
 under_abis = _under("//rules/settings:abi")
+under_cuda = _under("//rules/settings:cuda_version")
 under_jax = _under("//rules/settings:jax_version")
 under_platforms = _under("//command_line_option:platforms")
 under_pythons = _under("//rules/settings:python")

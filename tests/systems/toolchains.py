@@ -10,7 +10,7 @@ from tests.systems.making import LLVM, tool
 
 MODULE = """
 bazel_dep(name = "platforms", version = "0.0.10")
-bazel_dep(name = "rules_cc", version = "0.0.11")
+bazel_dep(name = "rules_cc", version = "0.2.14")
 register_toolchains("//toolchains:all")
 """
 

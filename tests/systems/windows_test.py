@@ -1,6 +1,7 @@
 """The command on wheels for Windows. wine_test loads them."""
 
 import ast
+from resource import RLIMIT_DATA, setrlimit
 
 import pytest
 
@@ -56,6 +57,44 @@ def test_a_dll_in_another_folder_needs_code_which_a_repair_adds_once(tree):
     assert passes(report(once))
     twice = rewritten("repair", once, tree.folder / "twice", "--layout=torch")
     assert twice.read_bytes() == once.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("code", "severity"),
+    [
+        ('# os.add_dll_directory(os.path.join(here, "bin"))', "error"),
+        ('os.add_dll_directory("C:/CUDA/bin")', "error"),
+        ('os.add_dll_directory(os.path.join(os.environ["CUDA_PATH"], "bin"))', "warning"),
+        ('os.add_dll_directory(os.path.join(os.path.dirname(__file__), "bin"))', None),
+        (
+            'for d in ["lib", "bin"]: os.add_dll_directory(Path(__file__).resolve().parent / d)',
+            None,
+        ),
+    ],
+)
+def test_a_folder_is_searched_if_the_code_s_own_value_is_that_folder(tree, code, severity):
+    tree.write("demo/__init__.py", code)
+    tree.pyd("demo/_core.pyd")
+    tree.dll("demo/bin/answer.dll")
+    found = tree.audit(tag=WINDOWS)
+    assert [finding["severity"] for finding in found["findings"]] == list(filter(None, [severity]))
+    after = rewritten("repair", tree.wheel(WINDOWS), tree.folder / "out")
+    assert passes(report(after))
+    new = (wheels.unpack(after, tree.folder / "site") / "demo/__init__.py").read_text()
+    assert (new == code) == (severity is None)
+
+
+@pytest.mark.parametrize("name", ["__init__.py", "table.py"])
+def test_a_huge_python_file_is_not_held_in_memory(tree, name):
+    tree.pyd("demo/_core.pyd")
+    tree.dll("demo/bin/answer.dll")
+    tree.write("demo/__init__.py")
+    tree.write(f"demo/{name}", "add_dll_directory = 1\n" * 19_000_000)
+    wheel = tree.wheel(WINDOWS)
+    options = {"check": False, "preexec_fn": lambda: setrlimit(RLIMIT_DATA, (500 << 20,) * 2)}
+    assert "nothing leads Windows to" in mlwheel("audit", wheel, **options).stdout
+    result = mlwheel("repair", wheel, "-o", tree.folder / "out", **options)
+    assert "the limit is" in result.stderr if name == "__init__.py" else not result.returncode
 
 
 def test_unrelated_code_hides_nothing_and_two_copies_need_a_choice(tree):

@@ -24,7 +24,8 @@ METADATA = {
 @pytest.fixture(autouse=True)
 def _index(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    act("index", aliases={}, exclude=[], files=[], optional=[], output="index")
+    nothing = {key: [] for key in ("exclude", "files", "linked_only", "optional", "provided")}
+    act("index", aliases={}, links={}, output="index", **nothing)
 
 
 def act(action, **request):

@@ -92,3 +92,12 @@ def test_uv_s_isolated_install_finds_the_sibling_too_and_a_deleted_tree_is_harml
     assert environment.evaluate("import ctypes", f"ctypes.CDLL('{tree}/p/a.so').twice()") == 84
     shutil.rmtree(tree)
     assert environment.run("pass").stderr == ""
+
+
+def test_python_starts_in_any_locale_if_the_tree_s_folder_has_an_accent(tmp_path):
+    wheel = wheels.make_wheel(tmp_path, "demo", "1", {"demo.py": "VALUE = 1"})
+    program("editable", [wheel], tmp_path / "café")
+    environment = wheels.Environment(tmp_path / "venv").install("-e", tmp_path / "café")
+    for variables in ({}, {"PYTHONUTF8": "0"}):
+        code, variables = "import demo; print(demo.VALUE)", variables | {"LC_ALL": "C"}
+        assert run(environment.python, "-c", code, env=variables).stdout == "1\n"

@@ -83,21 +83,22 @@ def test_in_data_a_cc_library_is_one_file_and_a_cc_import_none(tmp_path):
 
 
 LONG = ["src/long/__init__.py", "src/long/inner.py"]
+MOVED = ["long/__init__.py", "long/inner.py", "tests/wheels/graph/src/long.py"]
 
 
 @pytest.mark.parametrize(
     ("name", "members"),
     [
-        ("chosen", [f"tests/wheels/graph/{path}" for path in LONG]),
+        ("chosen", MOVED),
         ("excluding", ["long/inner.py"]),
-        ("stamped", ["stamped_imports.pth", *(f"tests/wheels/graph/{path}" for path in LONG)]),
+        ("stamped", MOVED),
         (
             "stripped",
             ["shop/order_pb2.py", "stripped_imports.pth", *(f"wheels/graph/{p}" for p in LONG)],
         ),
     ],
 )
-def test_a_path_that_an_attribute_names_stays(name, members):
+def test_a_prefix_decides_a_path_and_a_glob_does_not(name, members):
     assert wheels.package_files(runfiles.file(name)) == members
 
 

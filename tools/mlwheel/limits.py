@@ -23,6 +23,9 @@ class Limit:
 MEMBERS = Limit(1_000_000, "members")
 DIRECTORY_SIZE = Limit(256 * _MIB, "bytes of zip directory")
 UNPACKED_SIZE = Limit(64 << 30, "bytes when unpacked")
+PATH_DEPTH = Limit(200, "folders")
+# Linux opens no longer path.
+PATH_SIZE = Limit(4096, "bytes")
 RECORD_SIZE = Limit(256 * _MIB, "bytes")
 # METADATA, WHEEL, and files to stamp.
 TEXT_SIZE = Limit(16 * _MIB, "bytes")

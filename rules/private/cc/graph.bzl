@@ -2,7 +2,7 @@
 
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//rules/private:systems.bzl", "is_shared_object")
-load("//rules/private/cuda:providers.bzl", "CudaInfo", "CudaSourcesInfo")
+load("//rules/private/cuda:providers.bzl", "CudaInfo")
 
 visibility("//rules/...")
 
@@ -17,7 +17,6 @@ CcGraphInfo = provider(
         "linker_inputs": "depset of the LinkerInputs that went into `shared_library`",
         "root": "string: its bin folder",
         "shared_library": "File, if the target links one; else None",
-        "sources": "list of the Files in its `srcs`",
     },
 )
 
@@ -44,13 +43,7 @@ def _cc_graph_impl(target, ctx):
         linker_inputs = depset(transitive = [dep[CcInfo].linking_context.linker_inputs for dep in deps if shared and CcInfo in dep]),
         root = ctx.bin_dir.path,
         shared_library = shared[0] if shared else None,
-        sources = [] if CudaSourcesInfo in target else _sources(ctx.rule),
     )]
-
-def _sources(rule):
-    compiled = [dep[CudaSourcesInfo] for dep in targets_in(rule.attr, ["srcs"]) if CudaSourcesInfo in dep]
-    objects = [file for info in compiled for file in info.objects]
-    return [file for file in getattr(rule.files, "srcs", []) if file not in objects] + [file for info in compiled for file in info.sources]
 
 def _own_headers(context):
     return context.direct_headers + context.direct_textual_headers

@@ -69,14 +69,13 @@ def check_copies(ctx, file, graphs, linker_inputs, holders):
         if label in accepted or len(found) < 2:
             continue
         archives = holding[0].archives[label] if len(holding) > 1 else []
-        sources, headers = (node.sources, node.headers) if is_own else ([], [])
-        inputs += archives + sources + headers
+        headers = node.headers if is_own else []
+        inputs += archives + headers
         libraries.append({
             "archives": [f.path for f in archives],
             "headers": [f.path for f in headers],
             "is_own": is_own,
             "label": arrows((found[-1].way + path_to(found[-1].steps[label]))[-1:]),
-            "sources": [f.path for f in sources],
             "users": [_user(ctx, binary, label) for binary in found],
         })
 

@@ -13,12 +13,13 @@ def parse_architecture(text):
     digits = number[:-1] if number.endswith(("a", "f")) else number
     return name if kind in ("sm", "compute") and digits.isdigit() else None
 
-def chosen_architectures(texts, release):
+def chosen_architectures(texts, release, is_arm = False):
     """Reads the value of `cuda_archs`, which may also be spelt as torch's TORCH_CUDA_ARCH_LIST is.
 
     Args:
       texts: The flag's value.
       release: The CUDA release.
+      is_arm: Whether the target is aarch64.
 
     Returns:
       A sorted list of names.
@@ -27,6 +28,9 @@ def chosen_architectures(texts, release):
         # Machine code also runs on the later GPUs of its major, and the driver compiles PTX for any later one.
         numbers = [75, 80, 90] + ([100, 120] if release_numbers(release) >= [12, 8] else [])
         texts = ["sm_%d" % number for number in numbers] + ["compute_%d" % numbers[-1]]
+        if is_arm:
+            # That does not hold for Jetson's GPUs. CUDA 13 renamed Thor's from sm_101.
+            texts += ["sm_87"] + (["sm_110"] if release_numbers(release) >= [13] else ["sm_101"] if 100 in numbers else [])
     names = {}
     for word in split_list([text.replace(";", " ") for text in texts]) or [""]:
         name = parse_architecture(word.removesuffix("+PTX"))

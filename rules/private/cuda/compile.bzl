@@ -6,6 +6,7 @@ load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolcha
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//rules/private:names.bzl", "NO_RELEASE", "is_made_of")
+load("//rules/private:systems.bzl", "has_constraint")
 load("//rules/private/tool:actions.bzl", "TOOL_ATTRS", "run_action")
 load(":architectures.bzl", "chosen_architectures", "number_of")
 load(":providers.bzl", "CudaCompilerInfo", "CudaInfo", "CudaReleaseInfo", "CudaSourcesInfo", "cuda_use")
@@ -47,7 +48,7 @@ def _cuda_sources_impl(ctx):
     deps, uses, objects, recipe = [], [], [], None
     if sources and release.version:
         deps = [ctx.attr._runtime] + ctx.attr.implied_deps
-        architectures = chosen_architectures(ctx.attr.cuda_archs or ctx.attr._archs[BuildSettingInfo].value, release.version)
+        architectures = chosen_architectures(ctx.attr.cuda_archs or ctx.attr._archs[BuildSettingInfo].value, release.version, has_constraint(ctx, ctx.attr._aarch64))
         uses = [cuda_use(release.version, architectures = architectures, is_special = bool(ctx.attr.cuda_archs))]
     default, linking, cuda = merged(ctx, deps, uses = uses)
     if uses:
@@ -171,6 +172,7 @@ cuda_sources = rule(
         "srcs": attr.label_list(allow_files = True),
         # The label of a target like this one.
         "twin": attr.string(),
+        "_aarch64": attr.label(default = "@platforms//cpu:aarch64"),
         "_archs": attr.label(default = "//rules/settings:cuda_archs"),
         "_compiler": attr.label(default = "@ml_wheel_cuda//:compiler"),
         "_runtime": attr.label(default = "@ml_wheel_cuda//:optional_runtime"),

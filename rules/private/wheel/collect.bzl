@@ -6,21 +6,27 @@ load("//rules/private:providers.bzl", "MlNativeInfo", "native_file")
 load("//rules/private:systems.bzl", "is_shared_object")
 load("//rules/private/cc:graph.bzl", "targets_in")
 load("//rules/private/cuda:providers.bzl", "CudaInfo")
+load(":binaries.bzl", "linkage", "own_binaries")
 
 visibility("//rules/...")
 
 CollectedInfo = provider(
     doc = "Facts about files. Whether a file is shipped is decided elsewhere.",
     fields = {
+        "binaries": "depset of pairs: a linked File, and the `linkage` that went into it",
         "by_products": "depset of the Files that serve only within Bazel",
         "cuda": "depset of the `cuda_use` structs that a file gets by linking the target",
         "cuda_files": "depset of pairs: the name of a linked file, and a `cuda_use` struct of it",
         "data": "depset of the Files of the targets in `data`",
         "license_names": "depset of pairs: a target's Label, and the names of its rules_license licences",
-        "linked": "depset of the Files of the targets in `dynamic_deps`",
+        "linkage": "the result of `linkage`",
+        "linked": "depset of the Files of the targets in `dynamic_deps`, and of those that a rule gives a module's name",
         "linker_inputs": "depset of LinkerInput",
         "listed": "depset of the Files of the `cc_shared_library` targets in other attributes",
+        "names_cuda": "bool: whether a target is CUDA's, even if that is turned off",
         "natives": "depset of `native_file` structs",
+        "own_binaries": "list of the pairs in `binaries` that are the target's own",
+        "venvs": "depset of the names of the folders in which a `py_binary` has its virtual environment",
     },
 )
 
@@ -30,7 +36,7 @@ _LICENSE_EDGES = ["applicable_licenses", "package_metadata"]
 _COMPILED_BINARIES = ["cc_binary", "go_binary", "rust_binary"]
 
 def _collect_impl(target, ctx):
-    below = [dep[CollectedInfo] for dep in targets_in(ctx.rule.attr, _EDGES) if CollectedInfo in dep]
+    below = _collected(ctx, _EDGES)
     programs = []
     if ctx.rule.kind in _COMPILED_BINARIES:
         file = target[DefaultInfo].files_to_run.executable
@@ -40,21 +46,35 @@ def _collect_impl(target, ctx):
     linker_inputs = [target[CcInfo].linking_context.linker_inputs] if CcInfo in target else []
     natives = [target[MlNativeInfo].files] if MlNativeInfo in target else []
     cuda, cuda_files = _cuda(target, ctx)
+    linked = linkage(target, ctx, [info.linkage for info in _collected(ctx, _LINK_EDGES)])
+    binaries = own_binaries(target, ctx, linked, [info.own_binaries for info in _collected(ctx, ["src", "srcs"])])
+
+    # rules_python's py_extension passes on the runfiles of the library that it renames.
+    only_linked = ["dynamic_deps", "src"] if binaries else ["dynamic_deps"]
+    venvs = ["_%s.venv" % target.label.name.rpartition("/")[2].lstrip("_")] if ctx.rule.kind in ("py_binary", "py_test") else []
     return [CollectedInfo(
+        binaries = depset(binaries, transitive = [info.binaries for info in below]),
         by_products = depset(_by_products(target, ctx.rule.kind), transitive = [info.by_products for info in below]),
         cuda = cuda,
         cuda_files = depset(cuda_files, transitive = [info.cuda_files for info in below]),
         data = depset(transitive = [dep[DefaultInfo].files for dep in targets_in(ctx.rule.attr, ["data"])] + [info.data for info in below]),
         license_names = depset(_licenses(target, ctx), transitive = [info.license_names for info in below]),
-        linked = depset(transitive = shared_library_files(targets_in(ctx.rule.attr, ["dynamic_deps"])) + [info.linked for info in below]),
+        linkage = linked,
+        linked = depset(transitive = shared_library_files(targets_in(ctx.rule.attr, only_linked)) + [info.linked for info in below]),
         linker_inputs = depset(own_input, transitive = linker_inputs + [info.linker_inputs for info in below]),
         listed = depset(transitive = shared_library_files(targets_in(ctx.rule.attr, ["data", "srcs"])) + [info.listed for info in below]),
+        names_cuda = CudaInfo in target or any([info.names_cuda for info in below]),
         natives = depset(programs, transitive = natives + [info.natives for info in below]),
+        own_binaries = binaries,
+        venvs = depset(venvs, transitive = [info.venvs for info in below]),
     )]
+
+def _collected(ctx, edges):
+    return [dep[CollectedInfo] for dep in targets_in(ctx.rule.attr, edges) if CollectedInfo in dep]
 
 def _cuda(target, ctx):
     """What the target passes on to a file that links it, and what its own linked files use."""
-    linked = [dep[CollectedInfo].cuda for dep in targets_in(ctx.rule.attr, _LINK_EDGES) if CollectedInfo in dep]
+    linked = [info.cuda for info in _collected(ctx, _LINK_EDGES)]
     uses = depset(transitive = linked + ([target[CudaInfo].uses] if CudaInfo in target else []))
     is_shared = ctx.rule.kind in ("_ml_shared_library", "cc_binary", "cc_shared_library")
     if not (uses and (is_shared or MlNativeInfo in target)):
@@ -86,4 +106,4 @@ def _by_products(target, kind):
         return [file for file in files if file.owner == target.label and not file.is_source and file.extension != "pyc"]
     return []
 
-collect = aspect(implementation = _collect_impl, attr_aspects = _EDGES + _LICENSE_EDGES)
+collect = aspect(implementation = _collect_impl, attr_aspects = _EDGES + _LICENSE_EDGES, fragments = ["cpp"])

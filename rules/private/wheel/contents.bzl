@@ -11,8 +11,9 @@ load("//rules/private:names.bzl", "is_made_of", "path_on_disk")
 load("//rules/private:systems.bzl", "OTHER_SYSTEMS", "WINDOWS", "other_system")
 load("//rules/private/cc:libraries.bzl", "configure", "is_msvc_style")
 load("//rules/private/tool:actions.bzl", "TOOL_ATTRS", "run_action")
+load(":binaries.bzl", "limited_floor", "python_request")
 load(":bundle.bzl", "BUNDLE_ATTRS", "bundle_request")
-load(":cuda.bzl", "linked_request", "wheel_cuda")
+load(":cuda.bzl", "linked_request", "may_use_cuda", "wheel_cuda")
 load(":identity.bzl", "expand")
 load(":metadata.bzl", "METADATA_ATTRS", "metadata_request")
 load(":pack.bzl", "pack")
@@ -27,9 +28,11 @@ ContentsInfo = provider(
     doc = "A wheel's files, ready for assembly.",
     fields = {
         "audit_request": "dict: this stage's part of the audit's request",
+        "compiled": "what `derive_tags` takes",
         "cuda": "the result of `wheel_cuda`",
         "for_py_wheel": "dict from a path in py_wheel's output to the File",
         "inputs": "list of the Files that the two requests name",
+        "may_add_requirements": "bool: whether the rules add requirements for these files, in this configuration or another",
         "natives": "list of `native_file` structs",
         "packed": "list of the results of `pack`",
         "request": "dict: this stage's part of the assembly request",
@@ -45,11 +48,8 @@ CONTENTS_ATTRS = BUNDLE_ATTRS | PLACEMENT_ATTRS | RELINK_ATTRS | {
     "strip": attr.bool(doc = "Whether to strip the native files that the build made. `-c dbg` keeps their symbols.", default = True),
 }
 
-# These belong to later stages, and name paths in the wheel that placement must then keep.
-PATH_NAMING_ATTRS = {"stamp_files": attr.string_list(), "waivers": attr.string_dict()}
-
-# So do these, which say what need not be bundled.
-EXEMPTING_ATTRS = METADATA_ATTRS | TAG_ATTRS | {"provided": attr.string_list()}
+# These belong to later stages, and say what need not be bundled.
+EXEMPTING_ATTRS = METADATA_ATTRS | TAG_ATTRS
 
 def _contents_impl(ctx):
     system = other_system(ctx)
@@ -60,7 +60,13 @@ def _contents_impl(ctx):
     bundle = bundle_request(ctx, targets)
     cuda = wheel_cuda(targets + ctx.attr.bundle_from, [native.file for native in natives] + (bundle.built if bundle else []))
     relink = relink_request(ctx, [layout for native in natives for layout in native.layouts]) | linked_request(cuda)
-    index = _index(ctx, placed, _bundling(ctx, bundle, placed, relink) if bundle else None)
+    pythons = python_request(placed.entries, placed.binaries)
+    compiled = struct(
+        bytecode = placed.bytecode,
+        floors = {native.file: limited_floor(placed.binaries.get(native.file)) for native in natives},
+        natives = natives,
+    )
+    index = _index(ctx, placed, _bundling(ctx, bundle, placed, compiled, relink) if bundle else None)
     strip = _strip_tool(ctx) if natives else None
     bundled = [_pack_bundle(ctx, bundle, index, relink, strip)] if bundle else []
 
@@ -79,13 +85,17 @@ def _contents_impl(ctx):
         ContentsInfo(
             audit_request = {
                 "compiled": cuda.files if cuda else {},
+                "glued_prefix": ctx.attr.add_path_prefix if ctx.attr.add_path_prefix[-1:].isalnum() else "",
                 "index": index.path,
                 "layouts": relink["layouts"],
                 "left_out": placed.left_out,
+                "pythons": pythons.fields,
             },
+            compiled = compiled,
             cuda = cuda,
             for_py_wheel = for_py_wheel,
-            inputs = [index] + bundled + ctx.files.layout_files,
+            inputs = [index] + bundled + ctx.files.layout_files + pythons.inputs,
+            may_add_requirements = any([native.requirement for native in natives]) or may_use_cuda(targets),
             natives = natives,
             packed = packed,
             request = {
@@ -115,15 +125,14 @@ def _check_for(ctx, system):
                 " To ship a library of another repository, list it in `deps`." if attribute == "bundle" else "",
             ))
 
-def _bundling(ctx, bundle, placed, relink):
-    natives = [entry.native for entry in placed.entries if entry.native]
-    metadata = metadata_request(ctx, natives)
+def _bundling(ctx, bundle, placed, compiled, relink):
+    metadata = metadata_request(ctx, compiled.natives)
     return struct(
         fields = bundle.fields | {
             "distribution": expand(ctx, "distribution"),
             "metadata": metadata.fields,
             "needed": {entry.member: needed_request(entry.native) for entry in placed.entries if entry.native},
-            "platform": derive_tags(ctx, natives)["platform"],
+            "platform": derive_tags(ctx, compiled)["platform"],
             "relink": relink,
         },
         inputs = bundle.inputs + metadata.inputs + ctx.files.layout_files,
@@ -157,13 +166,12 @@ def _index(ctx, placed, bundling):
         ctx,
         "index",
         request_name = ctx.label.name + "/index.request",
-        request = {
-            "aliases": placed.aliases,
+        request = placed.for_index | {
             "bundling": bundling and bundling.fields,
             "exclude": ctx.attr.exclude,
             "files": [(entry.member, path_on_disk(entry.file, entry.source)) for entry in entries],
-            "optional": placed.optional,
             "output": index.path,
+            "provided": ctx.attr.provided,
             "system": other_system(ctx),
         },
         inputs = [entry.file for entry in entries] + (bundling.inputs if bundling else []),
@@ -234,7 +242,7 @@ def _strip_tool(ctx):
 
 ml_wheel_contents = rule(
     implementation = _contents_impl,
-    attrs = CONTENTS_ATTRS | EXEMPTING_ATTRS | PATH_NAMING_ATTRS | TOOL_ATTRS,
+    attrs = CONTENTS_ATTRS | EXEMPTING_ATTRS | TOOL_ATTRS | {"provided": attr.string_list()},
     cfg = wheel_contents,
     fragments = ["cpp"],
     toolchains = use_cc_toolchain(mandatory = False),

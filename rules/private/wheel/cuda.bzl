@@ -31,6 +31,10 @@ def wheel_cuda(targets, files):
         release = uses[0][1].release,
     )
 
+def may_use_cuda(targets):
+    """Whether any depends on CUDA, even if that is turned off."""
+    return any([target[CollectedInfo].names_cuda for target in targets if CollectedInfo in target])
+
 def linked_request(cuda):
     """The part of a relink request that says which of NVIDIA's packages were linked."""
     return {"linked": {"layout": "cuda" + cuda.release.partition(".")[0], "versions": cuda.libraries}} if cuda else {}

@@ -4,6 +4,7 @@ load("@bazel_skylib//lib:structs.bzl", "structs")
 load("//rules/private:macros.bzl", "helper_name")
 load("//rules/private/tool:actions.bzl", "run_action")
 load(":cuda.bzl", "linked_request")
+load(":metadata.bzl", "varying_keys")
 
 visibility("private")
 
@@ -12,8 +13,8 @@ DistInfo = provider(
     fields = {
         "defines": "dict: the make variables in its name, version, build tag and requirements",
         "folder": "File: the folder, without RECORD",
-        "has_derived_requirements": "bool: whether its requirements follow from the torch or CUDA that it is built for",
         "identity": "the result of `checked_identity`",
+        "varying_keys": "list of the keys of `[project]` whose values another configuration may change",
     },
 )
 
@@ -45,6 +46,6 @@ def dist_info(ctx, recipe):
     return DistInfo(
         defines = {name: value for name, value in ctx.var.items() if "$(%s)" % name in texts},
         folder = folder,
-        has_derived_requirements = bool(recipe.contents.cuda) or any([native.requirement for native in recipe.contents.natives]) or "$(" in repr([ctx.attr.requires, ctx.attr.extra_requires]),
         identity = recipe.identity,
+        varying_keys = varying_keys(ctx) + (["dependencies"] if recipe.contents.may_add_requirements else []),
     )

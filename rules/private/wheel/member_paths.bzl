@@ -7,8 +7,7 @@ load("//rules/private:names.bzl", "matches", "normalize_name", "repository_path"
 visibility("//rules/...")
 
 # A package's folders, or a module's files. `.*` would take in an sdist's .egg-info folder.
-_PACKAGE_ENDINGS = ["/*", ".libs/*", ".py", ".pyi", ".so", ".abi3.so", ".cpython-*.so"]
-_SOURCE_FOLDERS = ["lib", "py", "python", "src"]
+_PACKAGE_ENDINGS = ["/*", ".libs/*", ".py", ".pyc", ".pyd", ".pyi", ".so", ".abi3.so", ".cpython-*.so"]
 _VIRTUAL = "/_virtual_imports/"
 
 def path_rules(ctx, items, natives):
@@ -28,17 +27,24 @@ def path_rules(ctx, items, natives):
         exclude = ctx.attr.exclude,
         include = [package + end for package in packages for end in _PACKAGE_ENDINGS] or ["*"],
         packages = packages,
-        repositories = {dep.label.workspace_name: None for dep in ctx.attr.deps + ctx.attr.data_files.keys()},
+        repositories = _own_repositories(ctx, items),
         roots = _import_roots(ctx, items, natives),
         strip = [prefix.strip("/") for prefix in ctx.attr.strip_path_prefixes],
     )
 
     # An __init__.py in site-packages itself is never meant: the folder is the package.
     for item in [] if rules["add"] else items:
-        if item.path.endswith("__init__.py") and item.repository in rules["repositories"]:
-            if prefixed(struct(**rules), item.path) == "__init__.py" and not matches("__init__.py", rules["exclude"]):
+        if item.path.endswith(("__init__.py", "__init__.pyc")) and item.repository in rules["repositories"]:
+            if prefixed(struct(**rules), item.path) in ("__init__.py", "__init__.pyc") and not matches("__init__.py", rules["exclude"]):
                 return struct(**(rules | {"add": normalize_name(ctx.attr.distribution) + "/"}))
     return struct(**rules)
+
+def _own_repositories(ctx, items):
+    """Those of `deps`. A Python library whose repository has a .dist-info folder is an installed package."""
+    installed = {item.repository: None for item in items if item.repository and item.path.endswith(".dist-info/METADATA")}
+    installed.pop(ctx.label.workspace_name, None)
+    own = [dep for dep in ctx.attr.deps if not (PyInfo in dep and dep.label.workspace_name in installed)]
+    return {dep.label.workspace_name: None for dep in own + ctx.attr.data_files.keys()}
 
 def _import_roots(ctx, items, natives):
     """Maps each repository to the folders that `imports` puts on sys.path, and those to what they are."""
@@ -50,31 +56,30 @@ def _import_roots(ctx, items, natives):
     packages, preloading = {}, []
     for item in items if contents else []:
         folder = paths.dirname(item.path)
-        if item.path.endswith("/__init__.py"):
+        if item.path.endswith(("/__init__.py", "/__init__.pyc")):
             packages[(item.repository, folder)] = None
             if (item.repository, paths.dirname(folder)) in contents:
-                contents[(item.repository, paths.dirname(folder))].packages.append(paths.basename(folder))
-        elif (item.repository, folder) in contents and item.path.endswith((".py", ".so")):
+                contents[(item.repository, paths.dirname(folder))].packages.append(item)
+        elif (item.repository, folder) in contents and item.path.endswith((".py", ".pyc", ".so")):
             contents[(item.repository, folder)].modules.append(item)
         if item.file in natives:
             preloading += [(item.path, repository_path(library)) for library in natives[item.file].preloads]
 
     name = normalize_name(ctx.attr.distribution)
-    written = ctx.attr.executables + ctx.attr.only + ctx.attr.runpaths + ctx.attr.stamp_files + [key.partition(":")[2] for key in ctx.attr.waivers]
     roots = {}
     for (repository, folder), inner in contents.items():
         start, last = folder + "/", normalize_name(paths.basename(folder))
-        has_namesake = name in inner.packages + [paths.basename(item.path).partition(".")[0] for item in inner.modules]
-        may_be_namespace = not has_namesake and last not in _SOURCE_FOLDERS
-        is_package = any([(repository, above) in packages for above in _folders_of(start)]) or may_be_namespace and (name + "_").startswith(last + "_")
+        names = [item.path[len(start):].partition("/")[0].partition(".")[0] for item in inner.modules + inner.packages]
+        may_be_namespace = name not in names
+        is_package = any([(repository, above) in packages for above in _folders_of(start)]) or may_be_namespace and name == last
 
-        # `imports = ["."]` beside loose modules does not say which of their two names is meant.
-        is_ambiguous = may_be_namespace and any([item.file.owner.package == folder for item in inner.modules])
-        is_written = any([glob.startswith(start) for glob in written])
+        # `imports = ["."]` does not say which of two names is meant, so the wheel gives both.
+        in_doubt = inner.modules + (inner.packages if name.startswith(last + "_") else [])
+        is_ambiguous = may_be_namespace and any([(item.file.owner.package + "/").startswith(start) for item in in_doubt])
         is_tied = any([path.startswith(start) and not library.startswith(start) for path, library in preloading])
         roots.setdefault(repository, {})[folder] = struct(
             is_for_imports = bool(inner.packages or inner.modules) and not is_package,
-            stays = is_package or is_ambiguous or is_written or is_tied,
+            stays = is_package or is_ambiguous or is_tied,
         )
     return roots
 
@@ -117,10 +122,23 @@ def member_path(rules, repository, path, is_folder = False):
         root = rules.roots[repository][folder]
         if _VIRTUAL in "/" + folder and _VIRTUAL in "/" + plain:
             return path[len(folder) + 1:]
-        is_chosen = rules.packages and matches(plain + "/" if is_folder else plain, rules.include)
-        if not (rules.add or _stripped(rules, path) != None or is_chosen or root.stays):
+        if not (rules.add or _stripped(rules, path) != None or root.stays):
             return path[len(folder) + 1:]
     return plain
+
+def check_packages(ctx, entries):
+    """Fails if one of `packages` gives no file. A generated folder may turn out to have any.
+
+    Args:
+      ctx: The context of a rule with `PLACEMENT_ATTRS`.
+      entries: The wheel's, from `place`.
+    """
+    if any([entry.file.is_directory for entry in entries]):
+        return
+    for package in ctx.attr.packages:
+        globs = [package.replace(".", "/") + end for end in _PACKAGE_ENDINGS]
+        if not any([matches(entry.member, globs) for entry in entries if entry.member.startswith(package.replace(".", "/").partition("*")[0])]):
+            fail("`packages` has %r, which no file of `deps` is in. Name it as Python imports it, after `imports` and `strip_path_prefixes`." % package)
 
 def is_wanted(rules, path, member):
     is_excluded = matches(member, rules.exclude) or rules.roots and matches(prefixed(rules, path), rules.exclude)

@@ -106,6 +106,26 @@ def unset_keys(ctx):
     """The keys of `[project]` that no attribute gives."""
     return [key for key, names in _DYNAMIC.items() if not any([getattr(ctx.attr, name) for name in names])]
 
+def varying_keys(ctx):
+    """The keys of `[project]` that come from a `select`, a make variable or a generated file.
+
+    Args:
+      ctx: The context of an `ml_wheel`.
+
+    Returns:
+      A list.
+    """
+    varying = ctx.attr.selected + [name for name in ("extra_requires", "requires") if "$(" in repr(getattr(ctx.attr, name))]
+    for name in METADATA_ATTRS:
+        value = getattr(ctx.attr, name)
+        targets = [one for one in (value if type(value) in ("dict", "list") else [value]) if type(one) == "Target"]
+
+        # A rule may generate the file, or choose it.
+        if any([file.owner != one.label or not file.is_source for one in targets for file in one[DefaultInfo].files.to_list()]):
+            varying.append(name)
+    others = {"urls": ["homepage"], "readme": ["description_content_type"]}
+    return [key for key, names in _DYNAMIC.items() if any([name in varying for name in names + others.get(key, []) + ["pkg_info", "pyproject"]])]
+
 def _expanded(ctx, texts):
     return [expand_variables(ctx, text) for text in texts]
 

@@ -5,15 +5,16 @@ load("@rules_python//python:defs.bzl", "PyInfo")
 load("//rules/private:names.bzl", "is_relative_path", "matches", "normalize_name", "relative_path", "repository_path")
 load("//rules/private:providers.bzl", "native_file")
 load("//rules/private:systems.bzl", "WINDOWS", "native_kind", "other_system")
+load(":binaries.bzl", "links_request")
 load(":collect.bzl", "CollectedInfo", "collect", "shared_library_files")
-load(":member_paths.bzl", "is_wanted", "member_path", "other_names", "path_rules", "roots_of")
+load(":member_paths.bzl", "check_packages", "is_wanted", "member_path", "other_names", "path_rules", "roots_of")
 
 visibility("//rules/...")
 
 _DATA_SCHEMES = ["data", "headers", "platlib", "purelib", "scripts"]
 
 PLACEMENT_ATTRS = {
-    "add_path_prefix": attr.string(doc = "Text to put before each path, after `strip_path_prefixes`."),
+    "add_path_prefix": attr.string(doc = "Text to put before each path, after `strip_path_prefixes`. End it in / for a folder."),
     "data_files": attr.label_keyed_string_dict(
         doc = "Maps targets to paths in the .data folder, such as `scripts/tool`. A path that ends in / is a folder.",
         allow_files = True,
@@ -22,7 +23,7 @@ PLACEMENT_ATTRS = {
     "deps": attr.label_list(
         doc = """What to ship: these targets' files, sources and runfiles, and the libraries that they link to.
 
-Only files from the repositories of these targets are taken, so `@pypi//numpy` is not bundled.""",
+Only files from the repositories of these targets are taken. An installed package such as `@pypi//numpy` never is, unless `packages` names it.""",
         allow_files = True,
         aspects = [collect],
     ),
@@ -42,20 +43,22 @@ def place(ctx):
       A struct. Each of its `entries` is a struct of the `file`, its `source` path, its `member` path
       in the wheel, and `native`, a `native_file` or None. `include` has the globs that files within
       folders must match, and `other_names` is the result of that function. `left_out` maps the top-level
-      modules that are not shipped to where they come from. `aliases` and `optional` are for the index action.
+      modules that are not shipped to where they come from. `binaries` maps Files to their `linkage`.
+      `bytecode` has the Files that stand in for sources. `for_index` is a part of the index action's request.
     """
     targets = ctx.attr.deps + ctx.attr.data_files.keys()
     collected = [target[CollectedInfo] for target in targets if CollectedInfo in target]
     natives = {native.file: native for native in depset(transitive = [info.natives for info in collected]).to_list()}
     by_products = _by_products(targets, collected)
-    files = depset(transitive = [files for dep in ctx.attr.deps for files in _files_of(dep)]).to_list()
+    files, bytecode = _files_of(ctx.attr.deps)
+    binaries = dict(depset(transitive = [info.binaries for info in collected]).to_list())
     system = other_system(ctx)
     dlls = _only_linked(targets, collected) if system == WINDOWS else {}
     links = [file for file in files if _is_link(file) or file in dlls]
     for target in ctx.attr.data_files:
         links += [file for file in target[DefaultInfo].default_runfiles.files.to_list() if _is_link(file) or file in dlls]
 
-    items = [_item(file, repository_path(file)) for file in files if not (_is_link(file) or file in dlls or file in by_products)] + _symlinks(ctx)
+    items = [_item(file, repository_path(file)) for file in files if not (_is_link(file) or file in dlls or file in by_products)] + _symlinks(ctx, collected)
     rules = path_rules(ctx, items, natives)
     entries, shipped, unshipped = [], [], []
     for item in items:
@@ -67,16 +70,24 @@ def place(ctx):
             unshipped.append(item)
     if ctx.attr.deps and not entries:
         fail("`deps` gives no file to ship. Check `packages` (%s) and `exclude` (%s), which apply to paths after `strip_path_prefixes`." % (ctx.attr.packages, ctx.attr.exclude))
+    check_packages(ctx, entries)
     entries += _data_entries(ctx, natives, by_products)
     linked = _linked(ctx, rules, entries, links, collected)
+    for_index = {
+        "aliases": linked.aliases,
+        "linked_only": [entry.member for entry in linked.entries],
+        "links": links_request(entries, binaries),
+        "optional": linked.optional,
+    }
     entries += linked.entries
     _check(entries)
     return struct(
-        aliases = linked.aliases,
+        binaries = binaries,
+        bytecode = [entry.file for entry in entries if entry.file in bytecode],
         entries = entries,
+        for_index = for_index,
         include = rules.include,
         left_out = _left_out(rules, unshipped),
-        optional = linked.optional,
         other_names = other_names(rules, shipped),
     )
 
@@ -96,24 +107,41 @@ def _only_linked(targets, collected):
 def _item(file, path):
     return struct(file = file, path = path, repository = _repository(file))
 
-def _symlinks(ctx):
+def _symlinks(ctx, collected):
     """The files that a rule has put at another path in the runfiles."""
     runfiles = ctx.runfiles().merge_all([dep[DefaultInfo].default_runfiles for dep in ctx.attr.deps])
     links = runfiles.symlinks.to_list() + runfiles.root_symlinks.to_list()
-    return [_item(link.target_file, link.path.removeprefix(ctx.workspace_name + "/")) for link in links if ".venv/" not in link.path]
+    venvs = depset(transitive = [info.venvs for info in collected]).to_list()
+    own = [link for link in links if not any([folder in venvs for folder in link.path.split("/")])]
+    return [_item(link.target_file, link.path.removeprefix(ctx.workspace_name + "/")) for link in own]
 
-def _files_of(dep):
-    files = [dep[DefaultInfo].files, dep[DefaultInfo].default_runfiles.files]
-    if PyInfo in dep:
-        files += [dep[PyInfo].transitive_sources, getattr(dep[PyInfo], "transitive_pyi_files", depset())]
-    return files
+def _files_of(deps):
+    """A list of the Files, and a dict of the compiled ones among them that stand in for their sources."""
+
+    def from_python(field):
+        return depset(transitive = [getattr(dep[PyInfo], field, depset()) for dep in deps if PyInfo in dep])
+
+    def stem(file):
+        return file.short_path.rpartition(".")[0]
+
+    sources = {stem(file): None for file in from_python("transitive_original_sources").to_list()}
+    compiled = from_python("transitive_pyc_files").to_list()
+    bytecode = {file: None for file in compiled if stem(file) in sources}
+    replaced = {stem(file): None for file in bytecode}
+
+    # A source that is compiled only if a program asks for that. Installers make `__pycache__` themselves.
+    optional = [file for file in from_python("transitive_implicit_pyc_source_files").to_list() if stem(file) not in replaced]
+    caches = {file: None for file in compiled if file not in bytecode}
+    listed = [files for dep in deps for files in (dep[DefaultInfo].files, dep[DefaultInfo].default_runfiles.files)]
+    files = depset(bytecode.keys() + optional, transitive = listed + [from_python("transitive_sources"), from_python("transitive_pyi_files")])
+    return [file for file in files.to_list() if file not in caches], bytecode
 
 def _repository(file):
     return file.owner.workspace_name
 
 def _is_link(file):
     """Whether it is one of the symlinks through which Bazel's binaries find shared libraries."""
-    return repository_path(file).startswith("_solib_")
+    return not file.is_source and repository_path(file).startswith("_solib_")
 
 def _members(rules, item):
     """The source and member paths of a file, or of each part of a folder that is placed apart."""
@@ -132,7 +160,7 @@ def _left_out(rules, items):
     for item in items:
         if item.path.endswith(".dist-info/METADATA"):
             distributions.setdefault(item.repository, []).append(item.path.split("/")[-2].partition("-")[0])
-        elif item.path.endswith((".py", ".pyd", ".so")):
+        elif item.path.endswith((".py", ".pyc", ".pyd", ".so")):
             for root in roots_of(rules, item.repository, item.path) + [""]:
                 modules.setdefault(item.path[len(root):].lstrip("/").partition("/")[0].partition(".")[0], item)
     return {
@@ -176,7 +204,7 @@ def _linked(ctx, rules, entries, links, collected):
     by_name = {}
     for entry in natives:
         by_name.setdefault(paths.basename(entry.member), []).append(entry.file)
-    not_needed = dict(by_name)
+    not_needed, listed = {}, {entry.member: None for entry in natives}
     for edits in [ctx.attr] + [entry.native for entry in natives]:
         not_needed.update(dict(edits.replace_needed), **{name: None for name in edits.remove_needed})
     top_folders = {entry.member.partition("/")[0]: None for entry in entries if "/" in entry.member}
@@ -192,7 +220,7 @@ def _linked(ctx, rules, entries, links, collected):
     linked, aliases, optional = {}, {}, []
     for link in links:
         file = originals.get(link, link)
-        if link.basename in not_needed or _repository(file) not in rules.repositories:
+        if link.basename in not_needed or file in by_name.get(link.basename, []) or _repository(file) not in rules.repositories:
             continue
         is_spelt_out = link.basename != file.basename and link.dirname.rpartition("/")[2].startswith("_solib_")
         if is_spelt_out and by_name.get(file.basename) == [file]:
@@ -208,7 +236,7 @@ def _linked(ctx, rules, entries, links, collected):
         member = own if own.startswith(packages) or paths.dirname(own) in library_folders else "%s.libs/%s" % (normalize_name(ctx.attr.distribution), link.basename)
         if is_beside:
             member = paths.join(starts[0], link.basename)
-        if not (matches(member, rules.exclude) or own.partition("/")[0] in top_folders and matches(own, rules.exclude)):
+        if member not in listed and not (matches(member, rules.exclude) or own.partition("/")[0] in top_folders and matches(own, rules.exclude)):
             linked[file] = struct(file = file, member = member, native = native_file(file, kind = "library"), source = repository_path(file))
             if is_spelt_out:
                 optional.append(member)

@@ -2,6 +2,7 @@
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//rules/private:systems.bzl", "MACOS", "OTHER_SYSTEMS", "SYSTEM_ATTRS", "WINDOWS", "has_constraint", "other_system", "target_system")
+load("//rules/private/python:setting.bzl", "PYTHON_SETTING", "chosen_python")
 load(":identity.bzl", "expand")
 
 visibility("//rules/...")
@@ -17,7 +18,7 @@ _TAG_STARTS = {MACOS: "macosx_", WINDOWS: "win"}
 
 MANYLINUX_ATTRS = {"_manylinux": attr.label(default = ":manylinux")}
 
-TAG_ATTRS = MANYLINUX_ATTRS | SYSTEM_ATTRS | {
+TAG_ATTRS = MANYLINUX_ATTRS | PYTHON_SETTING | SYSTEM_ATTRS | {
     "abi": attr.string(doc = "The Python ABI tag. By default the target Python's if there is an extension, and else `none`."),
     "platform": attr.string(
         doc = """The platform tag. By default the target's if there is native code, and else `any`.
@@ -30,17 +31,18 @@ TAG_ATTRS = MANYLINUX_ATTRS | SYSTEM_ATTRS | {
     "_python_abi": attr.label(default = "//rules/private/python:current"),
 }
 
-def derive_tags(ctx, natives):
+def derive_tags(ctx, compiled):
     """Fills in the tags that the attributes leave open.
 
     Args:
       ctx: The context of a rule with `TAG_ATTRS`.
-      natives: The wheel's `native_file` structs.
+      compiled: A struct of the wheel's `native_file` structs as `natives`, the `limited_floor` of each File in `floors`,
+        and the Files that are Python's `bytecode`.
 
     Returns:
       A dict of `python`, `abi` and `platform`.
     """
-    platform = expand(ctx, "platform")
+    natives, platform = compiled.natives, expand(ctx, "platform")
     is_forced = platform == "target"
     if natives and "any" in platform.split("."):
         fail("`platform` is %r, but the wheel holds native code: %s. Leave `platform` unset to derive it." % (platform, natives[0].file.short_path))
@@ -52,14 +54,33 @@ def derive_tags(ctx, natives):
     elif natives and system and not all([tag.lower().startswith(_TAG_STARTS[system]) for tag in platform.split(".")]):
         fail("`platform` is %r, and the wheel's native code is for %s. Leave `platform` unset to derive it." % (platform, OTHER_SYSTEMS[system]))
 
-    extensions = [native for native in natives if native.kind == "extension"]
-    python, abi = "py3", "none"
-    if extensions or is_forced:
-        abi = ctx.attr._python_abi[config_common.FeatureFlagInfo].value
-        python = abi.removesuffix("t")
-        if not is_forced and all([native.limited_api or native.file.basename.endswith(".abi3.so") for native in extensions]):
-            python, abi = "cp3%d" % max([native.limited_api or int(python.removeprefix("cp3")) for native in extensions]), "abi3"
-    return {"abi": expand(ctx, "abi") or abi, "platform": platform, "python": expand(ctx, "python_tag") or python}
+    return {"platform": platform} | _python_tags(ctx, compiled, is_forced)
+
+def _python_tags(ctx, compiled, is_forced):
+    extensions = [native for native in compiled.natives if native.kind == "extension"]
+    stated = {"abi": expand(ctx, "abi"), "python": expand(ctx, "python_tag")}
+    if not (extensions or is_forced or compiled.bytecode):
+        return {"abi": stated["abi"] or "none", "python": stated["python"] or "py3"}
+    chosen, abi = chosen_python(ctx), ctx.attr._python_abi[config_common.FeatureFlagInfo].value
+    python, is_asked = abi.removesuffix("t"), chosen and chosen.is_limited
+
+    def floor(native):
+        """Outside an abi3 build, another rule's file is for the limited API only if its name says so."""
+        defined, building = compiled.floors[native.file], int(python.removeprefix("cp3"))
+        return native.limited_api or (max(defined, building) if native.file.basename.endswith(".abi3.so") or is_asked and defined else 0)
+
+    tied = compiled.bytecode + [native.file for native in extensions if not floor(native)]
+    if not (tied or is_forced):
+        python, abi = "cp3%d" % max([floor(native) for native in extensions]), "abi3"
+    elif not (extensions or is_forced):
+        abi = "none"
+    if compiled.bytecode and (stated["python"] not in ("", python) or stated["abi"] == "abi3"):
+        fail("%s is bytecode, which only %s imports. Leave `python_tag` and `abi` unset, or keep the source." % (compiled.bytecode[0].short_path, python))
+    if is_asked and (stated["abi"] or abi) != "abi3":
+        cause = "%s is for one Python" % tied[0].short_path if tied else "`abi` or `platform` gives it one Python's tag"
+        fail(("The build is for 3.%d-abi3, and %s. Compile each extension for the limited API, as `ml_extension` and " +
+              "@rules_ml_wheel//rules:python_headers do, or ask for 3.%d.") % (chosen.minor, cause, chosen.minor))
+    return {"abi": stated["abi"] or abi, "python": stated["python"] or python}
 
 def _target_platform(ctx, system):
     known = {MACOS: _MACOS_CPUS.keys(), WINDOWS: _WINDOWS_TAGS.keys()}.get(system, _CPUS)

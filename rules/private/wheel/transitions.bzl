@@ -1,7 +1,7 @@
 """The configurations of a wheel's stages. Each transition is idempotent."""
 
 load("//rules/private:names.bzl", "split_list")
-load("//rules/private/python:setting.bzl", "PYTHON_FLAGS", "parse_python", "python_flags")
+load("//rules/private/python:setting.bzl", "PYTHON_FLAGS", "PYTHON_SETTING_NAME", "parse_python", "python_flags")
 
 visibility("private")
 
@@ -73,10 +73,14 @@ def _wheel_contents_impl(settings, attr):
         # In front, so that the user's own flags win.
         for option, added in {_COPT: _LINE_TABLES, _LINKOPT: ["-Wl,--build-id"]}.items():
             flags[option] = [flag for flag in added if flag not in settings[option]] + settings[option]
+
+    # Other rules take their Python from rules_python's flags.
+    text = settings[PYTHON_SETTING_NAME]
+    flags |= python_flags(text) if parse_python(text) else {flag: settings[flag] for flag in PYTHON_FLAGS}
     return flags | _OUT_OF_MATRIX | {_BASE_WHEEL: False, _MODE: mode}
 
 wheel_contents = transition(
     implementation = _wheel_contents_impl,
-    inputs = [_COPT, _DEBUG_INFO, _LINKOPT, _MODE],
-    outputs = [_BASE_WHEEL, _COPT, _LINKOPT, _MODE] + _OUT_OF_MATRIX.keys(),
+    inputs = [_COPT, _DEBUG_INFO, _LINKOPT, _MODE] + PYTHON_FLAGS,
+    outputs = [_BASE_WHEEL, _COPT, _LINKOPT, _MODE] + PYTHON_FLAGS + _OUT_OF_MATRIX.keys(),
 )

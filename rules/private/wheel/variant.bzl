@@ -21,6 +21,12 @@ VARIANT_ATTRS = {
 # uv knows this provider by both strings. Given others, it passes over every variant that needs it.
 _NVIDIA = ["nvidia-variant-provider", "nvidia_variant_provider.plugin:NvidiaVariantPlugin"]
 
+# That of the last major which the provider takes as a value.
+_LAST_ARCHITECTURE = 120
+
+# Code for one GPU alone, and a later GPU of its major. No property tells the two apart.
+_LATER_MINORS = {"sm_100a": "sm_103", "sm_120a": "sm_121"}
+
 def variant_label(ctx):
     """A matrix's, or else the attribute's."""
     from_matrix = ctx.attr._matrix_variant[BuildSettingInfo].value
@@ -50,7 +56,7 @@ def variant_request(ctx, label, cuda):
 
     if label == "null" and stated:
         fail("`variant` is \"null\", the fallback for every machine, which has no `variant_properties`.")
-    properties = stated | ({"nvidia": _derived(cuda) | stated.get("nvidia", {})} if cuda and label != "null" else {})
+    properties = stated | ({"nvidia": _derived(cuda, stated.get("nvidia", {})) | stated.get("nvidia", {})} if cuda and label != "null" else {})
     if not properties and label != "null":
         fail("The wheel variant %r uses no CUDA, and has no `variant_properties`, so no installer could choose it. Add one, or make it the plain wheel." % label)
     providers = dict(ctx.attr.variant_providers)
@@ -61,8 +67,18 @@ def variant_request(ctx, label, cuda):
             fail("`variant_providers` must map %r to its provider's requirement, and optionally its module:object." % namespace)
     return {"properties": properties, "providers": providers.items()}
 
-def _derived(cuda):
-    # The provider does not tell sm_90a from sm_90. PTX such as compute_90a serves no later GPU.
+def _derived(cuda, stated):
+    """The `nvidia` features. Of a GPU of major M, the provider offers `M0_virtual`, and `_real` for each minor up to its own."""
     architectures = [number_of(name).rstrip("af") + "_real" for name in cuda.architectures if name.startswith("sm")]
-    architectures += [number_of(name) + "_virtual" for name in cuda.architectures if name.startswith("compute") and name[-1].isdigit()]
+
+    # PTX such as compute_90a serves no later GPU.
+    ptx = [int(number_of(name)) for name in cuda.architectures if name.startswith("compute") and name[-1].isdigit()]
+    later = [number for number in range(10, _LAST_ARCHITECTURE + 1, 10) if ptx and number > min(ptx)]
+    architectures += ["%d_virtual" % number for number in ptx + later]
+    for name, other in _LATER_MINORS.items() if "sm_arch" not in stated else []:
+        general = [name.rstrip("a"), name.replace("a", "f"), other, other + "a", other + "f"]
+        is_served = any([one in cuda.architectures for one in general]) or any([number <= int(number_of(other)) for number in ptx])
+        if name in cuda.architectures and not is_served:
+            fail(("The wheel variant has %s, which an installer would also take for %s, where it cannot run. Add %sa to `cuda_archs`, " +
+                  "or state `nvidia :: sm_arch` in `variant_properties`.") % (name, other, other))
     return {"cuda_version_lower_bound": [cuda.release]} | ({"sm_arch": architectures} if architectures else {})

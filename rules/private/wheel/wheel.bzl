@@ -9,7 +9,7 @@ load("//rules/private/tool:actions.bzl", "TOOL_ATTRS")
 load("//rules/private/tool:program.bzl", "program")
 load(":assembly.bzl", "RecipeInfo", "assemble")
 load(":audit.bzl", "AUDIT_ATTRS", "audit_settings")
-load(":contents.bzl", "CONTENTS_ATTRS", "ContentsInfo", "EXEMPTING_ATTRS", "PATH_NAMING_ATTRS", "ml_wheel_contents")
+load(":contents.bzl", "CONTENTS_ATTRS", "ContentsInfo", "EXEMPTING_ATTRS", "ml_wheel_contents")
 load(":dist_info.bzl", "dist_info")
 load(":identity.bzl", "IDENTITY_ATTRS", "checked_identity", "expand")
 load(":metadata.bzl", "METADATA_ATTRS", "PY_WHEEL_ATTRS", "metadata_request", "unset_keys")
@@ -32,7 +32,7 @@ def _ml_wheel_impl(ctx):
         version = expand(ctx, "version"),
         build = expand(ctx, "build_tag"),
         variant = variant_label(ctx),
-        **derive_tags(ctx, contents.natives)
+        **derive_tags(ctx, contents.compiled)
     )
     metadata = metadata_request(ctx, contents.natives)
     base_metadata = {key: getattr(ctx.attr, key) for key in PY_WHEEL_ATTRS}
@@ -60,6 +60,7 @@ def _ml_wheel_impl(ctx):
         ctx,
         [audited],
         dist_info = depset([early.folder]),
+        has_early_metadata = not contents.cuda,
         helpers = {"editable": ctx.label.name + ".editable", "sdist": helper_name(ctx.label.name, "sdist")},
         ignored_keys = [] if ctx.attr.pyproject or ctx.attr.pkg_info else unset_keys(ctx),
         sources = depset([_sources(ctx, contents)]),
@@ -85,6 +86,7 @@ _ml_wheel = rule(
         "distribution": CONTENTS_ATTRS["distribution"],
         "empty_base": attr.label(allow_single_file = [".whl"], cfg = into_base_wheel),
         "is_for_other_system": attr.bool(),
+        "selected": attr.string_list(),
         "stamp": attr.int(doc = "Accepted as py_wheel does. It has no effect, because placeholders are refused.", values = [-1, 0, 1]),
         "version": attr.string(doc = "The exact version. It is normalised, and may use make variables.", mandatory = True),
         "_in_matrix": attr.label(default = ":in_matrix"),
@@ -107,7 +109,7 @@ def ml_wheel(name, distribution, version, **kwargs):
     """
     contents, base, empty_base = [helper_name(name, role) for role in ("contents", "base", "empty_base")]
     exempting = pick(kwargs, EXEMPTING_ATTRS.keys() + ["toolchains"]) if kwargs.get("bundle") else {}
-    ml_wheel_contents(name = contents, distribution = distribution, **(pick(kwargs, CONTENTS_ATTRS | PATH_NAMING_ATTRS) | exempting | helper_kwargs(kwargs)))
+    ml_wheel_contents(name = contents, distribution = distribution, **(pick(kwargs, CONTENTS_ATTRS.keys() + ["provided"]) | exempting | helper_kwargs(kwargs)))
 
     # py_wheel names its output after the distribution, so each target needs its own. Its version
     # is fixed, so that a new release does not compress the Python files again.
@@ -127,6 +129,7 @@ def ml_wheel(name, distribution, version, **kwargs):
         distribution = distribution,
         empty_base = empty_base,
         is_for_other_system = is_one_of(OTHER_SYSTEMS),
+        selected = [key for key, value in kwargs.items() if type(value) == "select"],
         version = version,
         **omit(kwargs, CONTENTS_ATTRS)
     )

@@ -96,6 +96,9 @@ def _plan(
     if request.relink.only and not request.system:
         check_only(request.relink.only, [c.file.name for c in candidates if is_native(c.file)])
 
+    for glob in request.executables:
+        if not any(matches(candidate.file.name, [glob]) for candidate in candidates):
+            raise InputError(f"`executables` has {glob!r}, which matches no path in the wheel")
     files, edits = {}, {}
     for name, chosen in _by_name(candidates, index, request.output.parent).items():
         final = final_name(name, identity)
@@ -140,11 +143,15 @@ def _settled(
     return replace(plan, edits=edits, replaced=bundle.texts, system=system), warnings
 
 
-def _needed(request: AssembleRequest, index: Index) -> set[str]:
+def _needed(request: AssembleRequest, index: Index) -> dict[str, set[str]]:
+    """Each library that a file needs, with the symbols that may come from it."""
     packed: list[Packed] = [one for one in request.packed if one.member not in index.unused]
     packed += (one for _, one in packed_libraries(index, request.bundled))
-    natives = filter(None, (load(BlobFacts, one.facts).elf for one in packed))
-    return {name for native in natives for name in native.facts.linkage.needed}
+    needed: dict[str, set[str]] = {}
+    for native in filter(None, (load(BlobFacts, one.facts).elf for one in packed)):
+        for name in native.facts.linkage.needed:
+            needed.setdefault(name, set()).update(native.facts.imports_from(name))
+    return needed
 
 
 def _inspected(source: str, file: WheelFile, request: AssembleRequest, index: Index) -> _Candidate:
@@ -160,9 +167,7 @@ def _inspected(source: str, file: WheelFile, request: AssembleRequest, index: In
         )
     if request.system:
         return _Candidate(source, file)
-    return _Candidate(
-        source, file, index.bundle.relink(file.name, request.relink.for_member(file.name))
-    )
+    return _Candidate(source, file, index.relink(file.name, request.relink.for_member(file.name)))
 
 
 def _by_name(candidates: list[_Candidate], index: Index, scratch: Path) -> dict[str, _Candidate]:

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mlwheel.actions.assemble import final_name
+from mlwheel.actions.headers import abi_of
 from mlwheel.actions.index import Index
 from mlwheel.actions.json_files import load
 from mlwheel.actions.pack import BlobFacts
 from mlwheel.audit import Native, Options, audit_wheel
-from mlwheel.audit.subject import LeftOut
+from mlwheel.audit.subject import CompiledPython, LeftOut
 from mlwheel.audit.variants import Unresolved
 from mlwheel.native.layout import load_layout
 from mlwheel.progress import Progress
@@ -25,6 +26,20 @@ class _PackedFile:
     source: Path
     stable_abi: str
     symbols: Path | None
+
+
+@dataclass(frozen=True)
+class _Compiled:
+    """From `python_request` in rules/private/wheel/binaries.bzl."""
+
+    defines: tuple[str, ...]
+    floor: int
+    headers: tuple[tuple[Path, ...], ...]
+    """The patchlevel.h and pyconfig.h of each Python that its sources could see."""
+
+    def pythons(self) -> tuple[CompiledPython, ...]:
+        abis = sorted(set(filter(None, (abi_of(files, self.defines) for files in self.headers))))
+        return tuple(CompiledPython(abi, self.floor) for abi in abis)
 
 
 @dataclass(frozen=True)
@@ -45,14 +60,19 @@ class AuditRequest:
     wheel: Path
     compiled: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """The GPU architectures of the files with CUDA code, by their names in the build."""
+    glued_prefix: str = ""
+    pythons: Mapping[str, _Compiled] = field(default_factory=dict)
 
 
 def run(request: AuditRequest) -> None:
+    drivers = load(Index, request.index).drivers if request.index else []
     options = Options(
         layouts=tuple(map(load_layout, request.layouts)),
-        provided=request.provided,
+        provided=(*request.provided, *drivers),
         gpu_architectures=request.gpu_architectures,
         compiled_for=_compiled_for(request),
+        pythons={final_name(m, request.identity): c.pythons() for m, c in request.pythons.items()},
+        glued_prefix=request.glued_prefix,
         pypi=request.pypi,
         is_from_ml_wheel=request.index is not None,
         size_budget_mib=request.size_budget_mib,

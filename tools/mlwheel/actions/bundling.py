@@ -2,15 +2,29 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 from mlwheel import elf
 from mlwheel.actions.metadata import own_requirements
 from mlwheel.actions.project import read_project
 from mlwheel.actions.request import BundleRequest, MetadataRequest, RelinkRequest
 from mlwheel.bundle import Bundle, Exemptions, User, find_closure, named
+from mlwheel.bundle.search import marks_of
 from mlwheel.native import policy
 from mlwheel.native.relink import Neighbours
 from mlwheel.native.siblings import Siblings
+
+
+@dataclass(frozen=True)
+class Indexed:
+    """A native file of the wheel."""
+
+    member: str
+    source: Path
+    linkage: elf.Linkage
+    cpu: str
+    is_executable: bool
 
 
 @dataclass(frozen=True)
@@ -22,9 +36,11 @@ class Bundling(BundleRequest):
     platform: str
     relink: RelinkRequest
 
-    def user(self, member: str, cpu: str, linkage: elf.Linkage, is_executable: bool) -> User:
-        relink = self.relink.for_member(member, self.needed.get(member))
-        return User(cpu, relink.needed.applied_to(linkage), is_executable, relink.directories)
+    def user(self, native: Indexed, linked_folders: tuple[str, ...]) -> User:
+        relink = self.relink.for_member(native.member, self.needed.get(native.member))
+        linkage, folders = relink.needed.applied_to(native.linkage), relink.directories
+        marks = partial(marks_of, native.source)
+        return User(native.cpu, linkage, native.is_executable, folders + linked_folders, marks)
 
     def plan(self, users: Mapping[str, User], neighbours: Neighbours) -> Bundle:
         if not users:
@@ -36,7 +52,9 @@ class Bundling(BundleRequest):
         required = project.values("Requires-Dist") + own_requirements(self.metadata)
         linked = self.relink.linked
         metadata = linked.required_by(
-            project.with_values("Requires-Dist", required), linked.versions, self.provided
+            project.with_values("Requires-Dist", required),
+            dict.fromkeys(linked.versions, ()),
+            self.provided,
         )
         siblings = Siblings(metadata, self.relink.edits.layouts)
         exemptions = Exemptions(policy.governing(self.platform, cpu), siblings, self.provided)

@@ -22,10 +22,7 @@ _GENERATED = re.compile(
     r"_ZGV|_ZGR|_ZStL8__ioinit|DW\.ref\.|__(gcov|prof|llvm|asan|odr|tls_guard)|\."
 )
 _BRACKETS = re.compile(r"<[^<>]*>|\([^()]*\)|\[[^][]*\]")
-_TEMPLATE_ARGUMENTS = re.compile(r"<[^<>;{}]*>")
-_NOT_CODE = re.compile(
-    r'"(\\.|[^"\\\n])*"|//[^\n]*|/\*.*?\*/|^\s*#[^\n]*', re.DOTALL | re.MULTILINE
-)
+_NOT_CODE = re.compile(r'"(\\.|[^"\\\n])*"|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -58,7 +55,6 @@ class _Library:
     headers: tuple[Path, ...]
     is_own: bool
     label: str
-    sources: tuple[Path, ...]
     users: tuple[_User, ...]
 
 
@@ -73,16 +69,18 @@ class CopiesRequest:
 def run(request: CopiesRequest) -> str:
     linked = cache(_read_linked)
     inline = {
-        s.name for obj in _objects(request.archives) for s in obj if s.is_inline and s.is_variable
+        s.name
+        for obj in _objects(request.archives)
+        for s in obj
+        if s.is_inline and _is_the_user_s(s)
     }
     errors: list[str] = []
     warnings: list[str] = []
     for library in request.libraries:
         files = {user: linked(user.file) for user in library.users}
-        headers = _texts(library.headers)
-        copies = [*_from_sources(library, files, headers + _texts(library.sources))]
+        copies = [*_from_sources(library, files)]
         if library.users[0].file == request.linked:
-            copies += _from_headers(inline, files, headers)
+            copies += _from_headers(inline, files, library.headers)
         for copy in copies:
             # Others' code is full of caches that nobody can review, and that work in two copies.
             is_error = copy.is_harmful and library.is_own
@@ -93,14 +91,12 @@ def run(request: CopiesRequest) -> str:
     return "".join(f"warning: {text}\n" for text in warnings)
 
 
-def _from_sources(
-    library: _Library, files: dict[_User, _Linked], texts: list[str]
-) -> Iterator[_Copy]:
+def _from_sources(library: _Library, files: dict[_User, _Linked]) -> Iterator[_Copy]:
     """An archive's member is in a file if one of its strong symbols is."""
     members = [
         (
             {s.name for s in obj if s.is_strong},
-            _changing((s.name for s in obj if s.is_variable and not s.is_inline), texts),
+            [s.name for s in obj if _is_the_user_s(s) and not s.is_inline],
         )
         for obj in _objects(library.archives)
     ]
@@ -125,53 +121,24 @@ def _from_sources(
 
 
 def _from_headers(
-    inline: set[str], files: dict[_User, _Linked], headers: list[str]
+    inline: set[str], files: dict[_User, _Linked], headers: Iterable[Path]
 ) -> Iterator[_Copy]:
     """Nothing in an object file says which header defines a variable, so its name is looked for."""
-    words = [set(re.findall(r"\w+", text)) for text in headers]
+    texts = (path.read_text(errors="replace") for path in headers if path.is_file())
+    words = [set(re.findall(r"\w+", _NOT_CODE.sub(" ", text))) for text in texts]
     first, *others = files
     for other in others:
         one, two = files[first], files[other]
         both = (inline & one.defined & two.defined) - (one.exported & two.exported)
-        named = (
-            name for name in sorted(both) if any(set(_words(name)) <= found for found in words)
-        )
-        if twice := _changing(named, headers):
+        if twice := [n for n in sorted(both) if any(set(_words(n)) <= found for found in words)]:
             yield _Copy(
                 (first, other), twice, "A header defines it. Move it into a source file", True
             )
 
 
-def _changing(variables: Iterable[str], texts: list[str]) -> list[str]:
-    """A constant with a constructor lies in writable memory too, so only the source tells."""
-    names = [name for name in variables if not _GENERATED.match(name)]
-    source = _without(_TEMPLATE_ARGUMENTS, _NOT_CODE.sub(" ", "\n".join(texts))) if names else ""
-    return [name for name in names if not _is_constant(_words(name)[-1], source)]
-
-
-def _is_constant(word: str, source: str) -> bool:
-    """Whether all that is declared under that name is const, and leads to nothing that is not."""
-    declarations = [
-        found
-        for statement in re.split(r"[;{}]", source)
-        if word in statement
-        if (
-            found := re.match(
-                rf"([\w:*&\s]*[\w*&][\s*&]+)(?:\w+::)*{word}\s*([=(\[].*)?$", statement, re.DOTALL
-            )
-        )
-        if found[1].split()[0] not in ("return", "else", "case")
-    ]
-    is_assigned = len(re.findall(rf"\b{word}\s*=[^=]", source)) > len(declarations)
-    return (
-        bool(declarations)
-        and not is_assigned
-        and all(
-            re.search(r"\bconst(expr)?\b", found[1].partition("*")[0])
-            and not re.search(r"(unique|shared)(_ptr)?\b", found[0])
-            for found in declarations
-        )
-    )
+def _is_the_user_s(symbol: Symbol) -> bool:
+    """A constant with a constructor counts: no object file tells it from a variable."""
+    return symbol.is_variable and not _GENERATED.match(symbol.name)
 
 
 def _without(pattern: re.Pattern[str], text: str) -> str:
@@ -194,7 +161,8 @@ def _message(label: str, copy: _Copy) -> str:
         [
             f"{label} is linked twice, so a process would have two of {variables}:",
             *(f"  {user.path}" for user in copy.users),
-            f"{copy.cause}. If two copies do no harm, list {label} in `private_copies`.",
+            f"{copy.cause}. If two copies do no harm, as with a constant, "
+            f"list {label} in `private_copies`.",
         ]
     )
 
@@ -218,7 +186,3 @@ def _objects(archives: Iterable[Path]) -> Iterator[list[Symbol]]:
     for path in archives:
         with _mapped(path) as content:
             yield from (objects.symbols(content, start) for start in objects.objects_in(content))
-
-
-def _texts(paths: Iterable[Path]) -> list[str]:
-    return [path.read_text(errors="replace") for path in paths if path.is_file()]

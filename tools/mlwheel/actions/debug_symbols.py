@@ -1,6 +1,5 @@
 """Keeps what stripping removes, where a debugger looks for it: under each file's build id."""
 
-import struct
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,10 +7,8 @@ from mlwheel import elf
 from mlwheel.actions.index import Index
 from mlwheel.actions.json_files import load
 from mlwheel.actions.pack import run_strip
+from mlwheel.elf import machine
 from mlwheel.errors import InputError, blame
-
-_NOTE_HEADER = "3I4s"
-_LONGEST_NOTE = 256
 
 
 @dataclass(frozen=True)
@@ -32,7 +29,11 @@ def run(request: DebugSymbolsRequest) -> None:
     for member, source in files:
         with source.open("rb") as file, blame(member):
             if elf.is_loadable(file.read(elf.HEAD_SIZE)) and _has_symbols(image := elf.Image(file)):
-                build_id = _build_id(image)
+                if not (build_id := machine.build_id(image)):
+                    raise InputError(
+                        "it has no build id, by which a debugger would find its symbols. "
+                        "Link it with -Wl,--build-id"
+                    )
                 output = request.output / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug"
                 output.parent.mkdir(parents=True, exist_ok=True)
                 run_strip(request.strip, "--only-keep-debug", source, output)
@@ -40,15 +41,3 @@ def run(request: DebugSymbolsRequest) -> None:
 
 def _has_symbols(image: elf.Image) -> bool:
     return any(section.sh_type == "SHT_SYMTAB" for section in image.sections)
-
-
-def _build_id(image: elf.Image) -> str:
-    header = struct.Struct(image.order + _NOTE_HEADER)
-    for extent in image.sections_named(".note.gnu.build-id"):
-        if header.size + 1 < len(extent) <= _LONGEST_NOTE:
-            note = image.read(extent.start, len(extent))
-            return note[header.size :][: header.unpack_from(note)[1]].hex()
-    raise InputError(
-        "it has no build id, by which a debugger would find its symbols. "
-        "Link it with -Wl,--build-id"
-    )

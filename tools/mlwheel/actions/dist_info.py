@@ -10,7 +10,7 @@ from mlwheel.actions.project import EntryPoints, read_project
 from mlwheel.actions.request import MetadataRequest
 from mlwheel.pipeline.metadata import final_metadata
 from mlwheel.wheel import Headers, Identity, Wheel, entry_points, open_wheel, variant
-from mlwheel.wheel.requirements import parse_requirement
+from mlwheel.wheel.requirements import for_variant, parse_requirement
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def run(request: DistInfoRequest) -> None:
     with open_wheel(request.base) as base:
         metadata, files = contents(identity, base, request.metadata, request.variant)
     # Only the linker knows which of these go unused.
-    metadata = linked.required_by(metadata, linked.versions, request.provided)
+    metadata = linked.required_by(metadata, dict.fromkeys(linked.versions, ()), request.provided)
     files = {name.partition("/")[2]: content for name, content in files.items()}
     files["METADATA"] = final_metadata(metadata, identity, request.siblings).dump()
     files["WHEEL"] = identity.stated_in(wheel_info(identity)).dump()
@@ -61,6 +61,10 @@ def contents(
     """METADATA, and the files other than WHEEL and RECORD. `base` is py_wheel's output."""
     project = read_project(fields)
     metadata = build_metadata(identity, project.metadata, base.metadata, fields)
+    # pip refuses markers for wheel variants, and uv 0.13 reads each as for a plain wheel.
+    metadata = for_variant(
+        metadata, identity.variant, own_variant.properties if own_variant else {}
+    )
     files = {
         source.partition("/")[2]: file.read()
         for source, file in base.files.items()

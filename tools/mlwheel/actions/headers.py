@@ -1,6 +1,7 @@
 """Checks that Python's headers are those of the Python that a wheel will be tagged for."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,12 +17,17 @@ class HeadersRequest:
     defines: tuple[str, ...] = ()
 
 
-def run(request: HeadersRequest) -> None:
-    text = "".join(path.read_text(errors="replace") for path in request.files)
-    text += "".join(f"\n#define {define.replace('=', ' ', 1)}" for define in request.defines)
+def abi_of(files: Iterable[Path], defines: Iterable[str] = ()) -> str:
+    """From the macros of patchlevel.h and pyconfig.h. Empty if those are not Python's."""
+    text = "".join(path.read_text(errors="replace") for path in files)
+    text += "".join(f"\n#define {define.replace('=', ' ', 1)}" for define in defines)
     minor = re.search(r"^#\s*define\s+PY_MINOR_VERSION\s+(\d+)", text, re.MULTILINE)
     threading = "t" if re.search(r"^#\s*define\s+Py_GIL_DISABLED\s+1", text, re.MULTILINE) else ""
-    found = f"cp3{minor[1]}{threading}" if minor else "no Python"
+    return f"cp3{minor[1]}{threading}" if minor else ""
+
+
+def run(request: HeadersRequest) -> None:
+    found = abi_of(request.files, request.defines) or "no Python"
     if found != request.abi:
         raise InputError(
             f"the build is for {request.abi}, and the Python headers are those of {found}. "

@@ -87,7 +87,7 @@ def run(request: PackRequest) -> None:
                 image = elf.Image(_stripped(request, "--strip-unneeded", stack))
             index = load(Index, request.index)
             asked = request.relink.for_member(request.member, request.needed)
-            relink = index.bundle.relink(request.member, asked)
+            relink = index.relink(request.member, asked)
             image = edit_native(image, request.member, relink, index.neighbours)
             extra = unlisted(symbols.exports(image), request.exports) if request.exports else []
             content, audited = image.stream, ForTheAudit(Facts.of(image), extra)

@@ -4,11 +4,10 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import IO, NamedTuple
 
-from mlwheel.errors import InputError
+from mlwheel import limits
+from mlwheel.errors import InputError, blame
 from mlwheel.host import pread
 
-# The zip format gives a name's length 16 bits.
-_LONGEST_NAME = 0xFFFF
 _UNSAFE_LETTER = re.compile(r"[\\\x00-\x1f\ud800-\udfff]")
 
 
@@ -80,7 +79,7 @@ class Member(NamedTuple):
 def check_names(names: Collection[str]) -> None:
     """As `check_name`, with one search of all the names unless that finds something."""
     joined = "/".join(names)
-    is_long = max(map(len, names), default=0) > _LONGEST_NAME // 4
+    is_long = max(map(len, names), default=0) > limits.PATH_DEPTH.most
     if is_long or ":/" in joined or _is_unsafe(joined):
         for name in names:
             check_name(name)
@@ -98,5 +97,6 @@ def check_name(name: str) -> None:
         if "\\" in name:
             cause += ": it has a backslash, as some Windows tools write. Zip it with /"
         raise InputError(cause)
-    if len(name.encode()) > _LONGEST_NAME:
-        raise InputError(f"member name {name[:60]!r}... is too long")
+    with blame(f"member name {name[:60]!r}..."):
+        limits.PATH_DEPTH.check(name.count("/"))
+        limits.PATH_SIZE.check(len(name.encode()))

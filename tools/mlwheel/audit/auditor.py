@@ -1,5 +1,6 @@
 """Runs the checks on one wheel."""
 
+import posixpath
 import zipfile
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,7 @@ from mlwheel.audit.checks import (
     archive,
     binaries,
     exports,
+    extensions,
     file_names,
     gpu,
     hygiene,
@@ -68,6 +70,16 @@ def audit_wheel(
         loading = load_all(wheel, {member: n.facts for member, n in subject.natives.items()})
         findings += platform_tag.check(subject, loading.files)
         findings += python_abi.check(subject, loading.files)
+        facts = {member: native.facts for member, native in subject.natives.items()}
+        findings += extensions.check(
+            subject,
+            {
+                member: one.entry_points
+                for member, one in facts.items()
+                if (one.entry_points or one.python_imports) and not one.is_executable
+            },
+            {name for one in facts.values() for name in one.linkage.needed},
+        )
         for module in (libraries, loadable, undefined, stable_abi):
             findings += module.check(subject, loading)
         for module in (hygiene, exports, gpu, variant, imports):
@@ -87,8 +99,13 @@ def _audit_for(system: systems.System, subject: Subject, progress: Progress) -> 
     if damage:
         return Report(wheel.path.name, damage)
     findings = [*_check_archive(subject), *file_names.check(wheel, system), *imports.check(subject)]
-    shipped = systems.Shipped(files, wheel.metadata, options.provided)
+    shipped = systems.Shipped(system, files, wheel.metadata, options.provided)
     findings += binaries.check(subject, system, shipped)
+    findings += extensions.check(
+        subject,
+        {member: files[member][0].entry_points for member in shipped.extensions},
+        {posixpath.basename(n) for some in files.values() for n in systems.merged(some).needed},
+    )
     essential = []
     # A file for another CPU is never loaded, so nothing else about it matters.
     for usable in map(shipped.only, systems.promises(wheel.identity.platform)):

@@ -27,6 +27,7 @@ _TSL_NAMES = {"CudaRuntime": "cudart", "Hip": "amdhip64", "Nvshmem": "nvshmem_ho
 @dataclass(frozen=True)
 class Facts:
     cpu: str
+    build_id: str
     x86_64_level: int
     is_executable: bool
     interpreter: str
@@ -89,6 +90,7 @@ class Facts:
             gpus, gpu_fault = GpuCode(), str(error)
         return cls(
             cpu=machine.cpu(image),
+            build_id=machine.build_id(image),
             x86_64_level=machine.x86_64_level(image),
             is_executable=machine.is_executable(image),
             interpreter=machine.interpreter(image),
@@ -137,6 +139,10 @@ class Facts:
             return []
         needed = self.versions.get(name, {}).keys()
         return sorted(needed - {*library.defined_versions, *self.weak_versions})
+
+    def imports_from(self, library: str) -> list[str]:
+        """The symbols that may come from it."""
+        return self.versioned_imports.get(library, []) + self.unversioned_imports
 
     def exports_any(self, names: Iterable[str]) -> bool:
         wanted = {hashes.gnu_hash(name) & ~1 | bit for name in names for bit in (0, 1)}

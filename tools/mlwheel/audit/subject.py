@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import Literal
 
 from mlwheel.audit.facts import Facts
-from mlwheel.audit.python_code import PythonCode
 from mlwheel.audit.variants import Unresolved
 from mlwheel.globs import matches
 from mlwheel.native.layout import Layout
+from mlwheel.native.python_code import PythonCode
 from mlwheel.native.siblings import Siblings
 from mlwheel.text import without_credentials
 from mlwheel.wheel import Wheel
@@ -26,6 +26,16 @@ class LeftOut:
 
 
 @dataclass(frozen=True)
+class CompiledPython:
+    """What the build shows of the Python that a file was compiled for."""
+
+    abi: str
+    """That of its headers, such as cp313t."""
+    floor: int
+    """The minor number in its Py_LIMITED_API, or 0 if the build does not define that."""
+
+
+@dataclass(frozen=True)
 class Options:
     layouts: tuple[Layout, ...] = ()
     provided: tuple[str, ...] = ()
@@ -35,6 +45,10 @@ class Options:
     gpu_architectures: tuple[str, ...] = ()
     compiled_for: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """For each member that the build has linked CUDA code into, the architectures of that."""
+    pythons: Mapping[str, tuple[CompiledPython, ...]] = field(default_factory=dict)
+    """For each member that the build compiled with Python's headers."""
+    glued_prefix: str = ""
+    """An `add_path_prefix` that ends within a word."""
     stable_abi: str = ""
     """The torch release whose stable ABI every file must keep to."""
     pypi: bool = False
@@ -66,14 +80,14 @@ class Subject:
 
     @cached_property
     def siblings(self) -> Siblings:
-        return Siblings(self.wheel.metadata, self.options.layouts)
+        return Siblings(self.wheel.own_metadata, self.options.layouts)
 
     def is_provided(self, library: str) -> bool:
         return matches(library, self.options.provided) or matches(library, self.siblings.provided)
 
     @cached_property
     def code(self) -> PythonCode:
-        return PythonCode(self.wheel)
+        return PythonCode(self.wheel.files.values())
 
 
 @dataclass(frozen=True)

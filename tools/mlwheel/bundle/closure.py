@@ -2,24 +2,19 @@
 
 import re
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mlwheel.bundle.search import Found, NotFoundError, Query, Search
+from mlwheel.bundle.search import Found, NotFoundError, Query, Search, marks_of
 from mlwheel.elf import Linkage
 from mlwheel.errors import InputError
 from mlwheel.globs import matches
 from mlwheel.native import policy, search_path
 from mlwheel.native.policy import Policy, is_libpython
-from mlwheel.native.relink import usable_copies
+from mlwheel.native.relink import loses_build_paths, usable_copies
 from mlwheel.native.siblings import Siblings, known_to_hold
 
-# Each must match the kernel module of the machine that it runs on.
-_GPU_DRIVERS = (
-    *("libcuda.so*", "libcudadebugger.so*", "libnvcuvid.so*", "libnvidia-*", "libnvoptix.so*"),
-    *("libamdocl*", "libdrm_amdgpu.so*", "libigdrcl.so*", "libze_intel_gpu.so*"),
-)
 _ORIGIN = re.compile(r"\$(ORIGIN\b|\{ORIGIN\})")
 
 # A path in the wheel, or a library outside it.
@@ -35,6 +30,8 @@ class User:
     is_executable: bool
     added_folders: tuple[str, ...]
     """What the edits add to its search path, relative to site-packages."""
+    marks: Callable[[], set[str]]
+    """Gives what `marks_of` would."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +52,7 @@ class Exemptions:
             return "users"
         if is_libpython(name):
             return "Python"
-        if matches(name, _GPU_DRIVERS):
+        if policy.is_gpu_driver(name) or name.startswith("libdrm_amdgpu.so"):
             return "the GPU driver"
         if matches(name, self.siblings.provided) or self.siblings.holding(name):
             return "a required package"
@@ -108,6 +105,7 @@ class _Walk:
         self._users, self._shipped = users, shipped
         self._exemptions, self._search = exemptions, search
         self._members = {member.rpartition("/")[2]: member for member in users}
+        self._folders = {folder for folders in shipped.values() for folder in folders}
         self.asked_for = {name for user in users.values() for name in user.linkage.needed}
         self.closure = Closure()
         self.missing: dict[tuple[Node, str], NotFoundError] = {}
@@ -130,13 +128,14 @@ class _Walk:
             outside = self.closure.outside[node] = []
             for name in linkage.needed:
                 target: Node | None = None
-                if self._is_shipped(node, name, searched, loaded):
+                query = Query(name, cpu, *paths)
+                if self._is_shipped(node, query, searched, loaded):
                     self.closure.uses_shipped.add(node)
                     target = self._members.get(name)
                 elif self._is_exempt(node, name):
                     outside.append(name)
                 else:
-                    target = self._outside_library(node, Query(name, cpu, *paths), loaded, first)
+                    target = self._outside_library(node, query, loaded, first)
                 if target:
                     loaded.setdefault(name, target)
                     if target not in seen:
@@ -144,9 +143,10 @@ class _Walk:
                         queue.append((target, handed_on))
 
     def _is_shipped(
-        self, node: Node, name: str, searched: Sequence[str], loaded: Mapping[str, Node]
+        self, node: Node, query: Query, searched: Sequence[str], loaded: Mapping[str, Node]
     ) -> bool:
         """Whether the wheel has a copy that the file gets, once its search path is rewritten."""
+        name = query.name
         copies = self._shipped.get(name, ())
         if not copies or policy.is_glibc(name):
             return False
@@ -155,9 +155,32 @@ class _Walk:
         scheme, is_from_bazel = "", False
         if isinstance(node, str):
             scheme = search_path.scheme_of(search_path.folder_of(node))
-            entries = self._users[node].linkage.search_path
-            is_from_bazel = any(map(search_path.is_build_leak, entries))
-        return bool(usable_copies(name, copies, scheme, is_from_bazel))
+            is_from_bazel = loses_build_paths(self._users[node].linkage, node, self._folders)
+        usable = usable_copies(name, copies, scheme, is_from_bazel)
+        if not usable or matches(name, self._exemptions.excluded) or name in loaded:
+            return False
+        return not self._is_another(node, query, usable, is_from_bazel)
+
+    def _is_another(
+        self, node: Node, query: Query, folders: list[str], is_from_bazel: bool
+    ) -> bool:
+        """Whether the file loads a library from outside, and the wheel's only has the same name."""
+        name = query.name
+        try:
+            found = self._search.find(query)
+        except NotFoundError:
+            return False
+        own = [member for member in self._users if member.rpartition("/")[2] == name]
+        marks = marks_of(found.path)
+        if not own or any(marks & self._users[member].marks() for member in own):
+            return False
+        if not (found.is_chosen or is_from_bazel):
+            raise InputError(
+                f"{node} needs {name}, which could be {found.path} or the wheel's different one. "
+                f"To take the wheel's, add {folders[0]} to the search path (`runpaths`, or "
+                "--add-runpath). For the other, name it in `bundle_from` or --library-path"
+            )
+        return found.is_chosen
 
     def _is_exempt(self, node: Node, name: str) -> bool:
         if self._exemptions.is_system(name):

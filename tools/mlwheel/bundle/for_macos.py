@@ -40,7 +40,7 @@ def planned(job: Job) -> Bundle:
         binaries, bundled = outside.binaries(node), outside.needs.get(node, {})
         targets = {name: members[path] for name, path in bundled.items()}
         targets |= _own_libraries(job, node, binaries, searches)
-        edits[member] = _edit(job, node, member, binaries, targets, has_bundled=bool(bundled))
+        edits[member] = _edit(job, node, member, binaries, targets)
     libraries = tuple(outside.library(path, members) for path in members)
     return Bundle(libraries, left=outside.left, edits=edits)
 
@@ -53,7 +53,7 @@ def _own_libraries(
         cpus = {one.cpu for one in binaries if name in one.linkage.needed} & searches.keys()
         if macos.is_always_there(name) or not job.shipped.copies(name):
             continue
-        if isinstance(node, str) and all(_stays_found(searches[cpu], node, name) for cpu in cpus):
+        if isinstance(node, str) and all(searches[cpu].found(node, name) for cpu in cpus):
             continue
         copies = [
             c for c in job.shipped.copies(name) if cpus <= {b.cpu for b in job.shipped.files[c]}
@@ -71,7 +71,6 @@ def _edit(
     member: str,
     binaries: Sequence[Binary],
     targets: Mapping[str, str],
-    has_bundled: bool,
 ) -> Edit:
     linkage = merged(binaries)
     renamed: dict[str, str] = {}
@@ -83,7 +82,7 @@ def _edit(
         renamed[name] = way
 
     searched = [n for n in linkage.needed if n.startswith(macos.RPATH) and n not in renamed]
-    kept = [entry for entry in linkage.rpath if not search_path.is_build_leak(entry)]
+    kept = [entry for entry in linkage.rpath if not macos.is_build_leak(entry, member, job.shipped)]
     soname = None
     if isinstance(node, Path):
         kept = [entry for entry in kept if not entry.startswith("@")]
@@ -91,8 +90,8 @@ def _edit(
         soname = f"/{member}"
     elif search_path.is_build_leak(linkage.soname or ""):
         soname = macos.RPATH + posixpath.basename(member)
-    # An absolute entry leads to a bundled library's original, unless something else needs it.
-    if (has_bundled or isinstance(node, Path)) and all(map(job.shipped.copies, searched)):
+    # An absolute entry leads into this machine. It stays only for a library from elsewhere.
+    if job.search is not None and all(map(job.shipped.copies, searched)):
         kept = [e for e in kept if e.startswith("@") or macos.is_always_there(f"{e}/")]
     if searched:
         kept += (macos.entry_for(directory, member) for directory in job.directories)
@@ -103,12 +102,6 @@ def _edit(
 
 def _has_repeats(binary: Binary) -> bool:
     return len(set(binary.linkage.rpath)) < len(binary.linkage.rpath)
-
-
-def _stays_found(search: macos.Search, member: str, name: str) -> bool:
-    """A path through Bazel's folders may lead into the wheel, and is about to go."""
-    found = search.found(member, name)
-    return bool(found) and not any(map(search_path.is_build_leak, (name, found or "")))
 
 
 def _way_to(target: str, member: str) -> str:

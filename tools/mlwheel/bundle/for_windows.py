@@ -8,11 +8,13 @@ from pathlib import Path
 
 from mlwheel.bundle.closure import Node
 from mlwheel.bundle.outside import Job, Outside
-from mlwheel.bundle.plan import Bundle, new_name, sha256_of
+from mlwheel.bundle.plan import Bundle, new_name
+from mlwheel.bundle.search import sha256_of
 from mlwheel.errors import InputError
 from mlwheel.linkage import Edit
 from mlwheel.native import search_path, windows
-from mlwheel.native.dll_folders import DllCode, with_code
+from mlwheel.native.dll_folders import with_code
+from mlwheel.native.python_code import PythonCode
 from mlwheel.wheel.identity import escaped_name
 
 
@@ -51,9 +53,12 @@ def planned(job: Job) -> Bundle:
 
     texts = {}
     for name, paths in wanted.items():
-        code = DllCode.of(job.wheel, [name])
+        code = PythonCode([job.wheel.files[name]])
+        missing = [
+            p for p, is_dll in paths.items() if not (code.opens if is_dll else code.adds_folder)(p)
+        ]
         # Folders first, since a DLL may need those.
-        if new := [p for p in sorted(paths, key=lambda p: (paths[p], p)) if not code.has(p)]:
+        if new := sorted(missing, key=lambda p: (paths[p], p)):
             texts[name] = with_code(name, job.wheel.files[name].read_text_file(), new)
     ordered = tuple(library for _, library in sorted(libraries.items()))
     return Bundle(ordered, left=outside.left, edits=edits, texts=texts, warnings=tuple(warnings))

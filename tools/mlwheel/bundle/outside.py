@@ -6,7 +6,8 @@ from pathlib import Path
 
 from mlwheel.binary import Binary
 from mlwheel.bundle.closure import Node
-from mlwheel.bundle.plan import Library, sha256_of
+from mlwheel.bundle.plan import Library
+from mlwheel.bundle.search import sha256_of
 from mlwheel.errors import InputError, blame
 from mlwheel.linkage import Edit
 from mlwheel.native import search_path

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mlwheel.bundle.closure import Closure, Exemptions, Node, User
-from mlwheel.bundle.search import Search
+from mlwheel.bundle.search import Search, sha256_of
 from mlwheel.elf import Edit
 from mlwheel.errors import InputError
+from mlwheel.globs import matches
 from mlwheel.native import search_path
 from mlwheel.native.policy import is_libpython
 from mlwheel.native.relink import Neighbours, Relink
@@ -35,8 +36,9 @@ class Change:
     removed: tuple[str, ...] = ()
     directories: tuple[str, ...] = ()
     """Those of the sibling packages that it needs."""
-    drops_absolute_paths: bool = False
-    """They would lead to the originals, on this machine alone."""
+    kept_paths: tuple[str, ...] | None = None
+    """If it loses the entries that lead into this machine: the exceptions."""
+    from_elsewhere: tuple[str, ...] = ()
 
     def after(self, asked: Relink) -> Relink:
         renamed, old = self.renamed, asked.needed
@@ -46,8 +48,14 @@ class Change:
             remove_needed=old.remove_needed + self.removed,
             replace_needed={**renamed, **replaced},
         )
-        relink = replace(asked, needed=needed, directories=asked.directories + self.directories)
-        return replace(relink, old_paths="portable") if self.drops_absolute_paths else relink
+        return replace(
+            asked,
+            needed=needed,
+            directories=asked.directories + self.directories,
+            old_paths=asked.old_paths if self.kept_paths is None else "portable",
+            kept_paths=self.kept_paths or (),
+            from_elsewhere=self.from_elsewhere,
+        )
 
 
 @dataclass(frozen=True)
@@ -119,11 +127,22 @@ def named(
         # The interpreter has its symbols. A program that embeds Python does need the library.
         is_program = isinstance(node, str) and users[node].is_executable
         folders = (d for name in outside for d in exemptions.siblings.directories_for(name))
+        brought = tuple(name for name in outside if matches(name, exemptions.excluded))
+        entries = users[node].linkage.search_path if isinstance(node, str) else ()
+        # Such an entry may be meant for users' machines too, as /opt/rocm/lib is.
+        kept = [e for e in entries if any(search.may_hold(e, name) for name in brought)]
+        uses_own = bool(needs) or node in closure.uses_shipped
+        is_portable = all(map(search_path.is_portable, search_path.cleaned(entries)))
         change = Change(
             renamed={name: posixpath.basename(members[path]) for name, path in needs.items()},
             removed=() if is_program else tuple(filter(is_libpython, outside)),
             directories=tuple(dict.fromkeys(folders)),
-            drops_absolute_paths=bool(needs) or node in closure.uses_shipped,
+            kept_paths=None
+            if is_portable
+            else ()
+            if uses_own
+            else tuple(filter(search_path.is_absolute, kept)),
+            from_elsewhere=brought,
         )
         if change != Change():
             changes[member] = change
@@ -148,8 +167,3 @@ def new_name(
     digest = hashlib.sha256(" ".join([digests[path], *others]).encode()).hexdigest()
     stem, dot, rest = path.name.partition(".")
     return f"{stem}-{(digest if others else digests[path])[:8]}{dot}{rest}"
-
-
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,6 +1,7 @@
 """Where a library may come from: this machine, or the files that Bazel names."""
 
 import filecmp
+import hashlib
 import os
 import re
 import struct
@@ -14,6 +15,7 @@ from mlwheel import elf
 from mlwheel.bundle import packages
 from mlwheel.elf import machine
 from mlwheel.errors import InputError, blame
+from mlwheel.native import policy
 from mlwheel.wheel.sbom import Origin
 
 _CACHE = Path("/etc/ld.so.cache")
@@ -33,6 +35,8 @@ class Found:
     folder: Path
     """Where it was found, which is its $ORIGIN."""
     linkage: elf.Linkage
+    is_chosen: bool
+    """Whether the file or the user leads to it, and not just the system or the toolchain."""
 
 
 @dataclass(frozen=True)
@@ -57,9 +61,13 @@ class Search(Protocol):
         """Whether the user has chosen a build of a library that every system has."""
         return False
 
+    def may_hold(self, folder: str, name: str) -> bool:
+        """Whether a folder of this machine has the library, or nothing can be known of that."""
+        return True
+
 
 class SystemSearch(Search):
-    """Searches as glibc's loader does, and then in some more folders."""
+    """Searches the user's folders, and then as glibc's loader does."""
 
     def __init__(self, more_folders: Sequence[str] = ()) -> None:
         self.more_folders = more_folders
@@ -70,25 +78,20 @@ class SystemSearch(Search):
         self._read = cache(_read)
 
     def find(self, query: Query) -> Found:
-        first = [*query.rpath, *self._from_variable, *query.runpath]
-        last = [*(folder.format(cpu=query.cpu) for folder in _DEFAULT_FOLDERS), *self.more_folders]
+        first = [*self.more_folders, *query.rpath, *self._from_variable, *query.runpath]
         if "/" in query.name:
-            first, paths = (
-                [],
-                [Path(query.name), *(Path(f, Path(query.name).name) for f in self.more_folders)],
-            )
+            name = Path(query.name)
+            paths = chosen = [*(Path(folder, name.name) for folder in self.more_folders), name]
             places = list(map(str, paths))
         else:
-            paths = [Path(folder, query.name) for folder in first]
-            paths += self._cached.get(query.name, [])
-            paths += (Path(folder, query.name) for folder in last)
-            places = [*first, str(_CACHE), *last]
-
+            chosen = [Path(folder, query.name) for folder in first]
+            paths = [*chosen, *self._of_the_system(query.name, query.cpu)]
+            places = [*first, str(_CACHE), *(f.format(cpu=query.cpu) for f in _DEFAULT_FOLDERS)]
         refused = {}
         for path in filter(os.path.isfile, paths):
             cpu, linkage = self._read(real := path.resolve())
             if cpu == query.cpu:
-                return Found(real, path.parent, linkage)
+                return Found(real, path.parent, linkage, path in chosen)
             refused[real] = f"{path} is {f'for {cpu}' if cpu else 'not a shared library'}. "
         raise NotFoundError(
             f"Looked in {', '.join(dict.fromkeys(places))}. {''.join(refused.values())}"
@@ -97,6 +100,24 @@ class SystemSearch(Search):
 
     def origins(self, paths: Sequence[Path]) -> Mapping[Path, Origin]:
         return packages.owners(paths)
+
+    def overrides_system(self, name: str) -> bool:
+        # A process has one C++ runtime, and a folder such as conda's has a copy by the way.
+        if policy.is_fully_versioned(name):
+            return False
+        for path in filter(Path.is_file, (Path(folder, name) for folder in self.more_folders)):
+            if cpu := self._read(path.resolve())[0]:
+                return not any(
+                    map(path.samefile, filter(Path.exists, self._of_the_system(name, cpu)))
+                )
+        return False
+
+    def may_hold(self, folder: str, name: str) -> bool:
+        return Path(folder, name).exists()
+
+    def _of_the_system(self, name: str, cpu: str) -> list[Path]:
+        defaults = (Path(folder.format(cpu=cpu), name) for folder in _DEFAULT_FOLDERS)
+        return [*self._cached.get(name, []), *defaults]
 
     @cached_property
     def _cached(self) -> dict[str, list[Path]]:
@@ -146,7 +167,9 @@ class GivenFiles(Search):
                         "To build one only once, depend on it through `ml_abi_independent`"
                     )
             for file in matching[:1]:
-                return Found(file.path, file.path.parent, self._read(file.path)[1])
+                return Found(
+                    file.path, file.path.parent, self._read(file.path)[1], group is self._graph
+                )
         raise NotFoundError(
             "Looked among the libraries that `deps` links to, in `bundle_from`, and in the C++ "
             "toolchain's files. Add it to `bundle_from`, or to `provided` if users bring it"
@@ -161,6 +184,18 @@ class GivenFiles(Search):
 
     def needed_in_graph(self) -> set[str]:
         return {name for file in self._graph for name in self._read(file.path)[1].needed}
+
+
+def marks_of(path: Path) -> set[str]:
+    """Its SHA-256 and any build id. Two files that share one are the same library."""
+    with path.open("rb") as file, blame(path):
+        is_elf = elf.is_loadable(file.read(elf.HEAD_SIZE))
+        return {sha256_of(path), machine.build_id(elf.Image(file)) if is_elf else ""} - {""}
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _read(path: Path) -> tuple[str, elf.Linkage]:

@@ -128,7 +128,7 @@ def _repairs(repaired: list[Edited]) -> Iterator[str]:
     for result in edited:
         before = result.before.rpath + result.before.runpath
         after = result.after.rpath + result.after.runpath
-        leaks += sum(map(is_build_leak, before))
+        leaks += sum(is_build_leak(entry) and entry not in after for entry in before)
         unportable += sum(not (is_portable(e) or e in after) for e in cleaned(before))
         added += len(set(after) - set(before))
         dropped += len(before) - len(set(after) & set(before))

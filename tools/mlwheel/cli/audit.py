@@ -8,6 +8,7 @@ from mlwheel.audit import Options, audit_wheel
 from mlwheel.audit.waivers import check_waiver
 from mlwheel.cli.arguments import LAYOUT, Repeated, add_repeated, checked, pair, positive
 from mlwheel.cli.bar import progress_bar
+from mlwheel.cli.faults import Faults
 from mlwheel.errors import InputError
 from mlwheel.gpus import check_architecture
 from mlwheel.native.stable_abi import parse_release
@@ -73,12 +74,13 @@ def _run(args: argparse.Namespace) -> int:
         size_budget_mib=args.size_budget_mib,
         waivers=dict(args.waive),
     )
-    reports = []
+    reports, faults = [], Faults()
     for path in args.wheels:
-        with progress_bar() as progress:
-            reports.append(audit_wheel(path, options, progress))
-        if not args.json:
-            print(reports[-1].to_text(), end="", flush=True)
-    if args.json:
+        with faults.reported():
+            with progress_bar() as progress:
+                reports.append(audit_wheel(path, options, progress))
+            if not args.json:
+                print(reports[-1].to_text(), end="", flush=True)
+    if args.json and reports:
         print(json.dumps([report.to_json() for report in reports], indent=2))
-    return int(any(report.has_errors for report in reports))
+    return faults.status or int(any(report.has_errors for report in reports))

@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=[],
         type=checked(_folder),
         metavar="DIR",
-        help="a folder to search after those that the loader would; repeats",
+        help="a folder to search before those that the loader would; repeats",
     )
     add(
         "--exclude",

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from mlwheel import __version__
-from mlwheel.errors import InputError, describe
+from mlwheel.cli.faults import Faults
 from mlwheel.text import shown
 
 _OBJECTS_PER_COLLECTION = 200_000
@@ -58,20 +58,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(_SIGNALLED + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    faults = Faults()
     try:
-        status: int = args.run(args) or 0
-        sys.stdout.flush()
+        with faults.reported():
+            faults.status = args.run(args) or 0
+            sys.stdout.flush()
     except BrokenPipeError:
         # As under `| head`. Python would complain when it flushes again on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _SIGNALLED + _SIGPIPE
-    except (InputError, OSError) as error:
-        print(f"mlwheel: error: {describe(error)}", file=sys.stderr)
-        return _AT_FAULT
     except MemoryError:
         print("mlwheel: error: out of memory", file=sys.stderr)
         return _AT_FAULT
     except KeyboardInterrupt:
         print("mlwheel: interrupted", file=sys.stderr)
         return _SIGNALLED + signal.SIGINT
-    return status
+    return faults.status

@@ -1,6 +1,8 @@
 """`mlwheel retag` and `mlwheel repair`."""
 
 import argparse
+import errno
+import os
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,6 +12,7 @@ from mlwheel.cli import bundling
 from mlwheel.cli.account import account
 from mlwheel.cli.arguments import LAYOUT, add_repeated, checked, pair, positive
 from mlwheel.cli.bar import progress_bar
+from mlwheel.cli.faults import Faults
 from mlwheel.elf import Edit
 from mlwheel.errors import InputError
 from mlwheel.folders import made, settled
@@ -18,7 +21,7 @@ from mlwheel.native.relink import Relink
 from mlwheel.native.systems import system_of
 from mlwheel.rewrite import Bundling, Repair, Retag, Rewrite, rewrite
 from mlwheel.text import show
-from mlwheel.wheel import Stamp, identity, open_wheel
+from mlwheel.wheel import Identity, Stamp, Wheel, identity, open_wheel
 
 
 def configure_retag(parser: argparse.ArgumentParser) -> None:
@@ -127,7 +130,7 @@ def _run(
     args: argparse.Namespace,
     repair: Repair | None = None,
     to_bundle: Bundling | None = None,
-) -> None:
+) -> int:
     try:
         stamp = Stamp(tuple(args.stamp_file), dict(args.stamp))
     except InputError as error:
@@ -135,47 +138,61 @@ def _run(
     tags = map(identity.tag_set, (args.python_tag, args.abi_tag, args.platform_tag))
     retag = Retag(args.name, args.version_suffix, args.build_tag, *tags)
     folder = settled(args.output)
+    # A path that names nothing is a slip in the command line, and not one wheel's fault.
+    if (absent := [path for path in args.wheels if not path.exists()]) and args.wheels[1:]:
+        raise InputError(f"all are skipped. {absent[0]}: {os.strerror(errno.ENOENT)}")
+    faults = Faults()
     with ExitStack() as stack:
         # Every input is opened and every name settled before anything is written.
         jobs, seconds = [], []
         for path in args.wheels:
             started = time.monotonic()
-            wheel = stack.enter_context(open_wheel(path, version=args.set_version))
-            new, bundle = retag.applied_to(wheel.identity), Bundle()
-            # These import the audit, which would be much of a plain retag's time.
-            if repair and (system := system_of(new.platform)):
-                from mlwheel.rewrite.other_systems import settle
-
-                with progress_bar() as progress:
-                    bundle, new = settle(system, wheel, new, repair, to_bundle, progress)
-                for warning in bundle.warnings:
-                    show(f"warning: {warning}")
-            elif repair and to_bundle:
-                from mlwheel.rewrite.survey import survey, with_tag
-
-                with progress_bar() as progress:
-                    bundle, policy = survey(wheel, new, repair, to_bundle, progress)
-                new = with_tag(new, policy)
-            output, siblings = folder / new.file_name, tuple(args.pin_sibling)
-            jobs.append(Rewrite(wheel, new, output, repair, stamp, siblings, bundle))
-            seconds.append(time.monotonic() - started)
-        _check_outputs(jobs)
-        stack.enter_context(made(folder))
+            with faults.reported():
+                wheel = stack.enter_context(open_wheel(path, version=args.set_version))
+                bundle, new = _settled(wheel, retag.applied_to(wheel.identity), repair, to_bundle)
+                output, siblings = folder / new.file_name, tuple(args.pin_sibling)
+                jobs.append(Rewrite(wheel, new, output, repair, stamp, siblings, bundle))
+                seconds.append(time.monotonic() - started)
+        _check_outputs(jobs, args.wheels)
         for job, so_far in zip(jobs, seconds, strict=True):
             started = time.monotonic() - so_far
-            with progress_bar() as progress:
-                repaired = rewrite(job, progress, args.threads)
-            show(*account(job, repaired, time.monotonic() - started))
+            with faults.reported(), made(folder):
+                with progress_bar() as progress:
+                    repaired = rewrite(job, progress, args.threads)
+                show(*account(job, repaired, time.monotonic() - started))
+    return faults.status
 
 
-def _check_outputs(jobs: list[Rewrite]) -> None:
+def _settled(
+    wheel: Wheel, new: Identity, repair: Repair | None, to_bundle: Bundling | None
+) -> tuple[Bundle, Identity]:
+    # These import the audit, which would be much of a plain retag's time.
+    if repair and (system := system_of(new.platform)):
+        from mlwheel.rewrite.other_systems import settle
+
+        with progress_bar() as progress:
+            bundle, new = settle(system, wheel, new, repair, to_bundle, progress)
+        for warning in bundle.warnings:
+            show(f"warning: {warning}")
+        return bundle, new
+    if repair and to_bundle:
+        from mlwheel.rewrite.survey import survey, with_tag
+
+        with progress_bar() as progress:
+            bundle, policy = survey(wheel, new, repair, to_bundle, progress)
+        return bundle, with_tag(new, policy)
+    return Bundle(), new
+
+
+def _check_outputs(jobs: list[Rewrite], inputs: list[Path]) -> None:
     for job in jobs:
-        for other in jobs:
-            if job.output.exists() and job.output.samefile(other.wheel.path):
+        for path in filter(Path.exists, inputs):
+            if job.output.exists() and job.output.samefile(path):
                 raise InputError(
-                    f"{other.wheel.path}: the output would replace this input. "
+                    f"{path}: the output would replace this input. "
                     "Choose another folder with -o, or give it a new tag or suffix"
                 )
+        for other in jobs:
             if other is not job and other.output == job.output:
                 raise InputError(
                     f"{job.wheel.path} and {other.wheel.path} would both become {job.output}"

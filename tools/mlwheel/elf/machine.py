@@ -22,6 +22,7 @@ _BIND_NOW, _NOW, _NO_DLOPEN, _NO_DEFAULT_FOLDERS = 0x8, 0x1, 0x40, 0x800
 _TEXT_RELOCATIONS = 0x4
 _X86_ISA_NEEDED = struct.pack("<2I", 0xC0008002, 4)
 _LONGEST_PROPERTIES = 4096
+_LONGEST_BUILD_ID = 256
 
 
 def cpu(image: Image) -> str:
@@ -83,3 +84,13 @@ def needs_executable_stack(image: Image) -> bool:
 
 def has_text_relocations(image: Image) -> bool:
     return tags.TEXTREL in image.values or bool(image.values.get(tags.FLAGS, 0) & _TEXT_RELOCATIONS)
+
+
+def build_id(image: Image) -> str:
+    """Empty if it has none. Stripping and editing a file leave it as it is."""
+    header = struct.Struct(image.order + "3I4s")
+    for extent in image.sections_named(".note.gnu.build-id"):
+        if header.size + 1 < len(extent) <= _LONGEST_BUILD_ID:
+            note = image.read(extent.start, len(extent))
+            return note[header.size :][: header.unpack_from(note)[1]].hex()
+    return ""

@@ -31,6 +31,14 @@ def expanded(entry: str, folder: str, is_program: bool) -> str | None:
     return posixpath.normpath(posixpath.join(folder, rest.lstrip("/"))) if is_own else None
 
 
+def is_build_leak(text: str, member: str, shipped: Shipped) -> bool:
+    """For a run path or a needed library. One that leads to the wheel's own files is none."""
+    if not search_path.is_build_leak(text):
+        return False
+    path = expanded(text, search_path.folder_of(member), is_program=False) or "/"
+    return not (shipped.at(path) or path in map(search_path.folder_of, shipped.files))
+
+
 class Search:
     """A library also searches the run paths of every file above it."""
 

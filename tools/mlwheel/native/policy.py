@@ -11,6 +11,11 @@ from mlwheel.errors import InputError
 from mlwheel.globs import matches
 
 _LOADERS = ("ld-linux*", "ld64.so.?", "ld-musl-*")
+# Each must match the kernel module of the machine that it runs on.
+_GPU_DRIVERS = (
+    *("libcuda.so*", "libcudadebugger.so*", "libnvcuvid.so*", "libnvidia-*", "libnvoptix.so*"),
+    *("libamdocl*", "libigdrcl.so*", "libze_intel_gpu.so*"),
+)
 _TAG = re.compile(r"(manylinux|musllinux)_(\d+)_(\d+)_(\w+)")
 _GLIBC_VERSION = re.compile(r"GLIBC_2\.(\d+)")
 _GLIBC = re.compile(r"lib(anl|c|dl|m|mvec|pthread|resolv|rt|util)\.so\.\d|libnsl\.so\.1")
@@ -99,6 +104,10 @@ def is_loader(library: str) -> bool:
 
 def is_glibc(library: str) -> bool:
     return bool(_GLIBC.fullmatch(library)) or is_loader(library)
+
+
+def is_gpu_driver(library: str) -> bool:
+    return matches(library, _GPU_DRIVERS)
 
 
 def is_libpython(library: str) -> bool:

@@ -1,8 +1,9 @@
 """Turns what was asked for into the edit of one file."""
 
 import posixpath
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 from mlwheel.elf import OPENERS, Edit, Image, Linkage, Spliced, apply_edit, symbols
@@ -25,6 +26,10 @@ class Relink:
     """None keeps each file's own kind."""
     old_paths: Literal["all", "portable", "none"] = "all"
     """Which entries of its search path a file keeps. The portable ones start at $ORIGIN."""
+    kept_paths: tuple[str, ...] = ()
+    """Entries that it keeps besides."""
+    from_elsewhere: tuple[str, ...] = ()
+    """The libraries that users bring, even if the wheel has a file of that name."""
     homes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """The folders of some libraries in other packages, for a file that needs one."""
 
@@ -43,18 +48,35 @@ class Neighbours:
     a file that gets its first search path gets an RPATH."""
     aliases: Mapping[str, str] = field(default_factory=dict)
     """Maps names in NEEDED to the names that those libraries have in the wheel."""
+    differing: Sequence[str] = ()
+    """The names that stand for more than one library."""
 
     @classmethod
     def among(
-        cls, natives: Iterable[str], *, uses_rpath: bool, aliases: Mapping[str, str] | None = None
+        cls,
+        natives: Iterable[str],
+        *,
+        uses_rpath: bool,
+        aliases: Mapping[str, str] | None = None,
+        are_equal: Callable[[str, str], bool] = lambda *_: True,
     ) -> "Neighbours":
-        libraries: dict[str, list[str]] = {}
+        members: dict[str, list[str]] = {}
         for member in sorted(set(natives)):
-            folder = search_path.folder_of(member)
-            # CUDA's stubs have the driver's names, and are for linking, never for loading.
-            if posixpath.basename(folder) != "stubs":
-                libraries.setdefault(posixpath.basename(member), []).append(folder)
-        return cls(libraries, uses_rpath, aliases or {})
+            members.setdefault(posixpath.basename(member), []).append(member)
+        return cls(
+            {name: list(map(search_path.folder_of, some)) for name, some in members.items()},
+            uses_rpath,
+            aliases or {},
+            [
+                n
+                for n, (first, *rest) in members.items()
+                if not all(are_equal(first, m) for m in rest)
+            ],
+        )
+
+    @cached_property
+    def folders(self) -> set[str]:
+        return {folder for folders in self.libraries.values() for folder in folders}
 
 
 def plan_edit(image: Image, member: str, relink: Relink, neighbours: Neighbours) -> Edit:
@@ -65,13 +87,16 @@ def plan_edit(image: Image, member: str, relink: Relink, neighbours: Neighbours)
     renames = {**neighbours.aliases, **relink.needed.replace_needed}
     edit = replace(relink.needed, replace_needed=renames)
     needed = edit.applied_to(old).needed
-    entries = _kept(old.search_path, relink)
+    place = search_path.folder_of(member), neighbours.folders
+    entries = _kept(search_path.cleaned(old.search_path, *place), relink)
     entries += _missing_entries(image, member, needed, entries, relink, neighbours)
 
     tag = relink.path_tag or _path_tag(old) or ("rpath" if neighbours.uses_rpath else "runpath")
     if tag == "rpath":
         return replace(edit, rpath=tuple(entries), runpath=())
-    ignored = _kept(old.rpath, relink) if old.runpath and entries else []
+    ignored = (
+        _kept(search_path.cleaned(old.rpath, *place), relink) if old.runpath and entries else []
+    )
     return replace(edit, rpath=tuple(ignored), runpath=tuple(entries))
 
 
@@ -92,9 +117,12 @@ def uses_rpath(linkage: Linkage) -> bool:
     return _path_tag(linkage) == "rpath"
 
 
-def _kept(entries: Iterable[str], relink: Relink) -> list[str]:
-    kept = [] if relink.old_paths == "none" else search_path.cleaned(entries)
-    return kept if relink.old_paths == "all" else list(filter(search_path.is_portable, kept))
+def _kept(entries: list[str], relink: Relink) -> list[str]:
+    if relink.old_paths != "portable":
+        return entries if relink.old_paths == "all" else []
+    return [
+        entry for entry in entries if search_path.is_portable(entry) or entry in relink.kept_paths
+    ]
 
 
 def _path_tag(linkage: Linkage) -> PathTag | None:
@@ -112,10 +140,10 @@ def _missing_entries(
     origin = search_path.folder_of(member)
     scheme, reached = search_path.scheme_of(origin), search_path.reached(entries, origin)
     asked = () if scheme else relink.directories
-    is_from_bazel = any(map(search_path.is_build_leak, image.linkage.search_path))
+    is_from_bazel = loses_build_paths(image.linkage, member, neighbours.folders)
     wanted: list[str] = []
     for name in needed:
-        if _comes_from_the_system(name, is_from_bazel):
+        if _comes_from_the_system(name, is_from_bazel) or name in relink.from_elsewhere:
             continue
         copies = neighbours.libraries.get(name, ())
         folders = [folder for folder in copies if search_path.scheme_of(folder) == scheme]
@@ -126,6 +154,12 @@ def _missing_entries(
             )
         usable = usable_copies(name, copies, scheme, is_from_bazel)
         if usable and not reached.union(wanted, asked).intersection(usable):
+            if usable[1:] and name in neighbours.differing:
+                raise InputError(
+                    f"it needs {name}, and the wheel has different ones in {' and '.join(usable)}. "
+                    "Leave one out, or add the right folder to its search path "
+                    "(`runpaths`, or --add-runpath)"
+                )
             wanted.append(_nearest(usable, origin))
     wanted += asked
     if not scheme:
@@ -135,6 +169,11 @@ def _missing_entries(
         if opens_libraries or layout.holds_any(needed):
             wanted += layout.directories
     return [search_path.entry_for(f, origin) for f in dict.fromkeys(wanted) if f not in reached]
+
+
+def loses_build_paths(linkage: Linkage, member: str, folders: Collection[str]) -> bool:
+    origin = search_path.folder_of(member)
+    return any(search_path.is_build_leak(entry, origin, folders) for entry in linkage.search_path)
 
 
 def usable_copies(name: str, copies: Sequence[str], scheme: str, is_from_bazel: bool) -> list[str]:
@@ -147,7 +186,9 @@ def usable_copies(name: str, copies: Sequence[str], scheme: str, is_from_bazel: 
 
 
 def _comes_from_the_system(library: str, is_from_bazel: bool) -> bool:
-    """Even if the wheel has a copy, which may be mere data, as in a sysroot."""
+    """Even if the wheel has a copy, which may be mere data, as in a sysroot, or a stub."""
+    if policy.is_gpu_driver(library):
+        return True
     return policy.is_glibc(library) or (not is_from_bazel and policy.is_on_every_system(library))
 
 

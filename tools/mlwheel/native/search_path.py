@@ -2,12 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 
 _BUILD_LEAK = re.compile(
     r"""(^|/)(
         _solib_[^/]* | [^/]*\.runfiles | bazel-(out|bin) | execroot | \$EXEC_ORIGIN
-        | ([^/]*-)?ST-[0-9a-f]+[^/]*
+        | [^/]*-(opt|dbg|fastbuild)[^/]*-ST-[0-9a-f]+ | ST-[0-9a-f]{12}(_[^/]*)?
     )(/|$)""",
     re.VERBOSE,
 )
@@ -40,8 +40,13 @@ def scheme_of(folder: str) -> str:
     return outside[1] if outside else ""
 
 
-def is_build_leak(entry: str) -> bool:
-    return bool(_BUILD_LEAK.search(entry))
+def is_build_leak(entry: str, origin: str = ".", folders: Collection[str] = ()) -> bool:
+    """Whether it has a name that Bazel makes, and leads to none of the wheel's `folders`.
+
+    Bazel's own folder of symlinks counts even if it is shipped, since other wheels would share it.
+    """
+    found = _BUILD_LEAK.search(entry)
+    return bool(found and ("_solib_" in found[0] or reached([entry], origin).isdisjoint(folders)))
 
 
 def is_absolute(entry: str) -> bool:
@@ -57,11 +62,11 @@ def is_portable(entry: str) -> bool:
     return not (is_absolute(entry) or is_relative(entry))
 
 
-def cleaned(entries: Iterable[str]) -> list[str]:
+def cleaned(entries: Iterable[str], origin: str = ".", folders: Collection[str] = ()) -> list[str]:
     """Without build leaks, repeats, and empty entries, which mean the current directory."""
     first: dict[str, str] = {}
     for entry in entries:
-        if entry and not is_build_leak(entry):
+        if entry and not is_build_leak(entry, origin, folders):
             first.setdefault("/".join(_parts(entry)), entry)
     return list(first.values())
 

@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
 from mlwheel.globs import matches
 from mlwheel.native.layout import Layout, Package, built_in_layouts, conflict
 from mlwheel.wheel import Headers
-from mlwheel.wheel.requirements import required_names, valid_requirements
+from mlwheel.wheel.requirements import always_required, required_names, valid_requirements
 
 _Pair = tuple[Layout, Package]
 
@@ -28,7 +32,7 @@ class Siblings:
         ]
         """Without the packages that merely come along with another."""
         # What importing a package loads is there only if every user has that package.
-        always = [r for r in self._requirements if "extra" not in str(r.marker)]
+        always = always_required(metadata)
         self.provided = [
             glob
             for layout, package in self._pairs
@@ -37,12 +41,26 @@ class Siblings:
             or (not package.preloaded and any(pair[0] is layout for pair in self.chosen))
             for glob in package.provided
         ]
+        self.has_torch = any(canonicalize_name(one.name) == "torch" for one in always)
+        """torch requires exact versions of NVIDIA's packages."""
         self.requires_pathfinder = "cuda-pathfinder" in required_names(metadata)
         """Whether it has NVIDIA's package for opening the others' libraries."""
 
     def is_required(self, package: Package) -> bool:
         installers = package.distributions
         return not installers or any(d.is_met_by(r) for d in installers for r in self._requirements)
+
+    def versions_of(self, distribution: str) -> list[SpecifierSet]:
+        """What each requirement on it admits."""
+        return [
+            r.specifier for r in self._requirements if canonicalize_name(r.name) == distribution
+        ]
+
+    def assures(self, distribution: str, release: Version) -> bool:
+        """Whether a requirement on it rules out every older release."""
+        return any(
+            (one & f"<{release}").is_unsatisfiable() for one in self.versions_of(distribution)
+        )
 
     def holding(self, library: str) -> list[_Pair]:
         """The required packages that have it, or if there is none, those of a declared layout."""

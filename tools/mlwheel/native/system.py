@@ -31,6 +31,8 @@ _PATTERNS = {
         ["libglib-2.0.so.0", "libgobject-2.0.so.0", "libgthread-2.0.so.0"], r"_*g(lib)?_"
     ),
 }
+# A wheel takes CUDA's runtime from a package, and its names are as regular.
+_PATTERNS |= {f"libcudart.so.{major}": r"_*cuda" for major in ("11.0", 12, 13)}
 _NEWEST = (2, 999)
 
 

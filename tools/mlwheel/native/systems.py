@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import IO, Protocol, cast
 
+from packaging.utils import canonicalize_name
+
 from mlwheel.ar import ObjectFile
 from mlwheel.binary import Binary
 from mlwheel.globs import matches
@@ -15,7 +17,7 @@ from mlwheel.linkage import Edit, Linkage
 from mlwheel.native import search_path
 from mlwheel.spliced import Piece
 from mlwheel.wheel import Headers
-from mlwheel.wheel.requirements import required_names
+from mlwheel.wheel.requirements import always_required
 
 _WINDOWS_CPUS = {"win32": "x86", "win_amd64": "x86_64", "win_arm64": "arm64"}
 _MACOS_TAG = re.compile(r"macosx_(\d{1,3})_(\d{1,3})_(\w+)")
@@ -112,6 +114,12 @@ def merged(binaries: Sequence[Binary]) -> Linkage:
     )
 
 
+def is_of_torch(library: str) -> bool:
+    return matches(
+        file_name(library).removeprefix("lib").partition(".")[0], ["c10*", "torch", "torch_*"]
+    )
+
+
 def file_name(library: str) -> str:
     """Both systems ignore its case."""
     return posixpath.basename(library).lower()
@@ -121,6 +129,7 @@ def file_name(library: str) -> str:
 class Shipped:
     """A wheel's native files, by their paths in it."""
 
+    system: System
     files: Mapping[str, Sequence[Binary]]
     metadata: Headers
     excluded: Sequence[str]
@@ -155,7 +164,9 @@ class Shipped:
 
     @cached_property
     def required(self) -> set[str]:
-        return required_names(self.metadata)
+        """The packages that installing the wheel brings."""
+        always = always_required(self.metadata, self.system.name)
+        return {canonicalize_name(one.name) for one in always}
 
     @cached_property
     def extensions(self) -> list[str]:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from mlwheel.globs import matches
 from mlwheel.native import search_path
-from mlwheel.native.dll_folders import DllCode
+from mlwheel.native.python_code import PythonCode
 from mlwheel.native.systems import Shipped, merged
 
 # The version, as in 311, 3 or 313t, and the mark of a debug build.
@@ -37,7 +37,7 @@ def is_redistributable(name: str) -> bool:
     return matches(name.lower(), _REDISTRIBUTABLE)
 
 
-def unreached(shipped: Shipped, code: DllCode) -> Iterator[tuple[str, str]]:
+def unreached(shipped: Shipped, code: PythonCode) -> Iterator[tuple[str, str]]:
     """Each file that needs a DLL of the wheel which nothing leads Windows to, with its name."""
     of_extensions = set(map(search_path.folder_of, shipped.extensions))
     for member, binaries in shipped.files.items():
@@ -46,7 +46,9 @@ def unreached(shipped: Shipped, code: DllCode) -> Iterator[tuple[str, str]]:
             searched |= of_extensions
         for name in merged(binaries).needed:
             folders = set(map(search_path.folder_of, shipped.copies(name)))
-            is_reached = folders & searched or any(map(code.has, folders)) or code.names(name)
+            is_reached = (
+                folders & searched or any(map(code.adds_folder, folders)) or code.opens(name)
+            )
             if folders and not (is_reached or is_always_there(name)):
                 yield member, name
 

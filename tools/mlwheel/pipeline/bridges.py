@@ -34,7 +34,10 @@ def bridges(
         return []
     members = {file.name for file in files}
     at_top = names_in("", members)
-    used = {found.module for found in imports_in(files)} | _in_entry_points(identity, files)
+    starts = tuple(f"{folder}/".replace("/", ".") for folder in roots.moved)
+    below = {name for folder in roots.nested for name in names_in(f"{folder}/", members)} - at_top
+    found = imports_in(files, lambda name: name.startswith(starts) or name.split(".")[0] in below)
+    used = {one.module for one in found} | _in_entry_points(identity, files)
 
     texts = {}
     for folder in roots.moved:

@@ -86,7 +86,13 @@ def _plan(job: Rewrite, open_files: ExitStack) -> WheelPlan:
         wheel_info=wheel.wheel_info,
         files=files,
         edits=edits,
-        neighbours=bundle.added_to(Neighbours.among(libraries, uses_rpath=False)),
+        neighbours=bundle.added_to(
+            Neighbours.among(
+                libraries,
+                uses_rpath=False,
+                are_equal=lambda a, b: files[a].digest == files[b].digest,
+            )
+        ),
         stamp=job.stamp,
         siblings=job.siblings,
         is_rpath_use_known=False,

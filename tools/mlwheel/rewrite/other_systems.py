@@ -49,7 +49,7 @@ def settle(
             wheel=wheel,
             identity=identity,
             shipped=systems.Shipped(
-                as_asked, wheel.metadata, bundling.excluded if bundling else ()
+                system, as_asked, wheel.metadata, bundling.excluded if bundling else ()
             ),
             selected=list(filter(repair.selects, files)),
             asked=relink.needed,

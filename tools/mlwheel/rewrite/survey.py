@@ -20,7 +20,7 @@ from mlwheel.native.relink import Neighbours
 from mlwheel.native.siblings import Siblings
 from mlwheel.progress import Progress
 from mlwheel.rewrite.job import Bundling, Repair
-from mlwheel.wheel import Identity, Wheel
+from mlwheel.wheel import Identity, Wheel, WheelFile
 
 
 def survey(
@@ -31,9 +31,9 @@ def survey(
         for finding in damage:
             raise InputError(f"{finding.file}: {finding.message}")
         facts = _for_one_cpu(natives, bundling.tag or wheel.identity.platform)
-        users = {member: _user(member, one, repair) for member, one in facts.items()}
+        users = {member: _user(wheel.files[member], one, repair) for member, one in facts.items()}
         shipped = Neighbours.among(users, uses_rpath=False).libraries
-        siblings = Siblings(wheel.metadata, repair.relink.layouts)
+        siblings = Siblings(wheel.own_metadata, repair.relink.layouts)
         read = cache(_facts_of)
 
         # An older policy allows fewer libraries, so each has a closure of its own.
@@ -69,10 +69,16 @@ def _for_one_cpu(natives: Mapping[str, Native], platform: str) -> dict[str, Fact
     return {member: native.facts for member, native in natives.items() if native.facts.cpu == cpu}
 
 
-def _user(member: str, facts: Facts, repair: Repair) -> User:
-    relink = repair.for_member(member)
+def _user(file: WheelFile, facts: Facts, repair: Repair) -> User:
+    relink = repair.for_member(file.name)
     linkage = relink.needed.applied_to(facts.linkage)
-    return User(facts.cpu, linkage, facts.is_executable, relink.directories)
+    return User(
+        facts.cpu,
+        linkage,
+        facts.is_executable,
+        relink.directories,
+        lambda: {file.sha256(), facts.build_id},
+    )
 
 
 def _policies(wheel: Wheel, facts: Mapping[str, Facts], bundling: Bundling) -> list[Policy]:

@@ -1,13 +1,16 @@
-"""The modules that a wheel's Python files import, read without parsing the files."""
+"""The modules that a wheel's Python files import."""
 
+import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from mlwheel.wheel.files import WheelFile
+from mlwheel.wheel.syntax import last_name, parsed, python_files
 
 _STATEMENT = re.compile(
-    r"^([ \t]*)(?:from[ \t]+(\w[\w.]*)[ \t]+)?import[ \t]+(\([^)]*\)|[^\n#;]*)", re.MULTILINE
+    r"(?:^|[;:])[ \t]*(?:from[ \t]+(\w[\w.]*)[ \t]+)?import[ \t]+(?=(\([^)]*\)|[^\n#;]*))",
+    re.MULTILINE,
 )
 _IMPORTED = re.compile(r"(?:^|[,(])(?:\s|#.*)*([\w.]+)")
 _BY_NAME = re.compile(r"""import_module\(\s*["'](\w[\w.]*)""")
@@ -21,17 +24,38 @@ class Import(NamedTuple):
     """Whether importing the file always runs it."""
 
 
-def imports_in(files: Iterable[WheelFile]) -> Iterator[Import]:
-    for file in files:
-        if file.name.endswith(".py"):
-            text = file.read().decode("utf-8-sig", errors="replace")
-            for indent, package, names in _STATEMENT.findall(text):
-                for name in _IMPORTED.findall(names) or [""]:
-                    yield Import(file.name, f"{package}.{name}".strip("."), not indent)
-            yield from (Import(file.name, name, False) for name in _BY_NAME.findall(text))
+def imports_in(files: Iterable[WheelFile], matters: Callable[[str], bool]) -> Iterator[Import]:
+    """Those that matter. Parsing is slow, so a search first finds the files that may have one."""
+    for file in python_files(files):
+        source = file.read()
+        if candidates := list(filter(matters, _candidates(source.decode("utf-8-sig", "replace")))):
+            if tree := parsed(source):
+                yield from (one for one in _in_tree(file.name, tree) if matters(one.module))
+            else:
+                yield from (Import(file.name, module, False) for module in candidates)
+
+
+def _candidates(text: str) -> Iterator[str]:
+    for package, names in _STATEMENT.findall(text.replace("\\\n", " ")):
+        yield from (f"{package}.{name}".strip(".") for name in _IMPORTED.findall(names) or [""])
+    yield from _BY_NAME.findall(text)
+
+
+def _in_tree(file: str, tree: ast.Module) -> Iterator[Import]:
+    at_top = set(tree.body)
+    for node in ast.walk(tree):
+        match node:
+            case ast.Import(names):
+                yield from (Import(file, one.name, node in at_top) for one in names)
+            case ast.ImportFrom(str(package), names, 0):
+                modules = (f"{package}.{one.name}".removesuffix(".*") for one in names)
+                yield from (Import(file, module, node in at_top) for module in modules)
+            case ast.Call(function, [ast.Constant(str(module)), *_]):
+                if last_name(function) == "import_module":
+                    yield Import(file, module, False)
 
 
 def names_in(folder: str, members: Iterable[str]) -> set[str]:
     """What Python can import from a folder of the wheel, which is "" or ends in a slash."""
     inner = (name[len(folder) :] for name in members if name.startswith(folder))
-    return {re.split(r"[./]", name)[0] for name in inner if name.endswith((".py", ".so"))}
+    return {re.split(r"[./]", name)[0] for name in inner if name.endswith((".py", ".pyc", ".so"))}

@@ -20,6 +20,7 @@ from mlwheel.wheel.identity import (
     with_stem,
 )
 from mlwheel.wheel.record import join_record
+from mlwheel.wheel.requirements import for_variant
 
 # A signature covers the old RECORD, so it cannot outlive a rewrite.
 _SIGNATURES = ("RECORD.jws", "RECORD.p7s")
@@ -47,6 +48,13 @@ class Wheel:
     """What RECORD lists, and the archive lacks."""
     variants: variant.Variants | None
     """What its variant.json says."""
+
+    @property
+    def own_metadata(self) -> Headers:
+        """As an installer reads it for this wheel variant, or for a plain wheel."""
+        label = self.identity.variant
+        properties = self.variants.by_label.get(label, {}) if self.variants else {}
+        return for_variant(self.metadata, label, properties)
 
     def path_under(self, stem: str, member: str) -> str:
         """The member's path in a wheel whose .dist-info and .data folders have another stem."""

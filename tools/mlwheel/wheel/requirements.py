@@ -1,7 +1,7 @@
 """Reads and edits Requires-Dist. What is not edited keeps its spelling, valid or not."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -11,17 +11,80 @@ from packaging.utils import canonicalize_name
 from mlwheel.errors import InputError
 from mlwheel.globs import matches
 from mlwheel.wheel.headers import Headers
+from mlwheel.wheel.variant import Properties
 
 _FIELD = "Requires-Dist"
 _NAME = re.compile(r"([A-Za-z0-9._-]*)(.*)", re.DOTALL)
+_STRING = r"""(?:"[^"]*"|'[^']*')"""
+_SETS = ("variant_namespaces", "variant_features", "variant_properties")
+_VARIANT_MARKER = re.compile(
+    rf"(?P<member>{_STRING})\s*(?P<not>not\s+)?in\s+(?P<set>{'|'.join(_SETS)})\b"
+    rf"|\bvariant_label\s*[=!]=\s*(?P<right>{_STRING})|(?P<left>{_STRING})\s*[=!]=\s*variant_label\b"
+)
+_CARRIED = re.compile(r'os_name == "variant ([0-9a-f]+)"')
+_ALWAYS, _NEVER = 'os_name != ""', 'os_name == ""'
+_PYTHONS = [f"3.{minor}" for minor in range(9, 16)]
+_SYSTEMS = {
+    "Linux": ("linux", "Linux", "posix", ("x86_64", "aarch64")),
+    "macOS": ("darwin", "Darwin", "posix", ("arm64", "x86_64")),
+    "Windows": ("win32", "Windows", "nt", ("AMD64", "ARM64")),
+}
+
+
+class _WithVariantMarkers(Requirement):
+    """`packaging` refuses PEP 825's markers, so each is carried in a comparison that is false."""
+
+    def __str__(self) -> str:
+        return _CARRIED.sub(lambda found: bytes.fromhex(found[1]).decode(), super().__str__())
 
 
 def parse_requirement(text: str) -> Requirement:
+    carried = _with_variant_markers(text, lambda m: f'os_name == "variant {m[0].encode().hex()}"')
     try:
-        return Requirement(text)
+        return Requirement(text) if carried == text else _WithVariantMarkers(carried)
     except InvalidRequirement as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{text!r} is not a requirement: {cause}") from None
+
+
+def for_variant(metadata: Headers, label: str, properties: Properties) -> Headers:
+    """With PEP 825's markers decided, so that pip can read them. A plain wheel has no label."""
+    triples = [(n, f, v) for n, some in properties.items() for f in some for v in some[f]]
+
+    def decided(found: re.Match[str]) -> str:
+        value = (found["member"] or found["right"] or found["left"])[1:-1].replace(" ", "")
+        if found["set"]:
+            length = _SETS.index(found["set"]) + 1
+            is_in = value in {"::".join(triple[:length]) for triple in triples}
+            return _ALWAYS if is_in != bool(found["not"]) else _NEVER
+        return _ALWAYS if (value == label) == ("==" in found[0]) else _NEVER
+
+    texts = (_with_variant_markers(text, decided) for text in metadata.values(_FIELD))
+    kept = (text for text in texts if not re.search(rf";\s*{_NEVER}$", text))
+    return metadata.with_values(_FIELD, (re.sub(rf"\s*;\s*{_ALWAYS}$", "", text) for text in kept))
+
+
+def _with_variant_markers(text: str, replace: Callable[[re.Match[str]], str]) -> str:
+    start, semicolon, marker = text.partition(";")
+    return start + semicolon + _VARIANT_MARKER.sub(replace, marker)
+
+
+def always_required(metadata: Headers, system: str = "Linux") -> list[Requirement]:
+    """Those that come with no extra, on some Python and CPU of that system."""
+    sys_platform, platform_system, os_name, cpus = _SYSTEMS[system]
+    shared = {"extra": "", "os_name": os_name, "platform_release": "0", "platform_version": "0"}
+    shared |= {"platform_system": platform_system, "sys_platform": sys_platform}
+    environments = [
+        shared | {"platform_machine": cpu, "python_full_version": f"{v}.0", "python_version": v}
+        for v in _PYTHONS
+        for cpu in cpus
+    ]
+    found = []
+    for one in valid_requirements(metadata):
+        with suppress(ValueError, KeyError):
+            if not one.marker or any(map(one.marker.evaluate, environments)):
+                found.append(one)
+    return found
 
 
 def required_names(metadata: Headers) -> set[str]:
@@ -32,8 +95,8 @@ def required_names(metadata: Headers) -> set[str]:
 def valid_requirements(metadata: Headers) -> list[Requirement]:
     found = []
     for text in metadata.values(_FIELD):
-        with suppress(InvalidRequirement):
-            found.append(Requirement(text))
+        with suppress(InputError):
+            found.append(parse_requirement(text))
     return found
 
 

@@ -8,7 +8,7 @@ from mlwheel import elf
 from mlwheel.audit.checks.exports import entry_points_of
 from mlwheel.audit.names import listed
 from mlwheel.audit.subject import Finding, Severity, Subject
-from mlwheel.native.systems import MACOS, WINDOWS, Shipped, System, merged, promises
+from mlwheel.native.systems import MACOS, WINDOWS, Shipped, System, is_of_torch, merged, promises
 
 # The groups are the module's path, and the Python and the platform of a name that is tied to them.
 _SUFFIXED = re.compile(r"((?:.*/)?[^./]+)(?:\.abi3t?|\.(?:cp|cpython-)(\d+t?)-(\w+))?\.(?:pyd|so)")
@@ -110,9 +110,10 @@ def _extension(
     if not (lacking and is_named_so):
         return
     # Build tools give an extension's name to libraries that ctypes, cffi or torch then open.
-    has_operators = any("torch" in library for library in merged(binaries).needed)
+    has_operators = any(map(is_of_torch, merged(binaries).needed))
+    code = subject.code
     is_opened = (
-        has_operators or subject.code.opens() or subject.code.mentions(posixpath.basename(member))
+        has_operators or code.may_open(member) or code.has_string(posixpath.basename(member))
     )
     if member in shipped.extensions or not is_opened:
         fix = "Define that with PyMODINIT_FUNC"

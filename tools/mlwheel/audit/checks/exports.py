@@ -18,7 +18,7 @@ _FROM_THE_LINKER = {"__bss_start", "_edata", "_end", "_fini", "_init"}
 def check(subject: Subject) -> Iterator[Finding]:
     yield from _not_libraries(subject)
     for member, native in subject.natives.items():
-        wanted = [native.entry_point] if native.entry_point else _entry_points(member)
+        wanted = _entry_points(member) or list(filter(None, [native.entry_point]))
         is_missing = wanted and set(wanted).isdisjoint(native.facts.entry_points)
         if is_missing and (native.entry_point or is_for_import(subject, member)):
             fix = "Define that with PyMODINIT_FUNC, and keep it visible"

@@ -33,10 +33,10 @@ def check(subject: Subject) -> Iterator[Finding]:
 
 
 def _search_path(subject: Subject, member: str, entries: tuple[str, ...]) -> Iterator[Finding]:
-    if leaks := list(filter(search_path.is_build_leak, entries)):
+    place = search_path.folder_of(member), set(map(search_path.folder_of, subject.natives))
+    if leaks := [entry for entry in entries if search_path.is_build_leak(entry, *place)]:
         message = f"its search path has {count(len(leaks), 'Bazel path')}, such as {leaks[0]}"
-        shipped = set(map(search_path.folder_of, subject.natives))
-        is_used = search_path.reached(leaks[:1], search_path.folder_of(member)) & shipped
+        is_used = search_path.reached(leaks[:1], place[0]) & place[1]
         fix = "The wheel ships that folder: move its libraries to another" if is_used else _REPAIR
         yield Finding("search-path", member, f"{message}. {fix}", leaks[0])
     if entries == ("",):

@@ -8,7 +8,7 @@ from mlwheel.audit.checks import dlopen
 from mlwheel.audit.loading import Loaded, Loading
 from mlwheel.audit.names import how_to_declare
 from mlwheel.audit.subject import Finding, Severity, Subject
-from mlwheel.native import policy
+from mlwheel.native import cuda_symbols, policy
 from mlwheel.native.layout import Layout, Package
 from mlwheel.native.policy import is_libpython
 from mlwheel.native.siblings import known_to_hold
@@ -32,6 +32,8 @@ def check(subject: Subject, loading: Loading) -> Iterator[Finding]:
             is_there = is_plugin and finding.about in by_extensions
             yield replace(finding, severity="warning") if is_there else finding
         yield from _versions(subject, member, loaded[member])
+        yield from _releases(subject, member, loaded[member])
+        yield from _drivers(member, loaded[member])
         for name, layout, package, problem in dlopen.opened(subject, loaded, member):
             if layout in subject.options.layouts:
                 used.setdefault(package, (member, name, "warning"))
@@ -42,6 +44,36 @@ def check(subject: Subject, loading: Loading) -> Iterator[Finding]:
                 used[found[0][1]] = member, name, "error"
     yield from _requirements(subject, used)
     yield from _shared_sonames(subject, loading)
+
+
+def _releases(subject: Subject, member: str, loaded: Loaded) -> Iterator[Finding]:
+    """The requirements on NVIDIA's packages must bring a release that has the file's symbols."""
+    for name in loaded.outside:
+        first = cuda_symbols.first_release(name, subject.natives[member].facts.imports_from(name))
+        if first and (found := subject.siblings.holding(name)):
+            (release, symbol), distribution = first, found[0][1].distributions[0].name
+            own = subject.siblings.versions_of(distribution)
+            cause = f"it uses {symbol}, which {name} has from {distribution} {release} on"
+            fix = "Require that, or build with an older CUDA"
+            if any((one & f">={release}").is_unsatisfiable() for one in own):
+                message = f"{cause}, and the wheel requires an older one. {fix}"
+                yield Finding("sibling-requirement", member, message, symbol)
+            elif (
+                own
+                and subject.siblings.has_torch
+                and not subject.siblings.assures(distribution, release)
+            ):
+                message = f"{cause}, and the torch that users have may pin an older one. {fix}"
+                yield Finding("sibling-requirement", member, message, symbol, "warning")
+
+
+def _drivers(member: str, loaded: Loaded) -> Iterator[Finding]:
+    for name in filter(policy.is_gpu_driver, loaded.bundled):
+        message = (
+            f"it needs {name}, and gets the wheel's {loaded.bundled[name]}, which hides the user's "
+            "GPU driver. Leave that file out"
+        )
+        yield Finding("needed", member, message, name)
 
 
 def _shared_sonames(subject: Subject, loading: Loading) -> Iterator[Finding]:
@@ -93,7 +125,7 @@ def _needed(
             if len(missed) == len(found):
                 yield dlopen.unreachable(subject, "needed", member, name, *missed[0])
         elif is_unaccounted(subject, member, name) and not is_libpython(name):
-            if name not in bundled:
+            if name not in bundled or policy.is_gpu_driver(name):
                 cause = f"which is neither in the wheel nor allowed by policy. {_fix_for(name)}"
             elif ways:
                 cause = (

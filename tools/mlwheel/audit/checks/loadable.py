@@ -110,7 +110,7 @@ def _static_tls(subject: Subject, loading: Loading) -> Iterator[Finding]:
         # Rounding may leave a little more. A library that is preloaded counts as the program's.
         may_fit = total < _SPARE_TLS + _TLS_ALIGNMENT and alignment <= _TLS_ALIGNMENT
         is_preloaded = not facts[first].entry_points and (
-            facts[first].exports_any(["malloc"]) or subject.code.opens_with("LD_PRELOAD")
+            facts[first].exports_any(["malloc"]) or subject.code.has_string("LD_PRELOAD")
         )
         severity: Severity = "warning" if may_fit or is_preloaded else "error"
         yield Finding(_CHECK, first, message, "static-tls", severity)

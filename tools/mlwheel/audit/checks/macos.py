@@ -9,7 +9,7 @@ from mlwheel.audit.names import demangled, listed
 from mlwheel.audit.subject import Finding, Severity, Subject
 from mlwheel.audit.waivers import summed_up
 from mlwheel.linkage import Linkage
-from mlwheel.native import macos, search_path
+from mlwheel.native import macos
 from mlwheel.native.systems import Shipped, merged
 from mlwheel.text import count
 
@@ -33,7 +33,7 @@ def check(subject: Subject, shipped: Shipped) -> Iterator[Finding]:
         elif copies:
             # dyld takes a library that is already loaded under that install name.
             named = {copy for copy in copies if merged(shipped.files[copy]).soname == name}
-            may_load = named & loaded or (named and subject.code.opens())
+            may_load = named & loaded or (named and subject.code.may_open(name))
             message = f"it needs {name}, which does not lead to the wheel's {copies[0]}. {_REPAIR}"
             yield Finding("needed", member, message, name, "warning" if may_load else severity)
         elif not shipped.provider(name):
@@ -45,7 +45,7 @@ def check(subject: Subject, shipped: Shipped) -> Iterator[Finding]:
             yield Finding("needed", member, message, name, "warning" if is_in_sibling else severity)
     for member, binaries in shipped.files.items():
         for one in binaries:
-            yield from _paths(subject, member, one.linkage)
+            yield from _paths(subject, shipped, member, one.linkage)
         if subject.options.is_from_ml_wheel:
             yield from _undefined(subject, shipped, member)
 
@@ -69,9 +69,9 @@ def _unbound(member: str, severity: Severity, symbols: list[str]) -> Finding:
     return Finding("undefined", member, message, demangled(symbols[0]), severity, symbol=symbols[0])
 
 
-def _paths(subject: Subject, member: str, linkage: Linkage) -> Iterator[Finding]:
+def _paths(subject: Subject, shipped: Shipped, member: str, linkage: Linkage) -> Iterator[Finding]:
     texts = [*linkage.rpath, *linkage.needed, linkage.soname or ""]
-    if leaks := list(filter(search_path.is_build_leak, texts)):
+    if leaks := [text for text in texts if macos.is_build_leak(text, member, shipped)]:
         cause = f"its load commands have {count(len(leaks), 'Bazel path')}, such as {leaks[0]}"
         yield Finding("search-path", member, f"{cause}. {_REPAIR}", leaks[0])
     for entry, times in Counter(e for e in linkage.rpath if e not in leaks).items():

@@ -35,7 +35,7 @@ _RST_SETTINGS = {
 
 def mistakes(wheel: Wheel) -> Mistakes:
     """Each with its `about`."""
-    raw, unparsed = parse_email(wheel.metadata.dump())
+    raw, unparsed = parse_email(wheel.own_metadata.dump())
     # twine leaves these out, because setuptools wrote them long before they were specified.
     if raw.get("metadata_version", "") < "2.4":
         raw.pop("license_files", None)

@@ -8,6 +8,7 @@ from mlwheel.audit.loading import Loaded
 from mlwheel.audit.names import listed
 from mlwheel.audit.subject import Finding, Severity, Subject
 from mlwheel.native import policy
+from mlwheel.native.layout import load_layout
 
 # The groups are the module's path, and the Python and the platform of a name that is tied to them.
 SUFFIXED = re.compile(r"(.*)\.(?:abi3t?|cpython-(\d+[a-z]*)(?:-([\w-]+))?)\.so")
@@ -59,9 +60,11 @@ def is_for_import(subject: Subject, member: str) -> bool:
         return bool(facts.entry_points)
     if any(name.startswith("PyModule") for name in facts.python_imports):
         return True
-    has_operators = any("torch" in name for name in facts.linkage.needed)
+    has_operators = load_layout("torch").holds_any(facts.linkage.needed)
     code = subject.code
-    return not (has_operators or code.opens() or code.mentions(posixpath.basename(member)))
+    return not (
+        has_operators or code.may_open(member) or code.has_string(posixpath.basename(member))
+    )
 
 
 def _wrong_platform_suffix(subject: Subject, member: str, cpu: str) -> Iterator[Finding]:

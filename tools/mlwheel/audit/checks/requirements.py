@@ -28,6 +28,12 @@ def check(wheel: Wheel) -> Iterator[Finding]:
         except InputError as error:
             message = f"{error}. Installers refuse the wheel, so fix that Requires-Dist"
             yield Finding("archive", file, message)
+    if not wheel.identity.variant and wheel.own_metadata != wheel.metadata:
+        message = (
+            "a requirement has a marker for wheel variants, so pip refuses the wheel, though uv "
+            "takes it. Keep such markers for the variants"
+        )
+        yield Finding("archive", file, message)
     for text in wheel.metadata.values("Requires-Python")[:1]:
         cause = f"Requires-Python is {text!r}"
         if (allowed := _specifiers(text)) is None:

@@ -24,8 +24,26 @@ _FRAMEWORK_NAMESPACE = re.compile("at|c10d?|caffe2|fmt|google|pybind11|sycl|torc
 
 
 def check(subject: Subject, loading: Loading) -> Iterator[Finding]:
+    yield from _without_device_link(subject, loading)
     yield from _in_variants(subject)
     yield from _in_processes(subject, loading)
+
+
+def _without_device_link(subject: Subject, loading: Loading) -> Iterator[Finding]:
+    """No library of NVIDIA's has these, whatever else is unknown: the device link defines them."""
+    for member, native in subject.natives.items():
+        for name in filter(_is_of_device_link, native.facts.unversioned_imports):
+            near = {one for some in loading.processes.values() if member in some for one in some}
+            if not any(subject.natives[one].facts.exports_any([name]) for one in near):
+                message = (
+                    f"it uses {name}: it has relocatable device code (-rdc), and no device link. "
+                    "Run `nvcc -dlink` on its objects and link the result too, or drop -rdc"
+                )
+                yield Finding(_CHECK, member, message, name)
+
+
+def _is_of_device_link(symbol: str) -> bool:
+    return symbol.startswith("__cudaRegisterLinkedBinary_")
 
 
 def _in_processes(subject: Subject, loading: Loading) -> Iterator[Finding]:
@@ -38,7 +56,7 @@ def _in_processes(subject: Subject, loading: Loading) -> Iterator[Finding]:
                 missing[member][name] = severity
     for member, found in missing.items():
         for severity in sorted(set(found.values())):
-            names = [name for name in found if found[name] == severity]
+            names = [n for n in found if found[n] == severity and not _is_of_device_link(n)]
             finding = partial(_undefined, member, severity, scopes.owners)
             yield from summed_up(names, finding, subject.options.waivers)
 
@@ -109,8 +127,8 @@ class _Scopes:
             # Code that opens a file chooses the flags. musl has a few symbols that glibc lacks.
             may_work = (
                 any(posixpath.basename(file) in self._opened for file in [first, *owners])
-                or code.opens_with("RTLD_GLOBAL")
-                or code.opens_with("RTLD_LAZY")
+                or code.may_share_symbols(owners, self._facts)
+                or code.may_open_lazily(first)
                 or "musllinux" in self._subject.wheel.identity.platform
                 or bool(owners and not (start.entry_points or code.opens(first)))
             )
@@ -174,8 +192,9 @@ def _in_variants(subject: Subject) -> Iterator[Finding]:
             and not any(matches(name, package.libraries) for name in result.absent)
             for namespace in package.namespaces
         }
-        unknown = [s for s in result.symbols if result.absent and _namespace(s) not in settled]
-        for symbol in sorted(set(result.symbols) - set(unknown)):
+        symbols = [name for name in result.symbols if not _is_of_device_link(name)]
+        unknown = [s for s in symbols if result.absent and _namespace(s) not in settled]
+        for symbol in sorted(set(symbols) - set(unknown)):
             message = (
                 f"the variant for {result.release} uses {demangled(symbol)}, which is defined by "
                 f"none of its libraries ({listed(result.read) or 'it has none'}), Python or the "

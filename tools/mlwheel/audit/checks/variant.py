@@ -47,12 +47,19 @@ def _architectures(subject: Subject, file: str, values: list[str]) -> Iterator[F
             yield Finding(_CHECK, file, message, value)
             continue
         wanted = str(gpus.Nvidia(_KINDS[parts[2]], parts[1], ""))
-        # PTX for one GPU or one family, such as compute_90a, serves no later one.
-        serving = gpus.satisfying(wanted) if parts[2] == "real" else {wanted}
+        # PTX serves every later GPU, unless it is for one GPU or one family, as compute_90a is.
+        older = {f"compute_{number}" for number in range(min(int(parts[1][:4]), 999) + 1)}
+        serving = gpus.satisfying(wanted) if parts[2] == "real" else older
         fix = f"The variant claims sm_arch :: {value}: build for that, or drop the property"
         if any(serving.intersection(n.facts.gpu_architectures) for n in subject.natives.values()):
             # Another file may hold a fast path for a few GPUs.
-            findings = lacking(subject, _CHECK, wanted, subject.natives, fix)
+            others = [
+                m
+                for m, n in subject.natives.items()
+                if serving.isdisjoint(n.facts.gpu_architectures)
+                and not all(map(gpus.is_amd, n.facts.gpu_architectures))
+            ]
+            findings = lacking(subject, _CHECK, wanted, others, fix) if others else []
             yield from (replace(finding, severity="warning") for finding in findings)
         else:
             yield Finding(_CHECK, file, f"no file has code for {wanted}. {fix}", value)

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from mlwheel.audit.checks.binaries import how_to_ship, severity_in
 from mlwheel.audit.subject import Finding, Subject
-from mlwheel.native import windows
-from mlwheel.native.dll_folders import DllCode
+from mlwheel.native import search_path, windows
+from mlwheel.native.python_code import PythonCode
 from mlwheel.native.systems import Shipped
 
 
 def check(subject: Subject, shipped: Shipped) -> Iterator[Finding]:
-    code = DllCode.of(subject.wheel, subject.wheel.files)
+    code = subject.code
     unreached = list(windows.unreached(shipped, code))
     needs = {(m, name) for m in shipped.extensions for name in shipped.files[m][0].linkage.needed}
     loaded = {name.lower() for _, name in needs - set(unreached)}
@@ -20,8 +20,11 @@ def check(subject: Subject, shipped: Shipped) -> Iterator[Finding]:
             "`mlwheel repair` adds that folder to the search"
         )
         # It loads if another extension was imported first, or if the code finds the folder.
+        folders = map(search_path.folder_of, shipped.copies(name))
         may_load = (
-            code.adds_folders or name.lower() in loaded or name in shipped.files[member][0].optional
+            any(map(code.may_add_folder, folders))
+            or name.lower() in loaded
+            or name in shipped.files[member][0].optional
         )
         severity = "warning" if may_load else severity_in(shipped, member)
         yield Finding("needed", member, message, name, severity)
@@ -41,12 +44,12 @@ def check(subject: Subject, shipped: Shipped) -> Iterator[Finding]:
                 yield _missing(shipped, member, name, code, how_to_ship(subject))
 
 
-def _missing(shipped: Shipped, member: str, name: str, code: DllCode, fix: str) -> Finding:
+def _missing(shipped: Shipped, member: str, name: str, code: PythonCode, fix: str) -> Finding:
     if windows.is_redistributable(name):
         message = f"it needs {name}, which users have only with Visual C++'s redistributable. {fix}"
         return Finding("needed", member, message, name, "warning")
     # The code may load it from a required package.
-    is_named = shipped.required and code.names(name)
+    is_named = shipped.required and code.opens(name)
     message = f"it needs {name}, which neither Windows, Python nor the wheel has. {fix}"
     return Finding(
         "needed", member, message, name, "warning" if is_named else severity_in(shipped, member)

@@ -1,0 +1,146 @@
+"""How a wheel's Python code opens libraries, from the calls in its syntax trees."""
+
+import ast
+import posixpath
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from mlwheel.globs import matches
+from mlwheel.native import policy, search_path
+from mlwheel.wheel import WheelFile
+from mlwheel.wheel.syntax import SITE, UNKNOWN, Scope, last_name, parsed, python_files
+
+# Each function, and which of its arguments is the path.
+_OPENING = dict.fromkeys(["CDLL", "LoadLibrary", "LoadLibraryExW", "LoadLibraryW", "OleDLL"], 0)
+_OPENING |= dict.fromkeys(["PyDLL", "WinDLL", "dlopen", "load_library"], 0)
+_IMPORTING = dict.fromkeys(["ExtensionFileLoader", "load_dynamic", "spec_from_file_location"], 1)
+_ADDING = dict.fromkeys(["AddDllDirectory", "add_dll_directory"], 0)
+_FOR_IMPORTS = "setdlopenflags"
+_CALLS = _OPENING | _IMPORTING | _ADDING | {_FOR_IMPORTS: 0}
+
+
+@dataclass(frozen=True)
+class _Call:
+    function: str
+    paths: frozenset[str]
+    """Globs."""
+    flags: frozenset[str]
+    strings: frozenset[str]
+    """All of its file's, from which the unknown part of a path may come."""
+
+    def may_open(self, name: str) -> bool:
+        """By its name alone, whatever the version."""
+        globs = [posixpath.basename(path).lower() for path in self.paths]
+        name = posixpath.basename(name).lower()
+        return matches(name, globs) or _stem(name) in map(_stem, globs)
+
+    def names(self, name: str) -> bool:
+        stem = _stem(posixpath.basename(name)).removeprefix("lib")
+        return self.may_open(name) and any(
+            stem in text.lower() for text in self.paths | self.strings
+        )
+
+
+class PythonCode:
+    def __init__(self, files: Iterable[WheelFile]) -> None:
+        self._files = python_files(files)
+
+    def may_open(self, name: str) -> bool:
+        """Whether a path that the code opens as a library could be this one."""
+        return any(call.may_open(name) for call in self._to(_OPENING))
+
+    def opens(self, name: str) -> bool:
+        """The same, and that file has a string that names it, as "cublas" does."""
+        return any(call.names(name) for call in self._to(_OPENING))
+
+    def imports_by_path(self, name: str, modules: Iterable[str]) -> bool:
+        """Whether a loader names the file, or may pick it among the builds of such a module."""
+        is_a_build = posixpath.basename(name).startswith(tuple(f"{one}_" for one in modules))
+        calls = self._to(_IMPORTING)
+        return any(call.names(name) or (is_a_build and call.may_open(name)) for call in calls)
+
+    def may_open_lazily(self, name: str) -> bool:
+        calls = self._to([*_OPENING, _FOR_IMPORTS])
+        return any("RTLD_LAZY" in call.flags and call.may_open(name) for call in calls)
+
+    def may_share_symbols(self, owners: Collection[str], others: Collection[str]) -> bool:
+        """Whether RTLD_GLOBAL may go to one of the `owners`, or to a library that is unknown.
+
+        `others` are the wheel's files, whose symbols are known, as the system's are.
+        """
+        for call in self._to([*_OPENING, _FOR_IMPORTS]):
+            names = map(posixpath.basename, call.paths)
+            known = {_stem(posixpath.basename(other)) for other in others}
+            unknown = (n for n in names if not (_stem(n) in known or _is_the_system_s(n)))
+            if "RTLD_GLOBAL" in call.flags and (any(unknown) or any(map(call.may_open, owners))):
+                return True
+        return False
+
+    def adds_folder(self, folder: str) -> bool:
+        """Whether it gives Windows this folder, which is relative to site-packages."""
+        return _installed(folder) in self._dll_folders
+
+    def may_add_folder(self, folder: str) -> bool:
+        return matches(_installed(folder), self._dll_folders)
+
+    def has_string(self, ending: str) -> bool:
+        """Whether the code, and not a comment or a docstring, has a string that ends so."""
+        return any(
+            text.endswith(ending) for scopes in self._having([ending]) for text in _strings(scopes)
+        )
+
+    @cached_property
+    def _dll_folders(self) -> set[str]:
+        return {path.lower() for call in self._to(_ADDING) for path in call.paths}
+
+    def _to(self, functions: Collection[str]) -> list[_Call]:
+        return [call for call in self._calls if call.function in functions]
+
+    @cached_property
+    def _calls(self) -> list[_Call]:
+        return [call for scopes in self._having(_CALLS) for call in _calls_in(scopes)]
+
+    def _having(self, words: Iterable[str]) -> Iterator[list[Scope]]:
+        """Parsing is slow, and a file without the words cannot have the call or the string."""
+        encoded = [word.encode(errors="replace") for word in words]
+        for file in self._files:
+            source = file.read()
+            if any(word in source for word in encoded) and (tree := parsed(source)):
+                yield Scope(tree, search_path.installed_path(file.name) or UNKNOWN).with_inner()
+
+
+def _calls_in(scopes: list[Scope]) -> Iterator[_Call]:
+    strings = frozenset(_strings(scopes))
+    aliases = (node for scope in scopes for node in scope.nodes if isinstance(node, ast.alias))
+    originals = {alias.asname: alias.name for alias in aliases}
+    for scope in scopes:
+        for call in (node for node in scope.nodes if isinstance(node, ast.Call)):
+            function = originals.get(last_name(call.func), last_name(call.func))
+            arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
+            if function in _CALLS and arguments[_CALLS[function] :]:
+                is_for_all = function == _FOR_IMPORTS
+                paths = {UNKNOWN} if is_for_all else scope.values(arguments.pop(_CALLS[function]))
+                names = {last_name(node) for one in arguments for node in scope.sources(one)}
+                yield _Call(function, frozenset(paths), frozenset(names), strings)
+
+
+def _strings(scopes: list[Scope]) -> set[str]:
+    nodes = [node for scope in scopes for node in scope.nodes]
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    constants = (
+        node for node in nodes if isinstance(node, ast.Constant) and node not in docstrings
+    )
+    return {node.value for node in constants if isinstance(node.value, str)}
+
+
+def _installed(folder: str) -> str:
+    return posixpath.normpath(f"{SITE}/{folder}").lower()
+
+
+def _stem(name: str) -> str:
+    return name.lower().partition(".")[0]
+
+
+def _is_the_system_s(name: str) -> bool:
+    return any(map(policy.is_on_every_system, [name, f"{name}.1", f"{name}.2", f"{name}.6"]))
