@@ -11,8 +11,8 @@ from pathlib import Path
 from benchmarks.cost import Cost
 
 _MODULE = """
-bazel_dep(name = "rules_cc", version = "0.0.11")
-bazel_dep(name = "rules_python", version = "0.22.1")
+bazel_dep(name = "rules_cc", version = "0.2.14")
+bazel_dep(name = "rules_python", version = "1.7.0")
 bazel_dep(name = "rules_ml_wheel")
 local_path_override(module_name = "rules_ml_wheel", path = "{checkout}")
 """

@@ -13,9 +13,26 @@ jobs:
   test:
     runs-on: ubuntu-24.04
     # The tests' packages are pinned for this Python, and one test needs Debian.
-    container: python:3.11-bookworm
+    container:
+      image: python:3.11-bookworm
+      # Bazel's sandbox needs namespaces, and its servers a process that reaps them.
+      options: --init --privileged
+      # A runner promises 14 GB. These are the host's SDKs, which make room for the rest.
+      volumes:
+        - /usr/local/lib/android:/spare/android
+        - /usr/local/.ghcup:/spare/ghcup
+        - /usr/share/dotnet:/spare/dotnet
+        - /usr/share/swift:/spare/swift
     timeout-minutes: 90
     steps:
+      - name: Make room, and install the zip that Bazel's test runner calls
+        env:
+          NEEDED_GB: 30
+        run: |
+          find /spare -mindepth 2 -delete
+          free=$(df --block-size=1G --output=avail "$HOME" | tail -n 1)
+          [ "$free" -ge "$NEEDED_GB" ] || { echo "The tests need $NEEDED_GB GB, and $free are free."; exit 1; }
+          apt-get update && apt-get install --yes zip
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
       - name: Lint, build and test
