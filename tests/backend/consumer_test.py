@@ -12,6 +12,7 @@ from tests.backend.frontends import Frontends, members, servers_of, unpacked
 from tests.support import bazel, runfiles, wheels
 from tests.support.process import run
 
+PLACEHOLDER = "git+https://HOST/rules_ml_wheel@v0.1.0"
 PRIMES = "import mathkit", "mathkit.primes_below(10)"
 NIGHTLY = {"ML_WHEEL_TYPE": "nightly", "ML_WHEEL_BUILD_DATE": "2026-03-04"}
 
@@ -19,13 +20,18 @@ NIGHTLY = {"ML_WHEEL_TYPE": "nightly", "ML_WHEEL_BUILD_DATE": "2026-03-04"}
 @pytest.fixture(scope="module")
 def tools(tmp_path_factory):
     root = tmp_path_factory.mktemp("consumer")
-    checkout = bazel.commit(bazel.copy_checkout(root / "checkout"))
+    checkout = bazel.copy_checkout(root / "checkout")
     folder = checkout / "examples/consumer"
     downloads = runfiles.files("pybind11") + runfiles.files("for_cp313")
     with bazel.workspace(folder, checkout, wheels=downloads) as workspace:
         # The backend honours the example's static version, and so a plain build is to agree.
         workspace.environment["ML_WHEEL_TYPE"] = "release"
-        yield Frontends(workspace, root / "scratch")
+        frontends = Frontends(workspace, root / "scratch")
+        (backend,) = Path(frontends.variables["PIP_FIND_LINKS"]).glob("mlwheel-*.whl")
+        text = (folder / "pyproject.toml").read_text()
+        (folder / "pyproject.toml").write_text(text.replace(PLACEHOLDER, backend.as_uri()))
+        bazel.commit(checkout)
+        yield frontends
 
 
 @pytest.fixture
@@ -68,6 +74,26 @@ def test_it_installs_and_bazel_s_progress_shows(tools, environment, frontend):
     result = getattr(tools, frontend)(environment, *verb, "-v", ".")
     assert "Build completed successfully" in result.stdout + result.stderr
     assert environment.evaluate(*PRIMES) == [2, 3, 5, 7]
+
+
+@pytest.mark.parametrize("frontend", ["pip", "uv"])
+def test_the_example_installs_as_its_readme_says(tools, environment, frontend):
+    project = tools.workspace.folder
+    path = project / "pyproject.toml"
+    path.write_text(re.sub(r'file:[^"]*', PLACEHOLDER, path.read_text()))
+    variables = {"ML_WHEEL_TYPE": None, "UV_PROJECT_ENVIRONMENT": str(environment.folder)}
+    try:
+        if frontend == "pip":
+            tools.pip(environment, "install", "../..")
+            tools.pip(environment, "install", "--no-build-isolation", ".", env=variables)
+        else:
+            tools.uv(environment, "sync", env=variables)
+            tools.uv(environment, "sync", "--check", env=variables)
+    finally:
+        (project / "uv.lock").unlink(missing_ok=True)
+        run("git", "checkout", ".", cwd=project)
+    assert environment.evaluate(*PRIMES) == [2, 3, 5, 7]
+    assert list(environment.site_packages.glob("mathkit-1.0.dist-info"))
 
 
 def test_it_builds_for_another_python_that_has_no_pip(tools, tmp_path):

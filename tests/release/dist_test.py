@@ -138,6 +138,12 @@ def test_a_file_that_it_did_not_write_stops_it(make, dist, name, text):
     ("page", "old", "new"),
     [
         ("simple/demo/index.html", " data-core", ' data-yanked="broken" data-core'),
+        ("simple/demo/index.html", "<title>demo", "<title>Acme's demo"),
+        (
+            "simple/demo/index.html",
+            "</body>",
+            f'<a href="../../a.zip#sha256={"0" * 64}">a</a><br>\n</body>',
+        ),
         ("simple/index.html", "</body>", '<a href="mine/">mine</a><br>\n</body>'),
     ],
 )
@@ -157,8 +163,8 @@ def test_a_deleted_wheel_can_be_published_anew_and_other_checksums_stay(make, di
         file.write(f"{'0' * 64}  kept-elsewhere.iso\n")
     for wheel in dist.glob("*.whl"):
         wheel.unlink()
-    program("dist", [make("other")], dist)
+    program("dist", [make("other"), make(version="0.1")], dist)
     program("dist", [make(metadata="Summary: new\n")], dist)
     assert "Summary: new" in (dist / "demo-1.0-py3-none-any.whl.metadata").read_text()
     names = [line.split()[1].partition("-")[0] for line in (dist / "SHA256SUMS").open()]
-    assert names == ["demo", "kept", "other"]
+    assert names == ["demo", "demo", "kept", "other"]

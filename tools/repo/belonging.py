@@ -24,10 +24,11 @@ class Project:
         self.root, self._watched = root, watched
         self._watched.update([root, root / MANIFEST])
         self._tracked = self._tracked_in(root)
+        self.is_from_sdist = not self._tracked and (root / MANIFEST).exists()
 
     def listed(self) -> list[str]:
         """Git's files, or else those that an sdist came with, or else none."""
-        if self._tracked or not (self.root / MANIFEST).exists():
+        if not self.is_from_sdist:
             return self._tracked
         try:
             paths = [self.root / name for name in json.loads((self.root / MANIFEST).read_bytes())]
@@ -46,6 +47,11 @@ class Project:
         path = Path(os.path.normpath(self.root / glob))
         if not is_within(path, self.root):
             raise HostError(f"`sdist-include` has {glob}, which is not in the project")
+        # These name no file, and so give what their folder does.
+        while path.name in ("*", "**"):
+            path = path.parent
+        if any("**" in part and part != "**" for part in path.parts):
+            raise HostError(f"`sdist-include` has {glob}. Put ** between slashes, as in gen/**/*.h")
         names = []
         for match in [path] if os.path.lexists(path) else self._matching(path):
             self._watched.add(match.parent)
@@ -89,7 +95,7 @@ class Project:
         return [os.path.relpath(path, self.root) for path in paths]
 
     def _tracked_in(self, folder: Path) -> list[str]:
-        if not any((above / ".git").exists() for above in (folder, *folder.parents)):
+        if not _is_in_git(folder):
             return []
         self._watched.add(folder / _git(folder, "rev-parse", "--git-path", "index").strip())
         names = _git(folder, "ls-files", "-z", "--recurse-submodules").split("\0")[:-1]
@@ -98,8 +104,8 @@ class Project:
 
     def _ignored(self, folder: Path) -> set[Path]:
         with tempfile.TemporaryDirectory() as empty:
-            if self._tracked:
-                top, options = Path(_git(self.root, "rev-parse", "--show-toplevel")[:-1]), []
+            if _is_in_git(folder):
+                top, options = Path(_git(folder, "rev-parse", "--show-toplevel")[:-1]), []
             else:
                 # Git reads .gitignore only for a repository.
                 _git(self.root, "init", "--quiet", "--bare", empty)
@@ -126,12 +132,17 @@ class Project:
     def unlisted(self, names: Collection[str]) -> list[str]:
         """For a project with no list: all that may ship if the build reads it, `names` included."""
         ignored = self._ignored(self.root)
-        hidden = [self.root / name for name in names if self.root / name not in ignored]
+        paths = [self.root / name for name in names]
+        hidden = [path for path in paths if ignored.isdisjoint((path, *path.parents))]
         return self._names([*self._walk(self.root, ignored), *hidden])
 
 
 def is_within(path: Path, folder: Path) -> bool:
     return folder in (path, *path.parents)
+
+
+def _is_in_git(folder: Path) -> bool:
+    return any((above / ".git").exists() for above in (folder, *folder.parents))
 
 
 def _git(folder: Path, *arguments: str) -> str:

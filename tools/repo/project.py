@@ -61,7 +61,7 @@ class Listing:
         listed = project.listed()
         names = kept(listed)
         # An sdist came with all that these name.
-        for text in [] if MANIFEST in listed else _texts(settings, "sdist-include"):
+        for text in [] if project.is_from_sdist else _texts(settings, "sdist-include"):
             names |= kept(project.named(text))
         known = kept(one for name in sorted(names) for one in project.linked(name, names))
         if not listed:
@@ -70,9 +70,13 @@ class Listing:
                 with suppress(HostError):
                     self.optional |= kept(project.linked(name, others | names)) - known
         self.files.update({name: self.root / name for name in known | self.optional})
-        # The action cannot see what Bazel reads of a local module.
-        whole = (".bazelignore", *(f"{folder}/" for folder in self._modules))
-        self.optional = {name for name in self.optional if not name.startswith(whole)}
+        self.optional.discard(".bazelignore")
+        for folder in [] if listed else self._modules:
+            if not any(name.startswith(f"{folder}/") for name in known):
+                raise HostError(
+                    f"git tracks no file of the module in {folder}, so nothing says which may be "
+                    "published. Add them to git, or to `sdist-include` in [tool.mlwheel]"
+                )
 
     def _need(self, name: str, user: str, is_rc: bool = False) -> None:
         path = self.root / name

@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 from packaging.utils import canonicalize_name
 
@@ -45,7 +46,7 @@ def with_own_backend(text: str, folder: str, own_pyproject: str) -> str:
 
 def check_portable(text: str) -> None:
     for one in map(parse_requirement, tomllib.loads(text)["build-system"].get("requires", [])):
-        if (one.url or "").startswith(("file:", "git+file:")):
+        if one.url and urlsplit(one.url).scheme.rpartition("+")[2] in ("", "file"):
             raise InputError(
                 f"[build-system] requires {one}, a path that the sdist's users lack. "
                 "Give a URL that they can reach"

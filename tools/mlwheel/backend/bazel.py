@@ -80,8 +80,6 @@ def _found(settings: Settings) -> Bazel:
     variables = frontend.users_environment()
     if pip := frontend.package_folder("pip"):
         variables["ML_WHEEL_PIP"] = str(pip)
-    if "version" in settings.project:
-        variables["ML_WHEEL_STATIC_VERSION"] = "1"
     if named := settings.bazel or os.environ.get("BAZEL"):
         if not (binary := shutil.which(Path(named).expanduser() if "~" in named else named)):
             raise InputError(f"Bazel is set to {named}, which is not an executable")
@@ -125,7 +123,7 @@ def _leaving_nothing(bazel: Bazel) -> Iterator[Bazel]:
 
 def _host_flags(settings: Settings) -> list[str]:
     """None where `bazel build` would do the same, so that the two share Bazel's cache."""
-    variables = {}
+    variables = {"ML_WHEEL_STATIC_VERSION": "1"} if "version" in settings.project else {}
     if not (frontend.is_first_on_path() or "ML_WHEEL_PYTHON" in os.environ):
         variables["ML_WHEEL_PYTHON"] = frontend.PYTHON
     torch = frontend.installed_torch()

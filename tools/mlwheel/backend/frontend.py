@@ -27,16 +27,15 @@ def is_unpacked_sdist() -> bool:
 
 
 def is_uv() -> bool:
-    """uv names its program to all that it starts."""
-    return "UV" in os.environ
+    """uv names its program to all that it starts, which may be another frontend."""
+    parent = os.path.realpath(f"/proc/{os.getppid()}/exe")
+    return "UV" in os.environ and os.path.realpath(os.environ["UV"]) == parent
 
 
 def is_temporary_copy() -> bool:
-    """pip clones a URL after it has started, and uv clones it into its cache."""
-    if (
-        "PIP_BUILD_TRACKER" in os.environ
-        and Path("pyproject.toml").stat().st_ctime > _start_of_pip()
-    ):
+    """pip clones a URL into $TMPDIR after it has started, and uv clones it into its cache."""
+    is_pip_s = "PIP_BUILD_TRACKER" in os.environ and _temporary_root() in Path.cwd().parents
+    if is_pip_s and Path("pyproject.toml").stat().st_ctime > _start_of_pip():
         return True
     return is_unpacked_sdist() or any(map(_is_uv_s_cache, Path.cwd().parents))
 
@@ -90,13 +89,19 @@ def _build_environment() -> Path | None:
         and _is_from_mkdtemp(Path(hook).resolve().parents[1])
     ):
         return Path(hook).resolve().parents[1]
-    is_made_for_it = _is_from_mkdtemp(prefix) or any(map(_is_uv_s_cache, prefix.parents[1:2]))
-    return prefix if is_made_for_it else None
+    if is_uv():
+        return prefix if any(map(_is_uv_s_cache, prefix.parents[1:2])) else None
+    # An environment that has the frontend in it is the user's.
+    has_frontend = package_folder("pip" if "PIP_BUILD_TRACKER" in os.environ else "build")
+    return prefix if _is_from_mkdtemp(prefix) and not has_frontend else None
 
 
 def _is_from_mkdtemp(folder: Path) -> bool:
-    is_private = stat.S_IMODE(folder.stat().st_mode) == stat.S_IRWXU
-    return is_private and folder.parent == Path(tempfile.gettempdir()).resolve()
+    return folder.stat().st_mode & 0o777 == stat.S_IRWXU and folder.parent == _temporary_root()
+
+
+def _temporary_root() -> Path:
+    return Path(tempfile.gettempdir()).resolve()
 
 
 def _is_uv_s_cache(folder: Path) -> bool:

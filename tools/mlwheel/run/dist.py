@@ -62,8 +62,14 @@ def publish(files: Iterable[Path], folder: Path) -> list[Path]:
         f"{entry.file_name}.metadata": entry.metadata for entry in entries if entry.metadata
     }
     contents |= listings | {_SUMS: sums} | pages(entries)
-    _check_replaceable(folder, contents)
+    old_pages = b"".join(map(Path.read_bytes, folder.glob("simple/*/index.html")))
+    indexed = set(re.findall(r"sha256=(\w+)", old_pages.decode(errors="replace")))
+    _check_replaceable(folder, contents, indexed)
 
+    # A deleted wheel's, while a page still shows that it is ours.
+    for path in filter(Path.is_file, folder.glob("*.whl.metadata")):
+        if path.name not in contents and _sha256(path) in indexed:
+            path.unlink()
     # First, so that the index never leads to a file that is missing.
     for path in new:
         _copy(path, folder / path.name)
@@ -74,18 +80,18 @@ def publish(files: Iterable[Path], folder: Path) -> list[Path]:
     return new
 
 
-def _check_replaceable(folder: Path, contents: Mapping[str, bytes]) -> None:
+def _check_replaceable(folder: Path, contents: Mapping[str, bytes], indexed: set[str]) -> None:
     """A folder has no list of our files. Its pages show by their form, and name the others."""
 
     def is_ours(path: Path) -> bool:
         if path.is_symlink() or not path.is_file():
             return not os.path.lexists(path)
         if path.suffix == ".html":
-            return is_own_page(path.read_bytes(), lambda n: is_ours(path.parent / n / path.name))
+            return is_own_page(
+                path.parent.name, path.read_bytes(), lambda n: is_ours(path.parent / n / path.name)
+            )
         return path.name == _SUMS or _sha256(path) in indexed or _is_a_listing(path)
 
-    old_pages = b"".join(map(Path.read_bytes, folder.glob("simple/*/index.html")))
-    indexed = set(re.findall(r"sha256=(\w+)", old_pages.decode(errors="replace")))
     for name, content in contents.items():
         path = folder / name
         in_the_way = [one for one in path.parents if one.is_file()]

@@ -19,9 +19,10 @@ _PAGE = """\
 {}</body>
 </html>
 """
+_FRONT_TITLE = "Simple index"
 # The lines that `pages` writes, and no others.
 _OWN_LINK = re.compile(
-    r'<a href="(?:(?P<project>[^"/]+)/|\.\./\.\./[^"/]+#sha256=[0-9a-f]{64})"'
+    r'<a href="(?:(?P<project>[^"/]+)/|\.\./\.\./[^"/]+\.(?:whl|tar\.gz|json)#sha256=[0-9a-f]{64})"'
     r'(?: data-(?:requires-python|core-metadata|dist-info-metadata)="[^"]*")*>[^<>]*</a><br>\n'
 )
 
@@ -43,17 +44,15 @@ def pages(entries: Iterable[Entry]) -> dict[str, bytes]:
         projects.setdefault(canonicalize_name(entry.project), []).append(_file_link(entry))
     found = {f"simple/{name}/index.html": _page(name, links) for name, links in projects.items()}
     links = [_link(name, {"href": f"{name}/"}) for name in sorted(projects)]
-    return found | {"simple/index.html": _page("Simple index", links)}
+    return found | {"simple/index.html": _page(_FRONT_TITLE, links)}
 
 
-def is_own_page(content: bytes, is_own_project: Callable[[str], bool]) -> bool:
+def is_own_page(folder: str, content: bytes, is_own_project: Callable[[str], bool]) -> bool:
     """Whether `pages` could have written it. A link to another's page would be lost."""
-    text = content.decode(errors="replace")
-    title, links = text.partition("<title>")[2].partition("<")[0], list(_OWN_LINK.finditer(text))
+    links = list(_OWN_LINK.finditer(content.decode(errors="replace")))
+    forms = (_page(title, [link[0] for link in links]) for title in (folder, _FRONT_TITLE))
     projects = filter(None, (link["project"] for link in links))
-    return _page(title, [link[0] for link in links]) == content and all(
-        map(is_own_project, projects)
-    )
+    return content in forms and all(map(is_own_project, projects))
 
 
 def _file_link(entry: Entry) -> str:
