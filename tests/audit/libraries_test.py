@@ -187,6 +187,9 @@ def test_what_nvidia_s_libraries_cannot_define(tree, symbol, others, cause):
     ("requires", "severity"),
     [
         (["nvidia-cuda-runtime==13.0.96"], "error"),
+        (["cuda-toolkit[cudart]==13.0.*"], "error"),
+        (["cuda-toolkit[cudart]==13.2.0"], None),
+        (['nvidia-cuda-runtime==13.0.*; python_version < "3"', "nvidia-cuda-runtime>=13.3"], None),
         (["nvidia-cuda-runtime>=13,<14", "torch"], "warning"),
         (["nvidia-cuda-runtime>=13.2.51", "torch"], None),
     ],
@@ -198,6 +201,12 @@ def test_a_symbol_of_a_later_cuda_minor(tree, requires, severity):
         assert "from nvidia-cuda-runtime 13.2.51 on" in only(found, "sibling-requirement", severity)
     else:
         assert passes(found)
+
+
+def test_only_the_driver_s_own_names_are_the_driver(tree):
+    for name, count in (("libnvidia-container.so.1", 0), ("libnvidia-ml.so.1", 1)):
+        tree.library("p/liba.so", "", tree.library(f"p/{name}"), "-Wl,-rpath,$ORIGIN")
+        assert len(tree.audit()["findings"]) == count
 
 
 @pytest.mark.parametrize(

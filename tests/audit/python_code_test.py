@@ -37,6 +37,11 @@ def imports(tree, module):
         ('ctypes.CDLL("libm.so.6", ctypes.RTLD_GLOBAL)', False),
         ('ctypes.CDLL(here + "/libother.so", ctypes.RTLD_GLOBAL)', False),
         ('ctypes.CDLL(here + "/libk.so"); flag = ctypes.RTLD_GLOBAL', False),
+        ("sys.setdlopenflags(sys.getdlopenflags() & ~os.RTLD_GLOBAL)", False),
+        ('mode = os.RTLD_NOW; mode |= os.RTLD_GLOBAL; ctypes.CDLL(here + "/libk.so", mode)', True),
+        ('ctypes.CDLL(mode=getattr(os, "RTLD_GLOBAL", 0), name=here + "/libk.so")', True),
+        ('from ctypes import RTLD_GLOBAL as G; ctypes.CDLL(here + "/libk.so", G)', True),
+        ('def first(p, mode=os.RTLD_GLOBAL): ctypes.CDLL(p, mode)\nfirst(here + "/libk.so")', True),
         ('ctypes.CDLL(os.path.join(here, "libk.so"), mode=ctypes.RTLD_GLOBAL)', True),
         (
             "from ctypes import CDLL as load\nflags = os.RTLD_NOW | os.RTLD_GLOBAL\n"
@@ -54,15 +59,19 @@ def test_only_a_call_that_may_supply_a_symbol_lowers_the_error(tree, code, works
     assert "it uses k," in only(tree.audit(), "undefined-symbols", "warning" if works else "error")
 
 
-def test_a_comment_does_not_make_a_broken_extension_a_library(tree):
+def test_a_mention_does_not_make_a_broken_extension_a_library(tree):
     tree.library("p/m.abi3.so")
-    bazel.write_files(tree.root, {"p/__init__.py": HERE + '# m.abi3.so\nctypes.CDLL("libm.so.6")'})
+    bazel.write_files(
+        tree.root, {"p/__init__.py": HERE + 'NAME = "m.abi3.so"\nctypes.CDLL("libm.so.6")'}
+    )
     assert not imports(tree, "p.m")
     assert "does not export PyInit_m" in only(tree.audit(), "exports")
 
 
 def test_a_module_under_another_s_name(tree):
     tree.library("p/_other.so", MODULE % ("_m", ""))
+    code = 'HINT = "try an_other path"\ndef load(path): return ctypes.CDLL(path)'
+    bazel.write_files(tree.root, {"p/__init__.py": HERE + code})
     assert not imports(tree, "p._other")
     assert "does not export PyInit__other, so Python" in only(tree.audit(), "exports")
     loader = """

@@ -1,7 +1,5 @@
 """`mlwheel repair --bundle`, judged by the loader and by readelf."""
 
-import hashlib
-import json
 import shutil
 import sys
 import tempfile
@@ -9,7 +7,16 @@ from pathlib import Path
 
 import pytest
 
-from tests.bundle.making import TAG, bundle, bundled, calling, chain, sbom, wheel_needing
+from tests.bundle.making import (
+    answer,
+    bundle,
+    bundled,
+    calling,
+    chain,
+    refused,
+    sha256,
+    wheel_needing,
+)
 from tests.support import binaries, wheels
 from tests.support.command import mlwheel, refusal, rewritten
 from tests.support.process import run
@@ -22,20 +29,6 @@ def system():
     """Not in tmp_path, which is below Bazel's execroot, and so would count as a build's path."""
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         yield Path(folder, "system")
-
-
-def answer(wheel, folder):
-    return binaries.load(wheels.unpack(wheel, folder) / "acme/core.so")
-
-
-def sha256(path):
-    return hashlib.sha256(path.read_bytes()).hexdigest()
-
-
-def refused(wheel, *options, **how):
-    line = refusal("repair", "--bundle", wheel, "-w", wheel.parent / "out", *options, **how)
-    assert not (wheel.parent / "out").exists()
-    return line
 
 
 def test_libraries_follow_transitively_and_load_without_the_originals(tmp_path, system):
@@ -160,14 +153,44 @@ def test_a_mock_of_the_same_name_does_not_take_the_library_s_place(tmp_path, sys
     assert answer(output, tmp_path / "site") == "5"
 
 
+@pytest.mark.parametrize(("path", "expected"), [("{}:$ORIGIN", "5"), ("$ORIGIN:{}", "0")])
+def test_the_search_path_s_order_decides_between_two_libraries(tmp_path, system, path, expected):
+    real = binaries.library(system / "libinner.so", *calling("inner", add=5))
+    more = {"acme/libinner.so": binaries.library(tmp_path / "libinner.so", *calling("inner"))}
+    wheel = wheel_needing(tmp_path, real, flags=[f"-Wl,-rpath,{path.format(system)}"], more=more)
+    before, output = answer(wheel, tmp_path / "before"), bundle(wheel, tmp_path / "out")[0]
+    shutil.rmtree(system)
+    assert answer(output, tmp_path / "site") == before == expected
+
+
+def test_a_plain_repair_does_not_lead_a_file_to_a_mock(tmp_path, system):
+    real = binaries.library(system / "libinner.so", *calling("inner", add=5))
+    more = {"mock/libinner.so": binaries.library(tmp_path / "libinner.so", *calling("inner"))}
+    wheel = wheel_needing(tmp_path, real, flags=[f"-Wl,-rpath,{system}"], more=more)
+    message = refusal("repair", wheel, "-o", tmp_path / "out")
+    assert f"it loads {real}, and the wheel's mock/libinner.so is another library" in message
+    rewritten("repair", wheel, tmp_path / "asked", "--add-runpath=mock")
+
+
+def test_between_a_required_package_s_library_and_the_wheel_s_the_user_chooses(tmp_path):
+    mock = binaries.library(tmp_path / "libcudart.so.12", *calling("cudart"))
+    metadata = "Requires-Dist: nvidia-cuda-runtime-cu12\n"
+    wheel = wheel_needing(tmp_path, mock, more={f"mock/{mock.name}": mock}, metadata=metadata)
+    assert "could be a required package's or the wheel's" in refused(wheel)
+    output, _ = bundle(wheel, tmp_path / "out", f"--exclude={mock.name}")
+    core = wheels.unpack(output, tmp_path / "site") / "acme/core.so"
+    assert binaries.dynamic(core).runpath == ["$ORIGIN/../nvidia/cuda_runtime/lib"]
+
+
 def test_a_stripped_copy_in_the_wheel_is_the_same_library(tmp_path, system):
     real = binaries.library(system / "libinner.so", *calling("inner", add=5), "-Wl,--build-id")
     run("strip", real, "-o", tmp_path / "libinner.so")
     more = {"acme/lib/libinner.so": tmp_path / "libinner.so"}
     wheel = wheel_needing(tmp_path, real, flags=[f"-Wl,-rpath,{system}"], more=more)
-    output, _ = bundle(wheel, tmp_path / "out")
+    output, plain = bundle(wheel, tmp_path / "out")[0], rewritten("repair", wheel, tmp_path / "p")
     shutil.rmtree(system)
     assert (bundled(output), answer(output, tmp_path / "site")) == ([], "5")
+    assert answer(plain, tmp_path / "plain") == "5"
 
 
 def test_between_the_system_s_library_and_the_wheel_s_the_user_chooses(tmp_path):
@@ -181,7 +204,9 @@ def test_between_the_system_s_library_and_the_wheel_s_the_user_chooses(tmp_path)
 @pytest.mark.parametrize("name", ["libgomp.so.1", "libz.so.1"])
 def test_the_user_s_build_is_bundled_where_the_system_has_one_too(tmp_path, system, name):
     own = binaries.library(system / name, *calling(name[3:-5], add=9))
-    output, _ = bundle(wheel_needing(tmp_path, own), tmp_path / "out", f"--library-path={system}")
+    wheel, option = wheel_needing(tmp_path, own), f"--library-path={system}"
+    assert bundled(bundle(wheel, tmp_path / "less", option, f"--exclude={name}")[0]) == []
+    output, _ = bundle(wheel, tmp_path / "out", option)
     shutil.rmtree(system)
     assert answer(output, tmp_path / "site") == "9"
 
@@ -197,7 +222,9 @@ def test_no_folder_of_this_machine_stays_unless_it_has_what_users_bring(tmp_path
 
     def left(name, *libraries):
         wheel = wheel_needing(tmp_path / name, *libraries, flags=flags)
-        output, _ = bundle(wheel, tmp_path / name / "out", "--exclude=libvendor.so")
+        output, _ = bundle(
+            wheel, tmp_path / name / "out", "--exclude=libvendor.so", "--exclude=libcuda.so.1"
+        )
         return binaries.dynamic(
             wheels.unpack(output, tmp_path / name / "s") / "acme/core.so"
         ).runpath
@@ -205,6 +232,9 @@ def test_no_folder_of_this_machine_stays_unless_it_has_what_users_bring(tmp_path
     assert left("alone") == ["$ORIGIN/lib"]
     vendor = binaries.library(system / "libvendor.so", *calling("vendor"))
     assert left("user", vendor) == ["$ORIGIN/lib", str(system)]
+    assert left("stub", binaries.library(system / "libcuda.so.1", *calling("cuda"))) == [
+        "$ORIGIN/lib"
+    ]
 
 
 def test_added_folders_reach_the_bundled_libraries(tmp_path, system):
@@ -357,56 +387,3 @@ def test_a_program_outside_site_packages_is_refused(tmp_path, system):
 )
 def test_wrong_usage(tmp_path, options, message):
     assert message in refusal("repair", "a.whl", "-w", tmp_path, *options, status=2)
-
-
-def test_the_sbom_has_each_library_and_follows_a_retag(tmp_path, system):
-    wheel = wheel_needing(tmp_path, chain(system))
-    output, _ = bundle(wheel, tmp_path / "out", f"--library-path={system}")
-    site, document = wheels.unpack(output, tmp_path / "site"), sbom(output)
-    inner, outer = document["components"]
-    for entry in (inner, outer):
-        (original,) = entry["pedigree"]["ancestors"]
-        assert entry["hashes"][0]["content"] == sha256(site / entry["bom-ref"])
-        assert original["hashes"][0]["content"] == sha256(system / original["name"])
-    assert {"ref": outer["bom-ref"], "dependsOn": [inner["bom-ref"]]} in document["dependencies"]
-    assert str(system) not in str(document)
-
-    retagged = sbom(rewritten("retag", output, tmp_path / "new", "--version-suffix=+cpu"))
-    assert retagged["metadata"]["component"]["purl"] == "pkg:pypi/acme@1.0%2Bcpu"
-    assert retagged["components"] == document["components"]
-
-
-@pytest.mark.parametrize("command", [["retag", "--version-suffix=+cpu"], ["repair", "--bundle"]])
-def test_what_the_user_added_to_the_sbom_stays(tmp_path, system, command):
-    wheel = wheel_needing(tmp_path, chain(system))
-    first, _ = bundle(wheel, tmp_path / "a", f"--library-path={system}")
-    document = sbom(first)
-    document["serialNumber"] = "urn:uuid:3e671687-395b-41f5-a30f-a58921a69b79"
-    document["metadata"]["supplier"] = document["components"][0]["supplier"] = {"name": "Acme"}
-    document["components"] += [{"type": "library", "name": "eigen", "bom-ref": "eigen"}]
-    document["components"] += [{"type": "library", "name": "fmt"}]
-    document["dependencies"][0]["dependsOn"].append("eigen")
-    site = wheels.unpack(first, tmp_path / "site")
-    files = {name: site / name for name in wheels.package_files(first)}
-    files["acme-1.0.dist-info/sboms/mlwheel.cdx.json"] = json.dumps(document)
-    edited = wheels.make_wheel(tmp_path / "b", "acme", "1.0", files, tag=TAG)
-
-    new = sbom(rewritten(command[0], edited, tmp_path / "c", *command[1:]))
-    assert new["metadata"].pop("component")["version"] in ("1.0", "1.0+cpu")
-    del document["metadata"]["component"]
-    assert new == document
-
-
-def test_a_later_run_adds_to_the_sbom(tmp_path, system):
-    wheel = wheel_needing(tmp_path, chain(system))
-    first, _ = bundle(wheel, tmp_path / "a", f"--library-path={system}", "--exclude=libinner*")
-    second, _ = bundle(first, tmp_path / "b", f"--library-path={system}")
-    names = [entry["name"] for entry in sbom(second)["components"]]
-    assert names == ["libinner.so.2.5", "libouter.so.1"]
-    assert answer(second, tmp_path / "site") == "42"
-
-
-@pytest.mark.parametrize("text", ["", "[]", '{"components": [1], "dependencies": []}'])
-def test_a_damaged_sbom_is_named(tmp_path, text):
-    wheel = wheel_needing(tmp_path, more={"acme-1.0.dist-info/sboms/mlwheel.cdx.json": text})
-    assert "sboms/mlwheel.cdx.json: it is not as mlwheel wrote it" in refused(wheel)

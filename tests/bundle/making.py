@@ -1,11 +1,12 @@
 """Small wheels that need libraries from outside, and ways to look at the repaired ones."""
 
+import hashlib
 import json
 import re
 import zipfile
 
 from tests.support import binaries, wheels
-from tests.support.command import mlwheel
+from tests.support.command import mlwheel, refusal
 
 TAG = "py3-none-linux_x86_64"
 
@@ -53,3 +54,17 @@ def sbom(wheel):
     with zipfile.ZipFile(wheel) as archive:
         (name,) = (name for name in archive.namelist() if name.endswith(".cdx.json"))
         return json.loads(archive.read(name))
+
+
+def answer(wheel, folder):
+    return binaries.load(wheels.unpack(wheel, folder) / "acme/core.so")
+
+
+def sha256(path):
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def refused(wheel, *options, **how):
+    line = refusal("repair", "--bundle", wheel, "-w", wheel.parent / "out", *options, **how)
+    assert not (wheel.parent / "out").exists()
+    return line

@@ -167,7 +167,11 @@ def test_the_audit_takes_such_a_marker_in_a_variant_and_pip_refuses_it_in_a_plai
         .pip("install", "--no-index", wheel, check=False)
         .returncode
     )
-    assert "pip refuses the wheel" in only(report(wheel), "archive")
+    assert "pip refuses the wheel" in only(report(wheel), "archive", "warning")
+    other = wheels.make_wheel(
+        tmp_path, "other", "1", {}, metadata='Requires-Dist: a; os_name != ""\n'
+    )
+    assert passes(report(other))
     assert passes(report(changed(tmp_path, "cu130", lambda _: None, metadata)))
 
 

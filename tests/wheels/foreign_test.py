@@ -32,6 +32,11 @@ def test_a_plain_name_that_was_compiled_for_the_limited_api_is_abi3(tmp_path):
     assert environment.evaluate("from p import _plain", "_plain.value()") == 2
 
 
+def test_a_name_does_not_prove_the_limited_api():
+    (finding,) = findings("named")
+    assert "not all its sources are compiled with -DPy_LIMITED_API" in finding
+
+
 def test_a_prefix_without_its_slash():
     module, prefix = findings("glued")
     assert module.startswith("exports: it does not export PyInit_re2_ours")

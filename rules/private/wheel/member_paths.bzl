@@ -40,8 +40,10 @@ def path_rules(ctx, items, natives):
     return struct(**rules)
 
 def _own_repositories(ctx, items):
-    """Those of `deps`. A Python library whose repository has a .dist-info folder is an installed package."""
-    installed = {item.repository: None for item in items if item.repository and item.path.endswith(".dist-info/METADATA")}
+    """Those of `deps`. A Python library whose repository puts a .dist-info folder on sys.path is an installed package."""
+    on_path = {paths.normalize(text): None for dep in ctx.attr.deps if PyInfo in dep for text in dep[PyInfo].imports.to_list()}
+    described = [item for item in items if item.repository and item.path.endswith(".dist-info/METADATA")]
+    installed = {item.repository: None for item in described if paths.normalize("%s/%s/../.." % (item.repository, item.path)) in on_path}
     installed.pop(ctx.label.workspace_name, None)
     own = [dep for dep in ctx.attr.deps if not (PyInfo in dep and dep.label.workspace_name in installed)]
     return {dep.label.workspace_name: None for dep in own + ctx.attr.data_files.keys()}

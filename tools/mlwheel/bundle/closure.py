@@ -1,5 +1,7 @@
 """Follows NEEDED entries out of the wheel, to every library that it must carry."""
 
+import itertools
+import posixpath
 import re
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
@@ -150,8 +152,17 @@ class _Walk:
         copies = self._shipped.get(name, ())
         if not copies or policy.is_glibc(name):
             return False
-        if isinstance(loaded.get(name), str) or not set(copies).isdisjoint(searched):
+        if isinstance(loaded.get(name), str):
             return True
+        if reached := [folder for folder in searched if folder in copies]:
+            earlier = tuple(filter(search_path.is_absolute, searched[: searched.index(reached[0])]))
+            is_asked = isinstance(node, str) and reached[0] in self._users[node].added_folders
+            found = (
+                None
+                if is_asked or not earlier
+                else self._another(Query(name, query.cpu, earlier, ()))
+            )
+            return not (found and str(found.folder) in map(posixpath.normpath, earlier))
         scheme, is_from_bazel = "", False
         if isinstance(node, str):
             scheme = search_path.scheme_of(search_path.folder_of(node))
@@ -159,32 +170,39 @@ class _Walk:
         usable = usable_copies(name, copies, scheme, is_from_bazel)
         if not usable or matches(name, self._exemptions.excluded) or name in loaded:
             return False
-        return not self._is_another(node, query, usable, is_from_bazel)
+        found = self._another(query)
+        if found and found.is_chosen:
+            return False
+        is_required = self._exemptions.siblings.holding(name)
+        if (found or is_required) and not is_from_bazel:
+            other, option = (
+                ("a required package's", "`provided` or --exclude")
+                if is_required or not found
+                else (found.path, "`bundle_from` or --library-path")
+            )
+            raise InputError(
+                f"{node} needs {name}, which could be {other} or the wheel's different one. "
+                f"To take the wheel's, add {usable[0]} to the search path (`runpaths`, or "
+                f"--add-runpath). For the other, name it in {option}"
+            )
+        return True
 
-    def _is_another(
-        self, node: Node, query: Query, folders: list[str], is_from_bazel: bool
-    ) -> bool:
-        """Whether the file loads a library from outside, and the wheel's only has the same name."""
-        name = query.name
+    def _another(self, query: Query) -> Found | None:
+        """A library from outside, if the wheel's only has the same name."""
         try:
             found = self._search.find(query)
         except NotFoundError:
-            return False
-        own = [member for member in self._users if member.rpartition("/")[2] == name]
+            return None
+        own = [
+            user for member, user in self._users.items() if member.rpartition("/")[2] == query.name
+        ]
         marks = marks_of(found.path)
-        if not own or any(marks & self._users[member].marks() for member in own):
-            return False
-        if not (found.is_chosen or is_from_bazel):
-            raise InputError(
-                f"{node} needs {name}, which could be {found.path} or the wheel's different one. "
-                f"To take the wheel's, add {folders[0]} to the search path (`runpaths`, or "
-                "--add-runpath). For the other, name it in `bundle_from` or --library-path"
-            )
-        return found.is_chosen
+        return found if own and not any(marks & user.marks() for user in own) else None
 
     def _is_exempt(self, node: Node, name: str) -> bool:
         if self._exemptions.is_system(name):
-            return policy.is_glibc(name) or not self._search.overrides_system(name)
+            stays_out = policy.is_glibc(name) or matches(name, self._exemptions.excluded)
+            return stays_out or not self._search.overrides_system(name)
         is_by_relative_path = isinstance(node, str) and _ORIGIN.match(name)
         return bool(is_by_relative_path or self._exemptions.provider(name))
 
@@ -210,9 +228,11 @@ class _Walk:
         """Its search path: absolute folders on this machine, and relative ones in site-packages."""
         if isinstance(node, str):
             user, folder = self._users[node], search_path.folder_of(node)
-            entries = user.linkage.search_path
-            inside = [*sorted(search_path.reached(entries, folder)), *user.added_folders]
-            return user.linkage, (*filter(search_path.is_absolute, entries), *inside)
+            places = (
+                [entry] if search_path.is_absolute(entry) else search_path.reached([entry], folder)
+                for entry in user.linkage.search_path
+            )
+            return user.linkage, (*itertools.chain(*places), *user.added_folders)
         found = self.closure.found[node]
         origin = str(found.folder.absolute())
         expanded = (_ORIGIN.sub(lambda _: origin, entry) for entry in found.linkage.search_path)

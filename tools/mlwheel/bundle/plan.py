@@ -12,7 +12,7 @@ from mlwheel.elf import Edit
 from mlwheel.errors import InputError
 from mlwheel.globs import matches
 from mlwheel.native import search_path
-from mlwheel.native.policy import is_libpython
+from mlwheel.native.policy import is_gpu_driver, is_libpython
 from mlwheel.native.relink import Neighbours, Relink
 from mlwheel.wheel.identity import escaped_name
 from mlwheel.wheel.sbom import Component, Origin
@@ -129,8 +129,9 @@ def named(
         folders = (d for name in outside for d in exemptions.siblings.directories_for(name))
         brought = tuple(name for name in outside if matches(name, exemptions.excluded))
         entries = users[node].linkage.search_path if isinstance(node, str) else ()
-        # Such an entry may be meant for users' machines too, as /opt/rocm/lib is.
-        kept = [e for e in entries if any(search.may_hold(e, name) for name in brought)]
+        # An entry such as /opt/rocm/lib is for users' machines too. A driver's leads to a stub.
+        installed = [name for name in brought if not is_gpu_driver(name)]
+        kept = [e for e in entries if any(search.may_hold(e, name) for name in installed)]
         uses_own = bool(needs) or node in closure.uses_shipped
         is_portable = all(map(search_path.is_portable, search_path.cleaned(entries)))
         change = Change(

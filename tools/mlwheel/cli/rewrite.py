@@ -5,9 +5,11 @@ import errno
 import os
 import time
 from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from mlwheel.bundle import Bundle
+from mlwheel.bundle import Bundle, SystemSearch
 from mlwheel.cli import bundling
 from mlwheel.cli.account import account
 from mlwheel.cli.arguments import LAYOUT, add_repeated, checked, pair, positive
@@ -20,6 +22,7 @@ from mlwheel.native.layout import check_compatible, check_directory
 from mlwheel.native.relink import Relink
 from mlwheel.native.systems import system_of
 from mlwheel.rewrite import Bundling, Repair, Retag, Rewrite, rewrite
+from mlwheel.rewrite.namesakes import check_copy
 from mlwheel.text import show
 from mlwheel.wheel import Identity, Stamp, Wheel, identity, open_wheel
 
@@ -151,7 +154,8 @@ def _run(
                 wheel = stack.enter_context(open_wheel(path, version=args.set_version))
                 bundle, new = _settled(wheel, retag.applied_to(wheel.identity), repair, to_bundle)
                 output, siblings = folder / new.file_name, tuple(args.pin_sibling)
-                jobs.append(Rewrite(wheel, new, output, repair, stamp, siblings, bundle))
+                checked_repair = repair if to_bundle or not repair else _checked(repair, wheel)
+                jobs.append(Rewrite(wheel, new, output, checked_repair, stamp, siblings, bundle))
                 seconds.append(time.monotonic() - started)
         _check_outputs(jobs, args.wheels)
         for job, so_far in zip(jobs, seconds, strict=True):
@@ -161,6 +165,12 @@ def _run(
                     repaired = rewrite(job, progress, args.threads)
                 show(*account(job, repaired, time.monotonic() - started))
     return faults.status
+
+
+def _checked(repair: Repair, wheel: Wheel) -> Repair:
+    """Bundling compares the wheel's libraries with this machine's by itself."""
+    check = partial(check_copy, wheel, SystemSearch())
+    return replace(repair, relink=replace(repair.relink, check_copy=check))
 
 
 def _settled(

@@ -12,8 +12,13 @@ from mlwheel.globs import matches
 
 _LOADERS = ("ld-linux*", "ld64.so.?", "ld-musl-*")
 # Each must match the kernel module of the machine that it runs on.
+_NVIDIA_DRIVER_PARTS = (
+    "allocator api cbl cfg compiler eglcore encode fatbinaryloader fbc glcore glsi glvkspirv "
+    "gpucomp ifr ml ngx nvvm nvvm70 opencl opticalflow ptxjitcompiler rtcore sandboxutils tls"
+)
 _GPU_DRIVERS = (
-    *("libcuda.so*", "libcudadebugger.so*", "libnvcuvid.so*", "libnvidia-*", "libnvoptix.so*"),
+    *("libcuda.so*", "libcudadebugger.so*", "libnvcuvid.so*", "libnvoptix.so*"),
+    *(f"libnvidia-{part}.so*" for part in _NVIDIA_DRIVER_PARTS.split()),
     *("libamdocl*", "libigdrcl.so*", "libze_intel_gpu.so*"),
 )
 _TAG = re.compile(r"(manylinux|musllinux)_(\d+)_(\d+)_(\w+)")

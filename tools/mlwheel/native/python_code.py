@@ -17,6 +17,7 @@ _OPENING |= dict.fromkeys(["PyDLL", "WinDLL", "dlopen", "load_library"], 0)
 _IMPORTING = dict.fromkeys(["ExtensionFileLoader", "load_dynamic", "spec_from_file_location"], 1)
 _ADDING = dict.fromkeys(["AddDllDirectory", "add_dll_directory"], 0)
 _FOR_IMPORTS = "setdlopenflags"
+_FLAG_KEYWORDS = ("flags", "mode", "use_errno", "winmode")
 _CALLS = _OPENING | _IMPORTING | _ADDING | {_FOR_IMPORTS: 0}
 
 
@@ -36,10 +37,11 @@ class _Call:
         return matches(name, globs) or _stem(name) in map(_stem, globs)
 
     def names(self, name: str) -> bool:
-        stem = _stem(posixpath.basename(name)).removeprefix("lib")
-        return self.may_open(name) and any(
-            stem in text.lower() for text in self.paths | self.strings
+        own, *stems = (
+            _stem(posixpath.basename(text)).removeprefix("lib")
+            for text in [name, *self.paths, *self.strings]
         )
+        return self.may_open(name) and own in stems
 
 
 class PythonCode:
@@ -84,12 +86,6 @@ class PythonCode:
     def may_add_folder(self, folder: str) -> bool:
         return matches(_installed(folder), self._dll_folders)
 
-    def has_string(self, ending: str) -> bool:
-        """Whether the code, and not a comment or a docstring, has a string that ends so."""
-        return any(
-            text.endswith(ending) for scopes in self._having([ending]) for text in _strings(scopes)
-        )
-
     @cached_property
     def _dll_folders(self) -> set[str]:
         return {path.lower() for call in self._to(_ADDING) for path in call.paths}
@@ -99,30 +95,37 @@ class PythonCode:
 
     @cached_property
     def _calls(self) -> list[_Call]:
-        return [call for scopes in self._having(_CALLS) for call in _calls_in(scopes)]
-
-    def _having(self, words: Iterable[str]) -> Iterator[list[Scope]]:
-        """Parsing is slow, and a file without the words cannot have the call or the string."""
-        encoded = [word.encode(errors="replace") for word in words]
+        calls: list[_Call] = []
         for file in self._files:
             source = file.read()
-            if any(word in source for word in encoded) and (tree := parsed(source)):
-                yield Scope(tree, search_path.installed_path(file.name) or UNKNOWN).with_inner()
+            # Parsing is slow, and a file without the words cannot have the calls.
+            if any(word.encode() in source for word in _CALLS) and (tree := parsed(source)):
+                path = search_path.installed_path(file.name) or UNKNOWN
+                calls += _calls_in(Scope(tree, path).with_inner())
+        return calls
 
 
 def _calls_in(scopes: list[Scope]) -> Iterator[_Call]:
     strings = frozenset(_strings(scopes))
     aliases = (node for scope in scopes for node in scope.nodes if isinstance(node, ast.alias))
     originals = {alias.asname: alias.name for alias in aliases}
+
+    def name_of(node: ast.AST) -> str:
+        match node:
+            case ast.Call(ast.Name("getattr"), [_, ast.Constant(str(name)), *_]):
+                return name
+        return originals.get(last_name(node), last_name(node))
+
     for scope in scopes:
         for call in (node for node in scope.nodes if isinstance(node, ast.Call)):
-            function = originals.get(last_name(call.func), last_name(call.func))
-            arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
+            function = name_of(call.func)
+            keywords = sorted(call.keywords, key=lambda keyword: keyword.arg in _FLAG_KEYWORDS)
+            arguments = [*call.args, *(keyword.value for keyword in keywords)]
             if function in _CALLS and arguments[_CALLS[function] :]:
                 is_for_all = function == _FOR_IMPORTS
                 paths = {UNKNOWN} if is_for_all else scope.values(arguments.pop(_CALLS[function]))
-                names = {last_name(node) for one in arguments for node in scope.sources(one)}
-                yield _Call(function, frozenset(paths), frozenset(names), strings)
+                flags = {name_of(node) for one in arguments for node in scope.sources(one)}
+                yield _Call(function, frozenset(paths), frozenset(flags), strings)
 
 
 def _strings(scopes: list[Scope]) -> set[str]:

@@ -32,6 +32,8 @@ class Relink:
     """The libraries that users bring, even if the wheel has a file of that name."""
     homes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """The folders of some libraries in other packages, for a file that needs one."""
+    check_copy: Callable[[Image, str, str], None] | None = None
+    """May refuse to lead a file to the wheel's library of this name, in this folder."""
 
     def __post_init__(self) -> None:
         check_compatible(self.layouts)
@@ -161,6 +163,8 @@ def _missing_entries(
                     "(`runpaths`, or --add-runpath)"
                 )
             wanted.append(_nearest(usable, origin))
+            if relink.check_copy:
+                relink.check_copy(image, name, wanted[-1])
     wanted += asked
     if not scheme:
         wanted += [folder for name in needed for folder in relink.homes.get(name, ())]

@@ -12,6 +12,7 @@ from mlwheel.wheel import Headers
 from mlwheel.wheel.requirements import always_required, required_names, valid_requirements
 
 _Pair = tuple[Layout, Package]
+_IN_STEP_WITH_THE_TOOLKIT = ("nvidia-cuda-nvrtc", "nvidia-cuda-runtime", "nvidia-nvjitlink")
 
 
 class Siblings:
@@ -55,6 +56,11 @@ class Siblings:
         return [
             r.specifier for r in self._requirements if canonicalize_name(r.name) == distribution
         ]
+
+    def toolkits_for(self, distribution: str) -> list[SpecifierSet]:
+        """The same for NVIDIA's whole toolkit, if the package has that one's major and minor."""
+        is_in_step = distribution.removesuffix("-cu12") in _IN_STEP_WITH_THE_TOOLKIT
+        return self.versions_of("cuda-toolkit") if is_in_step else []
 
     def assures(self, distribution: str, release: Version) -> bool:
         """Whether a requirement on it rules out every older release."""

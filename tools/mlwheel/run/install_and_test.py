@@ -35,7 +35,8 @@ class _Environment:
         self._python = folder / "venv/bin/python"
         (self._pip,) = (path / "pip" for path in tools if path.name.startswith("pip-"))
         entries = os.environ.get("PATH", os.defpath).split(os.pathsep)
-        kept = [entry for entry in entries if entry.startswith("/") and ".runfiles" not in entry]
+        runfiles = os.environ.get("TEST_SRCDIR", folder)
+        kept = [e for e in entries if e.startswith("/") and not Path(e).is_relative_to(runfiles)]
         self._variables = {k: v for k, v in os.environ.items() if not k.startswith(_LEAKS)} | {
             "PATH": os.pathsep.join([str(self._python.parent), *kept]),
             "PIP_CONFIG_FILE": os.devnull,

@@ -59,9 +59,13 @@ def for_variant(metadata: Headers, label: str, properties: Properties) -> Header
             return _ALWAYS if is_in != bool(found["not"]) else _NEVER
         return _ALWAYS if (value == label) == ("==" in found[0]) else _NEVER
 
-    texts = (_with_variant_markers(text, decided) for text in metadata.values(_FIELD))
-    kept = (text for text in texts if not re.search(rf";\s*{_NEVER}$", text))
-    return metadata.with_values(_FIELD, (re.sub(rf"\s*;\s*{_ALWAYS}$", "", text) for text in kept))
+    kept = []
+    for text in metadata.values(_FIELD):
+        if (new := _with_variant_markers(text, decided)) == text:
+            kept.append(text)
+        elif not re.search(rf";\s*{_NEVER}$", new):
+            kept.append(re.sub(rf"\s*;\s*{_ALWAYS}$", "", new))
+    return metadata.with_values(_FIELD, kept)
 
 
 def _with_variant_markers(text: str, replace: Callable[[re.Match[str]], str]) -> str:

@@ -61,10 +61,11 @@ class Scope:
         return scopes
 
     def sources(self, node: ast.AST) -> list[ast.AST]:
-        """The nodes of an expression, and of what is assigned to its names."""
+        """The nodes of an expression, and of what is assigned to its names, short of a `~`."""
         nodes, names = [node], set()
         for inner in nodes:
-            nodes += ast.iter_child_nodes(inner)
+            is_cleared = isinstance(getattr(inner, "op", None), ast.Invert)
+            nodes += () if is_cleared else ast.iter_child_nodes(inner)
             if isinstance(inner, ast.Name) and inner.id not in names:
                 names.add(inner.id)
                 nodes += filter(None, self._assigned_to(inner.id))
@@ -143,6 +144,12 @@ class Scope:
                     values[node.target] = node.value
                 case ast.For() | ast.comprehension():
                     values[node.target] = node.iter
+                case ast.AugAssign(target, ast.BitOr(), value):
+                    values[target] = value
+                case ast.arguments(first, second, _, last, last_defaults, _, defaults):
+                    pairs = [*zip([*first, *second][::-1], defaults[::-1], strict=False)]
+                    for parameter, default in [*pairs, *zip(last, last_defaults, strict=True)]:
+                        found.setdefault(parameter.arg, []).append(default)
                 case ast.Name(name, ast.Store()) | ast.arg(name):
                     found.setdefault(name, []).append(values.get(node))
         return found

@@ -1,6 +1,5 @@
 """What Windows and macOS share: `platform-tag`, `signature`, `exports`, and an extension's name."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 
@@ -111,10 +110,7 @@ def _extension(
         return
     # Build tools give an extension's name to libraries that ctypes, cffi or torch then open.
     has_operators = any(map(is_of_torch, merged(binaries).needed))
-    code = subject.code
-    is_opened = (
-        has_operators or code.may_open(member) or code.has_string(posixpath.basename(member))
-    )
+    is_opened = has_operators or subject.code.may_open(member)
     if member in shipped.extensions or not is_opened:
         fix = "Define that with PyMODINIT_FUNC"
         if others := lacking[0].entry_points:

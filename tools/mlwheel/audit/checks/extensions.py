@@ -26,6 +26,12 @@ def check(
     names = [name for name in map(_NAME.fullmatch, entry_points) if name and entry_points[name[0]]]
     for member in entry_points:
         for compiled in subject.options.pythons.get(member, ()):
+            if member.endswith(".abi3.so") and not compiled.floor:
+                message = (
+                    "it is named abi3, and not all its sources are compiled with -DPy_LIMITED_API. "
+                    "Symbols do not show what macros did. Pass that, unless the source defines it"
+                )
+                yield Finding("python-abi", member, message, "Py_LIMITED_API", "warning")
             for python, abi in pairs:
                 if cause := _contradiction(member, compiled, python, abi):
                     fix = "Let the wheel derive its tags, and give the file that Python's headers"

@@ -52,17 +52,18 @@ def _releases(subject: Subject, member: str, loaded: Loaded) -> Iterator[Finding
         first = cuda_symbols.first_release(name, subject.natives[member].facts.imports_from(name))
         if first and (found := subject.siblings.holding(name)):
             (release, symbol), distribution = first, found[0][1].distributions[0].name
-            own = subject.siblings.versions_of(distribution)
+            own, floor = subject.siblings.versions_of(distribution), str(release)
+            if not own:
+                own, floor = (
+                    subject.siblings.toolkits_for(distribution),
+                    "{}.{}".format(*release.release),
+                )
             cause = f"it uses {symbol}, which {name} has from {distribution} {release} on"
             fix = "Require that, or build with an older CUDA"
-            if any((one & f">={release}").is_unsatisfiable() for one in own):
+            if own and all((one & f">={floor}").is_unsatisfiable() for one in own):
                 message = f"{cause}, and the wheel requires an older one. {fix}"
                 yield Finding("sibling-requirement", member, message, symbol)
-            elif (
-                own
-                and subject.siblings.has_torch
-                and not subject.siblings.assures(distribution, release)
-            ):
+            elif subject.siblings.has_torch and not subject.siblings.assures(distribution, release):
                 message = f"{cause}, and the torch that users have may pin an older one. {fix}"
                 yield Finding("sibling-requirement", member, message, symbol, "warning")
 

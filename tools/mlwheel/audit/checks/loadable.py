@@ -107,11 +107,9 @@ def _static_tls(subject: Subject, loading: Loading) -> Iterator[Finding]:
             f"it{holder} has {total:,} bytes of initial-exec TLS, aligned to {alignment}, and "
             f"dlopen has room for {_SPARE_TLS:,}, aligned to {_TLS_ALIGNMENT}. {fix}"
         )
-        # Rounding may leave a little more. A library that is preloaded counts as the program's.
+        # Rounding may leave a little more. An allocator is preloaded, as if the program's.
         may_fit = total < _SPARE_TLS + _TLS_ALIGNMENT and alignment <= _TLS_ALIGNMENT
-        is_preloaded = not facts[first].entry_points and (
-            facts[first].exports_any(["malloc"]) or subject.code.has_string("LD_PRELOAD")
-        )
+        is_preloaded = not facts[first].entry_points and facts[first].exports_any(["malloc"])
         severity: Severity = "warning" if may_fit or is_preloaded else "error"
         yield Finding(_CHECK, first, message, "static-tls", severity)
     if (total := sum(of_extensions.values())) > _SPARE_TLS:

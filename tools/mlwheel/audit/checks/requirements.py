@@ -33,7 +33,7 @@ def check(wheel: Wheel) -> Iterator[Finding]:
             "a requirement has a marker for wheel variants, so pip refuses the wheel, though uv "
             "takes it. Keep such markers for the variants"
         )
-        yield Finding("archive", file, message)
+        yield Finding("archive", file, message, severity="warning")
     for text in wheel.metadata.values("Requires-Python")[:1]:
         cause = f"Requires-Python is {text!r}"
         if (allowed := _specifiers(text)) is None:
