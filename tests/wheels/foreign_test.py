@@ -37,6 +37,13 @@ def test_a_name_does_not_prove_the_limited_api():
     assert "not all its sources are compiled with -DPy_LIMITED_API" in finding
 
 
+def test_a_library_that_a_rule_renames_ships_once(tmp_path):
+    wheel = runfiles.file("renamed_wheel")
+    assert wheels.package_files(wheel) == ["p/_renamed.so"]
+    environment = wheels.Environment(tmp_path).install(wheel)
+    assert environment.evaluate("from p import _renamed", "_renamed.value()") == 4
+
+
 def test_a_prefix_without_its_slash():
     module, prefix = findings("glued")
     assert module.startswith("exports: it does not export PyInit_re2_ours")

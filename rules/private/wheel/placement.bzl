@@ -72,7 +72,7 @@ def place(ctx):
         fail("`deps` gives no file to ship. Check `packages` (%s) and `exclude` (%s), which apply to paths after `strip_path_prefixes`." % (ctx.attr.packages, ctx.attr.exclude))
     check_packages(ctx, entries)
     entries += _data_entries(ctx, natives, by_products)
-    linked = _linked(ctx, rules, entries, links, collected)
+    linked = _linked(ctx, rules, entries, links, collected, binaries)
     for_index = {
         "aliases": linked.aliases,
         "linked_only": [entry.member for entry in linked.entries],
@@ -187,7 +187,7 @@ def _data_entries(ctx, natives, by_products):
             entries.append(_entry(other_system(ctx), file, repository_path(file), member, natives))
     return entries
 
-def _linked(ctx, rules, entries, links, collected):
+def _linked(ctx, rules, entries, links, collected, binaries):
     """The libraries that shipped files link to, under the names that they were linked by.
 
     Bazel links to the .so of a cc_library by a name that spells out its package. Such a library is
@@ -217,6 +217,8 @@ def _linked(ctx, rules, entries, links, collected):
     starts = {paths.dirname(entry.member): None for entry in natives if entry.native.kind != "library"}.keys()
     is_beside = other_system(ctx) == WINDOWS and len(starts) == 1
 
+    # Runfiles may also have the link to a library that a rule has renamed as a module.
+    renamed = {binaries[entry.file]: None for entry in natives if entry.file in binaries}
     linked, aliases, optional = {}, {}, []
     for link in links:
         file = originals.get(link, link)
@@ -238,7 +240,7 @@ def _linked(ctx, rules, entries, links, collected):
             member = paths.join(starts[0], link.basename)
         if member not in listed and not (matches(member, rules.exclude) or own.partition("/")[0] in top_folders and matches(own, rules.exclude)):
             linked[file] = struct(file = file, member = member, native = native_file(file, kind = "library"), source = repository_path(file))
-            if is_spelt_out:
+            if is_spelt_out or binaries.get(file) in renamed:
                 optional.append(member)
     return struct(aliases = aliases, entries = linked.values(), optional = optional)
 
