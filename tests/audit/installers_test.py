@@ -84,7 +84,7 @@ REFUSED = [
     (pip, members("weights.data/x"), "installers refuse this path"),
     (installer, members("x.dist-info"), "a second .dist-info folder"),
     (installer, members("p/" + "é" * 128), "at most 255 bytes in a name"),
-    (installer, members(("x" * 200 + "/") * 21 + "a"), "at most 4,095 bytes in a path"),
+    (installer, members(("x" * 200 + "/") * 21 + "a"), "the limit is 4,095"),
     (uv, members("p/\x7f"), "U+007F in a name"),
     (uv, members("p/a\u200b"), "U+200B in a name"),
     (installer, members("p/a\u2028b"), "U+2028 in a name"),

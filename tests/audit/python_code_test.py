@@ -1,5 +1,6 @@
 """What the wheel's Python code decides, and what a file's name does. Python is the judge."""
 
+import shutil
 import sys
 
 import pytest
@@ -82,6 +83,12 @@ def test_a_module_under_another_s_name(tree):
     bazel.write_files(tree.root, {"p/__init__.py": loader})
     assert imports(tree, "p")
     assert passes(tree.audit())
+
+
+def test_a_spare_copy_of_a_module_is_only_a_warning(tree):
+    shutil.copy(tree.library("p/_m.so", MODULE % ("_m", "")), tree.root / "p/lib_7.so")
+    assert imports(tree, "p._m")
+    assert "does not export PyInit_lib_7" in only(tree.audit(), "exports", "warning")
 
 
 @pytest.mark.parametrize(

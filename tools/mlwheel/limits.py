@@ -25,7 +25,7 @@ DIRECTORY_SIZE = Limit(256 * _MIB, "bytes of zip directory")
 UNPACKED_SIZE = Limit(64 << 30, "bytes when unpacked")
 PATH_DEPTH = Limit(200, "folders")
 # Linux opens no longer path.
-PATH_SIZE = Limit(4096, "bytes")
+PATH_SIZE = Limit(4095, "bytes")
 RECORD_SIZE = Limit(256 * _MIB, "bytes")
 # METADATA, WHEEL, and files to stamp.
 TEXT_SIZE = Limit(16 * _MIB, "bytes")

@@ -1,6 +1,7 @@
 """How a wheel's Python code opens libraries, from the calls in its syntax trees."""
 
 import ast
+import itertools
 import posixpath
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -56,6 +57,17 @@ class PythonCode:
         """The same, and that file has a string that names it, as "cublas" does."""
         return any(call.names(name) for call in self._to(_OPENING))
 
+    def has_path_to(self, name: str) -> bool:
+        """Whether an expression joins a folder and this file's name, as for another program."""
+        ending = posixpath.basename(name)
+        return any(
+            path.endswith(f"/{ending}")
+            for scope in itertools.chain.from_iterable(self._having([ending]))
+            for node in scope.nodes
+            if isinstance(node, ast.BinOp | ast.Call)
+            for path in scope.values(node)
+        )
+
     def imports_by_path(self, name: str, modules: Iterable[str]) -> bool:
         """Whether a loader names the file, or may pick it among the builds of such a module."""
         is_a_build = posixpath.basename(name).startswith(tuple(f"{one}_" for one in modules))
@@ -95,14 +107,15 @@ class PythonCode:
 
     @cached_property
     def _calls(self) -> list[_Call]:
-        calls: list[_Call] = []
+        return [call for scopes in self._having(_CALLS) for call in _calls_in(scopes)]
+
+    def _having(self, words: Iterable[str]) -> Iterator[list[Scope]]:
+        """Parsing is slow, and a file without the words cannot have the call or the path."""
+        encoded = [word.encode(errors="replace") for word in words]
         for file in self._files:
             source = file.read()
-            # Parsing is slow, and a file without the words cannot have the calls.
-            if any(word.encode() in source for word in _CALLS) and (tree := parsed(source)):
-                path = search_path.installed_path(file.name) or UNKNOWN
-                calls += _calls_in(Scope(tree, path).with_inner())
-        return calls
+            if any(word in source for word in encoded) and (tree := parsed(source)):
+                yield Scope(tree, search_path.installed_path(file.name) or UNKNOWN).with_inner()
 
 
 def _calls_in(scopes: list[Scope]) -> Iterator[_Call]:

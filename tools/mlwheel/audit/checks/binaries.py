@@ -110,7 +110,7 @@ def _extension(
         return
     # Build tools give an extension's name to libraries that ctypes, cffi or torch then open.
     has_operators = any(map(is_of_torch, merged(binaries).needed))
-    is_opened = has_operators or subject.code.may_open(member)
+    is_opened = has_operators or subject.code.may_open(member) or subject.code.has_path_to(member)
     if member in shipped.extensions or not is_opened:
         fix = "Define that with PyMODINIT_FUNC"
         if others := lacking[0].entry_points:

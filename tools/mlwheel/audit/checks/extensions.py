@@ -100,4 +100,8 @@ def _misnamed(subject: Subject, name: re.Match[str], own: Sequence[str]) -> Iter
             f"it does not export {wanted[0]}, so Python cannot import it. "
             f"It has {listed(own)}: rename the file or the module"
         )
-        yield Finding("exports", member, message, wanted[0])
+        # TensorFlow's pywrap leaves such a spare copy of a module.
+        files, folder = subject.wheel.files, posixpath.dirname(member)
+        named = (files.get(posixpath.join(folder, f"{module}.so")) for module in modules)
+        is_spare = any(file and file.digest == files[member].digest for file in named)
+        yield Finding("exports", member, message, wanted[0], "warning" if is_spare else "error")

@@ -61,7 +61,7 @@ def is_for_import(subject: Subject, member: str) -> bool:
     if any(name.startswith("PyModule") for name in facts.python_imports):
         return True
     has_operators = load_layout("torch").holds_any(facts.linkage.needed)
-    return not (has_operators or subject.code.may_open(member))
+    return not (has_operators or subject.code.may_open(member) or subject.code.has_path_to(member))
 
 
 def _wrong_platform_suffix(subject: Subject, member: str, cpu: str) -> Iterator[Finding]:
