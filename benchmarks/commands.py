@@ -6,7 +6,7 @@ from pathlib import Path
 from benchmarks import on_system_libraries
 from benchmarks.report import Report
 from benchmarks.setting import Setting
-from mlwheel.native.layout import load_layout
+from mlwheel.providers.layout import load_layout
 
 _NATIVE = "*.so*"
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from benchmarks.cost import Cost
 from benchmarks.report import Report
 from benchmarks.setting import Setting
-from mlwheel.archive import FAST, Deflater
-from mlwheel.progress import Progress
+from mlwheel.base.progress import Progress
+from mlwheel.formats.zip import FAST, Deflater
 from mlwheel.wheel import Packer, WheelFile, open_wheel, write_wheel
 
 SCALE = 10

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from mlwheel.cli.main import main
+from mlwheel.frontends.cli.main import main
 from tests.support import binaries, wheels
 
 PYTHON = f"cp3{sys.version_info.minor}"

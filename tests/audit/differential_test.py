@@ -5,7 +5,7 @@ import random
 import pytest
 
 from mlwheel.audit import Options, audit_wheel
-from mlwheel.progress import Progress
+from mlwheel.base.progress import Progress
 from tests.audit import mutations
 from tests.support import binaries, wheels
 from tests.support.process import run

@@ -8,7 +8,7 @@ from installer.destinations import SchemeDictionaryDestination
 from installer.sources import WheelFile
 
 from mlwheel.audit import Options, audit_wheel
-from mlwheel.progress import Progress
+from mlwheel.base.progress import Progress
 from tests.audit import forms
 from tests.audit.auditing import PYTHON, TAG, only, passes, report
 from tests.audit.forms import DATA, INFO, entry_points, field, members, replaced, script, zipped

@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from mlwheel.audit import Options, audit_wheel
-from mlwheel.progress import Progress
+from mlwheel.base.progress import Progress
 from tests.audit import forms
 from tests.audit.auditing import only, passes, report
 from tests.audit.forms import INFO, field, renamed, replaced, script, zipped

@@ -6,11 +6,11 @@ import zipfile
 
 import pytest
 
-from mlwheel import elf
 from mlwheel.audit import Native, Options, audit_wheel
 from mlwheel.audit.facts import Facts
 from mlwheel.audit.names import demangled
-from mlwheel.progress import Progress
+from mlwheel.base.progress import Progress
+from mlwheel.formats import elf
 from tests.audit.auditing import Tree, only, passes
 from tests.support import binaries, wheels
 from tests.support.command import mlwheel, refusal

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from mlwheel.drivers.finish import Finishing, finish
-from mlwheel.drivers.jax_plan import upstream_waivers
-from mlwheel.drivers.plan import Step
-from mlwheel.globs import matches
-from mlwheel.native.layout import load_layout
+from mlwheel.base.globs import matches
+from mlwheel.frontends.source_builds.finish import Finishing, finish
+from mlwheel.frontends.source_builds.jax_plan import upstream_waivers
+from mlwheel.frontends.source_builds.plan import Step
+from mlwheel.providers.layout import load_layout
 from tests.audit.auditing import report
 from tests.support import binaries, runfiles, wheels
 from tests.support.process import run

@@ -13,7 +13,7 @@ import sys
 
 import pytest
 
-from mlwheel.cli.main import main
+from mlwheel.frontends.cli.main import main
 from tests.drivers import stand_ins
 from tests.support import bazel, runfiles
 from tests.support.process import run

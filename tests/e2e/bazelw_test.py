@@ -40,7 +40,7 @@ class Machine:
             "BAZELW_CACHE": str(self.cache),
             "PATH": str(self.bin),
         }
-        self.pins = self.checkout / "tools/mlwheel/launcher/pins.toml"
+        self.pins = self.checkout / "tools/mlwheel/frontends/launcher/pins.toml"
         version = (self.checkout / ".bazelversion").read_text().strip()
         self.digest = hashlib.sha256(FAKE_BAZEL).hexdigest()
         self.pins.write_text(re.sub("[0-9a-f]{64}", self.digest, self.pins.read_text()))

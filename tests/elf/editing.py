@@ -1,6 +1,6 @@
 """Edits a file on disk, and has readelf confirm the result."""
 
-from mlwheel.elf import Edit, Image, apply_edit
+from mlwheel.formats.elf import Edit, Image, apply_edit
 from tests.support import binaries
 from tests.support.process import run
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mlwheel.errors import InputError
+from mlwheel.base.errors import InputError
 from tests.elf.editing import LONG, edit
 from tests.support import binaries
 from tests.support.process import run

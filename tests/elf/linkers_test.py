@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from mlwheel.audit.facts import Facts
-from mlwheel.elf import Image
+from mlwheel.formats.elf import Image
 from tests.elf.editing import LONG, edit
 from tests.support import binaries, runfiles
 from tests.support.process import run

@@ -5,12 +5,12 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from mlwheel import elf
 from mlwheel.audit import Options, audit_wheel
 from mlwheel.audit.facts import Facts
-from mlwheel.elf import gpu, symbols
-from mlwheel.errors import InputError
-from mlwheel.progress import Progress
+from mlwheel.base.errors import InputError
+from mlwheel.base.progress import Progress
+from mlwheel.formats import elf
+from mlwheel.formats.elf import gpu, symbols
 
 EDITS = [
     elf.Edit(runpath=("$ORIGIN",), remove_needed=("libm.so.6",)),

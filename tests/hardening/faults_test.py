@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mlwheel import elf
-from mlwheel.errors import InputError
+from mlwheel.base.errors import InputError
+from mlwheel.formats import elf
 from tests.fuzz import readers
 from tests.support import binaries, wheels
 from tests.support.command import COMMAND, ENVIRONMENT, mlwheel, program, refusal
@@ -30,7 +30,7 @@ def test_a_kill_while_writing(wheel, tmp_path, writer):
     content = wheel.read_bytes()
     command = [*COMMAND, "retag", wheel, "-o", tmp_path]
     if writer == "dist":
-        command = [*COMMAND[:-1], "mlwheel.run.dist", tmp_path]
+        command = [*COMMAND[:-1], "mlwheel.frontends.run.dist", tmp_path]
     env = ENVIRONMENT | {"ML_WHEEL_FILES": shlex.quote(str(wheel))}
     with subprocess.Popen(command, env=env) as process:
         while process.poll() is None and not any(tmp_path.glob("*.partial")):

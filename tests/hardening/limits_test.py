@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from mlwheel import elf
+from mlwheel.formats import elf
 from tests.support import binaries, wheels
 from tests.support.command import mlwheel
 

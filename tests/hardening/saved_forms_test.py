@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mlwheel.cli.main import main
+from mlwheel.frontends.cli.main import main
 from tests.support import binaries, runfiles, wheels
 from tests.support.command import mlwheel, rewritten
 from tests.support.process import run

@@ -28,7 +28,7 @@ def run(*arguments, **options):
 def action(folder, name, request):
     (folder / "request").write_text(json.dumps(request))
     (folder / "flags").write_text(f"{name}\n{folder / 'request'}\n")
-    return run(f"@{folder / 'flags'}", module="mlwheel.actions.main")
+    return run(f"@{folder / 'flags'}", module="mlwheel.frontends.actions.main")
 
 
 @pytest.fixture(scope="module")

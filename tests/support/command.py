@@ -20,7 +20,7 @@ def mlwheel(*arguments, prefix=(), module="mlwheel", env=(), **options):
 def program(name, wheels, *arguments, **options):
     """Runs what `bazel run` would, on some wheels."""
     env = {"ML_WHEEL_FILES": shlex.join(map(str, wheels))}
-    return mlwheel(*arguments, module=f"mlwheel.run.{name}", env=env, **options)
+    return mlwheel(*arguments, module=f"mlwheel.frontends.run.{name}", env=env, **options)
 
 
 def rewritten(command, wheel, folder, *options):

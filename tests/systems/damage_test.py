@@ -5,10 +5,10 @@ from contextlib import suppress
 
 import pytest
 
-from mlwheel import macho, pe
-from mlwheel.errors import InputError
-from mlwheel.linkage import Edit
-from mlwheel.spliced import Spliced
+from mlwheel.base.errors import InputError
+from mlwheel.formats import macho, pe
+from mlwheel.formats.linkage import Edit
+from mlwheel.formats.spliced import Spliced
 from tests.systems.making import Tree, module
 
 EDIT = Edit(rpath=("@loader_path",), replace_needed={"answer.dll": "x" * 600})

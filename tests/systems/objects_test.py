@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from mlwheel.actions.archives import Archive, taken
-from mlwheel.errors import InputError
+from mlwheel.base.errors import InputError
+from mlwheel.frontends.actions.archives import Archive, taken
 from mlwheel.native.systems import MACOS, WINDOWS
 from tests.support import runfiles
 from tests.systems.making import Tree, tool

@@ -7,7 +7,7 @@ import pytest
 from torch_abi_audit import inspect_extension
 from torch_abi_audit.torch_versions import stable_shim_versions
 
-from mlwheel.native.stable_abi import first_releases
+from mlwheel.providers.stable_abi import first_releases
 from tests.audit.auditing import report
 from tests.support import binaries, runfiles, wheels
 from tests.support.command import refusal

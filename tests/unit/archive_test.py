@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mlwheel import archive
-from mlwheel.errors import InputError
+from mlwheel.base.errors import InputError
+from mlwheel.formats import zip as archive
 from mlwheel.wheel import Packer
 
 PARTS = st.text(st.characters(exclude_categories=["C"], exclude_characters="/\\:"), min_size=1)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from mlwheel.actions import assemble as assemble_action
-from mlwheel.actions import main
-from mlwheel.archive import Deflater
+from mlwheel.formats.zip import Deflater
+from mlwheel.frontends.actions import assemble as assemble_action
+from mlwheel.frontends.actions import main
 from tests.support import binaries, wheels
 
 LEAK = "-Wl,-rpath,$ORIGIN/../../_solib_k8/_U_S_Sx"

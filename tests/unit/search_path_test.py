@@ -1,9 +1,9 @@
 import pytest
 
-from mlwheel.errors import InputError
+from mlwheel.base.errors import InputError
 from mlwheel.native import search_path
-from mlwheel.native.layout import Layout, load_layout
 from mlwheel.native.relink import Relink
+from mlwheel.providers.layout import Layout, load_layout
 
 
 @pytest.mark.parametrize(

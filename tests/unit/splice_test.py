@@ -9,9 +9,9 @@ from contextlib import closing
 
 import pytest
 
-from mlwheel import archive
-from mlwheel.archive import block_ends
-from mlwheel.errors import InputError
+from mlwheel.base.errors import InputError
+from mlwheel.formats import zip as archive
+from mlwheel.formats.zip import block_ends
 from tests.support.compressors import COMPRESSORS, one_block
 
 WINDOW = 1 << 15

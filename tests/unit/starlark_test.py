@@ -7,9 +7,9 @@ import pytest
 from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
-from mlwheel.errors import InputError
-from mlwheel.gpus import parse_nvidia
-from mlwheel.native.layout import check_directory, conflict, load_layout
+from mlwheel.base.errors import InputError
+from mlwheel.base.gpus import parse_nvidia
+from mlwheel.providers.layout import check_directory, conflict, load_layout
 from mlwheel.wheel.identity import Identity, with_suffix
 from repo.host import pin_key
 from tests.support import runfiles

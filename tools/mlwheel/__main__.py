@@ -1,5 +1,5 @@
 import sys
 
-from mlwheel.cli.main import main
+from mlwheel.frontends.cli.main import main
 
 sys.exit(main())

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from mlwheel.launcher.cache import Step, provision, say
+from mlwheel.frontends.launcher.cache import Step, provision, say
 from offline.pins import DEBIAN_MODULES, DEBIAN_SUITE
 
 _KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")

@@ -5,8 +5,8 @@ import shutil
 import signal
 from pathlib import Path
 
-from mlwheel.launcher import conda, release, workspace
-from mlwheel.launcher.cache import LaunchError, cache_root, say
+from mlwheel.frontends.launcher import conda, release, workspace
+from mlwheel.frontends.launcher.cache import LaunchError, cache_root, say
 from offline import debian, setup
 
 

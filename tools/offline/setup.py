@@ -8,9 +8,9 @@ import venv
 from collections.abc import Iterator
 from pathlib import Path
 
-from mlwheel.launcher import conda
-from mlwheel.launcher.cache import LaunchError, cache_root, provision, say
-from mlwheel.launcher.workspace import Workspace
+from mlwheel.frontends.launcher import conda
+from mlwheel.frontends.launcher.cache import LaunchError, cache_root, provision, say
+from mlwheel.frontends.launcher.workspace import Workspace
 from offline.modules import complete
 from offline.pins import ASSETS, FIRST_TOO_NEW, TOO_OLD_MODULES
 

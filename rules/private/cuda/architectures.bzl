@@ -1,4 +1,4 @@
-"""The GPU code to make. tools/mlwheel/gpus.py knows the same names."""
+"""The GPU code to make. tools/mlwheel/base/gpus.py knows the same names."""
 
 load("//rules/private:names.bzl", "split_list")
 load("//rules/private:version.bzl", "release_numbers")

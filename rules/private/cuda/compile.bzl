@@ -171,14 +171,14 @@ cuda_sources = rule(
         "is_optional": attr.bool(),
         "srcs": attr.label_list(allow_files = True),
         # The label of a target like this one.
-        "twin": attr.string(),
+        "shared_objects": attr.string(),
         "_aarch64": attr.label(default = "@platforms//cpu:aarch64"),
         "_archs": attr.label(default = "//rules/settings:cuda_archs"),
         "_compiler": attr.label(default = "@ml_wheel_cuda//:compiler"),
         "_runtime": attr.label(default = "@ml_wheel_cuda//:optional_runtime"),
         # Private, so that Bazel runs no validation below it: those would build libraries without their torch.
         "_without_release": attr.label(
-            default = lambda twin: Label(twin) if twin else None,
+            default = lambda shared_objects: Label(shared_objects) if shared_objects else None,
             cfg = transition(implementation = lambda _settings, _attr: _RELEASE_SETTINGS, inputs = [], outputs = _RELEASE_SETTINGS.keys()),
         ),
     },

@@ -32,10 +32,10 @@ def declare_library(name, kwargs, *, cuda_deps = [], shares_objects = False):
         **(pick(kwargs, _FOR_CONTEXT) | located | helper_kwargs(kwargs))
     )
     attributes = pick(kwargs, _FOR_COMPILING) | helper_kwargs(kwargs) | {"context": context, "implied_deps": cuda_deps}
-    twin = helper_name(name, "nvcc_once")
+    shared_objects = helper_name(name, "nvcc_once")
     if shares_objects:
-        cuda_sources(name = twin, **attributes)
-    cuda_sources(name = compiled, twin = str(native.package_relative_label(twin)) if shares_objects else "", **attributes)
+        cuda_sources(name = shared_objects, **attributes)
+    cuda_sources(name = compiled, shared_objects = str(native.package_relative_label(shared_objects)) if shares_objects else "", **attributes)
     cc_library(name = name, **(omit(kwargs, CUDA_ATTRS) | located | {"deps": deps + [compiled], "srcs": [compiled]}))
 
 def _located(kwargs):

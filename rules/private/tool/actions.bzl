@@ -11,7 +11,7 @@ def run_action(ctx, action, *, request_name, request, inputs, outputs, progress_
 
     Args:
       ctx: The context of a rule with `TOOL_ATTRS`.
-      action: A module of //tools/mlwheel/actions.
+      action: A module of //tools/mlwheel/frontends/actions.
       request_name: A name for the request's file.
       request: A dict.
       inputs: A list of the Files that the action reads.
@@ -29,7 +29,7 @@ def run_action(ctx, action, *, request_name, request, inputs, outputs, progress_
     ctx.actions.write(flag_file, "%s\n%s\n" % (action, request_file.path))
     tool = ctx.attr._mlwheel[ToolInfo]
     ctx.actions.run(
-        arguments = PYTHON_OPTIONS + ["-m", "mlwheel.actions.main", "@" + flag_file.path],
+        arguments = PYTHON_OPTIONS + ["-m", "mlwheel.frontends.actions.main", "@" + flag_file.path],
         env = {"PYTHONPATH": import_path(tool, lambda file: file.path)},
         executable = tool.interpreter,
         execution_requirements = {} if sandboxed else {

@@ -1,4 +1,4 @@
-"""A program of //tools/mlwheel/run, for `bazel run`."""
+"""A program of //tools/mlwheel/frontends/run, for `bazel run`."""
 
 load("@bazel_skylib//lib:shell.bzl", "shell")
 load(":actions.bzl", "TOOL_ATTRS")
@@ -23,7 +23,7 @@ def _program_impl(ctx):
     more = ctx.attr.inputs[OutputGroupInfo][ctx.attr.output_group].to_list() if ctx.attr.output_group else []
     script = ctx.actions.declare_file(ctx.label.name)
     ctx.actions.write(script, is_executable = True, content = _SCRIPT.format(
-        command = _words([interpreter] + PYTHON_OPTIONS + ["-m", "mlwheel.run." + ctx.attr.module]),
+        command = _words([interpreter] + PYTHON_OPTIONS + ["-m", "mlwheel.frontends.run." + ctx.attr.module]),
         path = shell.quote(import_path(tool, lambda file: file.short_path)),
         wheels = shell.quote(_words([file.short_path for file in ctx.files.inputs + more])),
         workspace = shell.quote(ctx.workspace_name),

@@ -77,7 +77,7 @@ def ml_wheel_test(name, abis = {}, **kwargs):
     native.test_suite(name = name, tags = [tag for tag in kwargs.get("tags", []) if tag == "manual"], tests = tests.keys(), **pick(kwargs, ["visibility"]))
 
 def _declare(name, kwargs):
-    request, main = helper_name(name, "request"), Label("//tools/mlwheel:run/install_and_test.py")
+    request, main = helper_name(name, "request"), Label("//tools/mlwheel:frontends/run/install_and_test.py")
     _install_request(name = request, **(pick(kwargs, INSTALL_ATTRS) | helper_kwargs(kwargs) | {"testonly": True}))
     py_test(
         name = name,

@@ -33,9 +33,9 @@ from mlwheel.audit.loading import load_all
 from mlwheel.audit.report import Report
 from mlwheel.audit.subject import Finding, Native, Options, Subject
 from mlwheel.audit.waivers import check_waiver, waive
-from mlwheel.errors import InputError, blame
+from mlwheel.base.errors import InputError, blame
+from mlwheel.base.progress import Progress
 from mlwheel.native import systems
-from mlwheel.progress import Progress
 from mlwheel.wheel import open_wheel
 from mlwheel.wheel.reader import MisnamedError
 

@@ -9,16 +9,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Generic, TypeVar
 
-from mlwheel import elf
 from mlwheel.audit import variants
 from mlwheel.audit.checks.archive import FIX
 from mlwheel.audit.facts import Facts
 from mlwheel.audit.subject import Finding, Native, Options
-from mlwheel.binary import Binary
-from mlwheel.errors import InputError, blame
-from mlwheel.host import cores
+from mlwheel.base.errors import InputError, blame
+from mlwheel.base.host import cores
+from mlwheel.base.progress import Progress
+from mlwheel.formats import elf
+from mlwheel.formats.binary import Binary
 from mlwheel.native.systems import Format
-from mlwheel.progress import Progress
 from mlwheel.wheel import Wheel, WheelFile
 
 _T = TypeVar("_T")

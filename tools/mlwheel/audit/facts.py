@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from mlwheel import elf
-from mlwheel.elf import hashes, machine, soundness, symbols, tags
-from mlwheel.elf.gpu import GpuCode, gpu_code
-from mlwheel.elf.relocations import Relocations, read_relocations
-from mlwheel.errors import InputError
-from mlwheel.gpus import numeric_order
+from mlwheel.base.errors import InputError
+from mlwheel.base.gpus import numeric_order
+from mlwheel.formats import elf
+from mlwheel.formats.elf import hashes, machine, soundness, symbols, tags
+from mlwheel.formats.elf.gpu import GpuCode, gpu_code
+from mlwheel.formats.elf.relocations import Relocations, read_relocations
 
 ENTRY_POINT_PREFIXES = ("PyInit_", "PyInitU_", "PyModExport_", "PyModExportU_")
 

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from mlwheel.audit.subject import Finding
-from mlwheel.text import count, printable
+from mlwheel.base.text import count, printable
 
 _MOST_SHOWN = 10
 

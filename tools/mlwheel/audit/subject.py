@@ -7,11 +7,11 @@ from typing import Literal
 
 from mlwheel.audit.facts import Facts
 from mlwheel.audit.variants import Unresolved
-from mlwheel.globs import matches
-from mlwheel.native.layout import Layout
+from mlwheel.base.globs import matches
+from mlwheel.base.text import without_credentials
 from mlwheel.native.python_code import PythonCode
 from mlwheel.native.siblings import Siblings
-from mlwheel.text import without_credentials
+from mlwheel.providers.layout import Layout
 from mlwheel.wheel import Wheel
 
 Severity = Literal["error", "warning"]

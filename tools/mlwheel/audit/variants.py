@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from mlwheel import elf
 from mlwheel.audit.facts import is_python_symbol
-from mlwheel.elf import symbols
-from mlwheel.errors import blame
+from mlwheel.base.errors import blame
+from mlwheel.formats import elf
+from mlwheel.formats.elf import symbols
 from mlwheel.native import policy, system
-from mlwheel.native.layout import load_layout
+from mlwheel.providers.layout import load_layout
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from mlwheel.audit.checks import CHECKS
 from mlwheel.audit.subject import Finding
-from mlwheel.errors import InputError
-from mlwheel.globs import matches
+from mlwheel.base.errors import InputError
+from mlwheel.base.globs import matches
 
 
 def check_waiver(key: str, reason: str) -> None:

@@ -1,6 +1,6 @@
 """The PEP 517 build backend: `build-backend = "mlwheel.backend"`. See docs/pip.md."""
 
-from mlwheel.backend.hooks import (
+from mlwheel.frontends.backend.hooks import (
     build_editable,
     build_sdist,
     build_wheel,

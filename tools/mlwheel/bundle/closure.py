@@ -8,10 +8,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from mlwheel.base.errors import InputError
+from mlwheel.base.globs import matches
 from mlwheel.bundle.search import Found, NotFoundError, Query, Search, marks_of
-from mlwheel.elf import Linkage
-from mlwheel.errors import InputError
-from mlwheel.globs import matches
+from mlwheel.formats.elf import Linkage
 from mlwheel.native import policy, search_path
 from mlwheel.native.policy import Policy, is_libpython
 from mlwheel.native.relink import loses_build_paths, usable_copies

@@ -5,12 +5,12 @@ import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from mlwheel.binary import Binary
+from mlwheel.base.errors import InputError
 from mlwheel.bundle.closure import Node
 from mlwheel.bundle.outside import Job, Outside
 from mlwheel.bundle.plan import Bundle
-from mlwheel.errors import InputError
-from mlwheel.linkage import Edit
+from mlwheel.formats.binary import Binary
+from mlwheel.formats.linkage import Edit
 from mlwheel.native import macos, search_path
 from mlwheel.native.systems import merged, promises
 from mlwheel.wheel.identity import escaped_name

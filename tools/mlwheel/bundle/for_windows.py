@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+from mlwheel.base.errors import InputError
 from mlwheel.bundle.closure import Node
 from mlwheel.bundle.outside import Job, Outside
 from mlwheel.bundle.plan import Bundle, new_name
 from mlwheel.bundle.search import sha256_of
-from mlwheel.errors import InputError
-from mlwheel.linkage import Edit
+from mlwheel.formats.linkage import Edit
 from mlwheel.native import search_path, windows
 from mlwheel.native.dll_folders import with_code
 from mlwheel.native.python_code import PythonCode

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mlwheel.binary import Binary
+from mlwheel.base.errors import InputError, blame
 from mlwheel.bundle.closure import Node
 from mlwheel.bundle.plan import Library
 from mlwheel.bundle.search import sha256_of
-from mlwheel.errors import InputError, blame
-from mlwheel.linkage import Edit
+from mlwheel.formats.binary import Binary
+from mlwheel.formats.linkage import Edit
 from mlwheel.native import search_path
 from mlwheel.native.systems import Shipped, System, merged
 from mlwheel.wheel import Identity, Wheel

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from mlwheel.base.errors import InputError
+from mlwheel.base.globs import matches
 from mlwheel.bundle.closure import Closure, Exemptions, Node, User
 from mlwheel.bundle.search import Search, sha256_of
-from mlwheel.elf import Edit
-from mlwheel.errors import InputError
-from mlwheel.globs import matches
+from mlwheel.formats.elf import Edit
 from mlwheel.native import search_path
 from mlwheel.native.policy import is_gpu_driver, is_libpython
 from mlwheel.native.relink import Neighbours, Relink

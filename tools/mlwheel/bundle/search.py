@@ -11,10 +11,10 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Protocol
 
-from mlwheel import elf
+from mlwheel.base.errors import InputError, blame
 from mlwheel.bundle import packages
-from mlwheel.elf import machine
-from mlwheel.errors import InputError, blame
+from mlwheel.formats import elf
+from mlwheel.formats.elf import machine
 from mlwheel.native import policy
 from mlwheel.wheel.sbom import Origin
 

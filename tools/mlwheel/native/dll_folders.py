@@ -4,7 +4,7 @@ import codecs
 import tokenize
 from collections.abc import Iterable
 
-from mlwheel.errors import InputError
+from mlwheel.base.errors import InputError
 from mlwheel.native import search_path
 
 # A delay-loaded DLL is searched for without the added folders, so it is loaded at once.

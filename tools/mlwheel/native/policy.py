@@ -7,8 +7,8 @@ from functools import cache
 from importlib import resources
 from typing import Any
 
-from mlwheel.errors import InputError
-from mlwheel.globs import matches
+from mlwheel.base.errors import InputError
+from mlwheel.base.globs import matches
 
 _LOADERS = ("ld-linux*", "ld64.so.?", "ld-musl-*")
 # Each must match the kernel module of the machine that it runs on.

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from mlwheel.globs import matches
+from mlwheel.base.globs import matches
 from mlwheel.native import policy, search_path
 from mlwheel.wheel import WheelFile
 from mlwheel.wheel.syntax import SITE, UNKNOWN, Scope, last_name, parsed, python_files

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
-from mlwheel.elf import OPENERS, Edit, Image, Linkage, Spliced, apply_edit, symbols
-from mlwheel.errors import InputError
-from mlwheel.globs import matches
+from mlwheel.base.errors import InputError
+from mlwheel.base.globs import matches
+from mlwheel.formats.elf import OPENERS, Edit, Image, Linkage, Spliced, apply_edit, symbols
 from mlwheel.native import policy, search_path
-from mlwheel.native.layout import Layout, check_compatible
+from mlwheel.providers.layout import Layout, check_compatible
 
 PathTag = Literal["rpath", "runpath"]
 

@@ -6,8 +6,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from mlwheel.globs import matches
-from mlwheel.native.layout import Layout, Package, built_in_layouts, conflict
+from mlwheel.base.globs import matches
+from mlwheel.providers.layout import Layout, Package, built_in_layouts, conflict
 from mlwheel.wheel import Headers
 from mlwheel.wheel.requirements import always_required, required_names, valid_requirements
 

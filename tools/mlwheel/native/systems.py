@@ -10,12 +10,12 @@ from typing import IO, Protocol, cast
 
 from packaging.utils import canonicalize_name
 
-from mlwheel.ar import ObjectFile
-from mlwheel.binary import Binary
-from mlwheel.globs import matches
-from mlwheel.linkage import Edit, Linkage
+from mlwheel.base.globs import matches
+from mlwheel.formats.ar import ObjectFile
+from mlwheel.formats.binary import Binary
+from mlwheel.formats.linkage import Edit, Linkage
+from mlwheel.formats.spliced import Piece
 from mlwheel.native import search_path
-from mlwheel.spliced import Piece
 from mlwheel.wheel import Headers
 from mlwheel.wheel.requirements import always_required
 
@@ -54,7 +54,7 @@ class System:
     @property
     def format(self) -> Format:
         """Imported on use, so that a Linux wheel does not pay for it."""
-        return cast(Format, importlib.import_module(f"mlwheel.{self.package}"))
+        return cast(Format, importlib.import_module(f"mlwheel.formats.{self.package}"))
 
 
 WINDOWS, MACOS = System("Windows", "pe", ".pyd"), System("macOS", "macho", ".so")

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from mlwheel.globs import matches
+from mlwheel.base.globs import matches
 from mlwheel.native import search_path
 from mlwheel.native.python_code import PythonCode
 from mlwheel.native.systems import Shipped, merged

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from mlwheel.archive import FAST
+from mlwheel.base.errors import InputError, blame
+from mlwheel.base.globs import matches
+from mlwheel.base.progress import Progress
 from mlwheel.bundle import Bundle, Search
-from mlwheel.errors import InputError, blame
-from mlwheel.globs import matches
+from mlwheel.formats.zip import FAST
 from mlwheel.native.relink import Neighbours, Relink, check_only
 from mlwheel.native.systems import system_of
-from mlwheel.pipeline import Edited, WheelPlan, carry_out, is_native
-from mlwheel.progress import Progress
 from mlwheel.wheel import Identity, Stamp, Wheel
 from mlwheel.wheel.files import from_disk
+from mlwheel.write import Edited, WheelPlan, carry_out, is_native
 
 
 @dataclass(frozen=True)

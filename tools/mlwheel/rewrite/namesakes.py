@@ -2,9 +2,9 @@
 
 import posixpath
 
+from mlwheel.base.errors import InputError
 from mlwheel.bundle.search import NotFoundError, Query, Search, marks_of
-from mlwheel.elf import Image, machine
-from mlwheel.errors import InputError
+from mlwheel.formats.elf import Image, machine
 from mlwheel.native import search_path
 from mlwheel.wheel import Wheel
 

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from mlwheel.audit.contents import read_binaries
-from mlwheel.binary import Binary
+from mlwheel.base.errors import InputError, blame
+from mlwheel.base.progress import Progress
 from mlwheel.bundle import Bundle, SystemSearch, for_macos, for_windows
 from mlwheel.bundle.outside import Job
-from mlwheel.errors import InputError, blame
-from mlwheel.linkage import Edit
+from mlwheel.formats.binary import Binary
+from mlwheel.formats.linkage import Edit
 from mlwheel.native import systems
 from mlwheel.native.relink import check_only
 from mlwheel.native.systems import MACOS, System
-from mlwheel.progress import Progress
 from mlwheel.rewrite.job import Bundling, Repair
 from mlwheel.wheel import Identity, Wheel
 

@@ -5,20 +5,20 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from mlwheel import elf
 from mlwheel.audit import Native, Options
 from mlwheel.audit.checks import platform_tag
 from mlwheel.audit.contents import read_contents
 from mlwheel.audit.facts import Facts
+from mlwheel.base.errors import InputError, blame
+from mlwheel.base.progress import Progress
 from mlwheel.bundle import Bundle, Exemptions, User, find_closure, named
 from mlwheel.bundle.closure import Closure, Node
 from mlwheel.bundle.search import NotFoundError
-from mlwheel.errors import InputError, blame
+from mlwheel.formats import elf
 from mlwheel.native import policy
 from mlwheel.native.policy import Policy
 from mlwheel.native.relink import Neighbours
 from mlwheel.native.siblings import Siblings
-from mlwheel.progress import Progress
 from mlwheel.rewrite.job import Bundling, Repair
 from mlwheel.wheel import Identity, Wheel, WheelFile
 

@@ -13,9 +13,10 @@ from typing import IO, NamedTuple
 
 from zlib_ng import zlib_ng
 
-from mlwheel import archive, limits
-from mlwheel.archive import Deflater, Member, Piece, Span, Stored, Unpacked
-from mlwheel.errors import InputError, blame, writing_in
+from mlwheel.base import limits
+from mlwheel.base.errors import InputError, blame, writing_in
+from mlwheel.formats import zip as archive
+from mlwheel.formats.zip import Deflater, Member, Piece, Span, Stored, Unpacked
 
 _WORTH_A_THREAD = 64 << 20
 

@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from mlwheel.errors import InputError
-from mlwheel.text import without_credentials
+from mlwheel.base.errors import InputError
+from mlwheel.base.text import without_credentials
 
 _BLANK_LINE = re.compile(r"\r?\n\r?\n")
 _FIELD_START = re.compile(r"\r?\n(?![ \t])")

@@ -10,7 +10,7 @@ from functools import cached_property
 from packaging.utils import InvalidName, canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from mlwheel.errors import InputError
+from mlwheel.base.errors import InputError
 from mlwheel.wheel.headers import Headers
 from mlwheel.wheel.variant import LABEL
 

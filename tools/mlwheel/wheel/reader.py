@@ -5,9 +5,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from mlwheel import archive, limits
-from mlwheel.archive import Member
-from mlwheel.errors import InputError, blame
+from mlwheel.base import limits
+from mlwheel.base.errors import InputError, blame
+from mlwheel.formats import zip as archive
+from mlwheel.formats.zip import Member
 from mlwheel.wheel import variant
 from mlwheel.wheel.files import WheelFile
 from mlwheel.wheel.headers import Headers

@@ -4,8 +4,8 @@ import csv
 import io
 from collections.abc import Iterable
 
-from mlwheel.archive import Member
-from mlwheel.errors import InputError
+from mlwheel.base.errors import InputError
+from mlwheel.formats.zip import Member
 from mlwheel.wheel.files import WheelFile
 
 _STRONG_HASHES = {"sha256", "sha384", "sha512", "sha3_256", "sha3_384", "sha3_512", "blake2b"}

@@ -8,8 +8,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from mlwheel.errors import InputError
-from mlwheel.globs import matches
+from mlwheel.base.errors import InputError
+from mlwheel.base.globs import matches
 from mlwheel.wheel.headers import Headers
 from mlwheel.wheel.variant import Properties
 

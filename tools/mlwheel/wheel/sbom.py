@@ -9,7 +9,7 @@ from urllib.parse import quote
 from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
 from packaging.utils import canonicalize_name
 
-from mlwheel.errors import InputError, blame
+from mlwheel.base.errors import InputError, blame
 from mlwheel.wheel.files import WheelFile
 from mlwheel.wheel.identity import Identity
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from mlwheel.errors import InputError
-from mlwheel.globs import matches
+from mlwheel.base.errors import InputError
+from mlwheel.base.globs import matches
 from mlwheel.wheel.files import Packer, WheelFile
 from mlwheel.wheel.identity import is_dist_info
 

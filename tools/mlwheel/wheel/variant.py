@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from mlwheel.errors import InputError
+from mlwheel.base.errors import InputError
 
 FILE_NAME = "variant.json"
 LABEL = re.compile(r"[0-9a-z_.]+")

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from operator import attrgetter
 from pathlib import Path
 
-from mlwheel import archive, limits
-from mlwheel.errors import InputError
-from mlwheel.progress import Progress
+from mlwheel.base import limits
+from mlwheel.base.errors import InputError
+from mlwheel.base.progress import Progress
+from mlwheel.formats import zip as archive
 from mlwheel.wheel.files import Packer, WheelFile
 from mlwheel.wheel.identity import Identity, is_dist_info
 from mlwheel.wheel.record import dump_record

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from mlwheel import elf
 from mlwheel.audit.checks.exports import entry_points_of
 from mlwheel.audit.names import listed
 from mlwheel.audit.subject import Finding, Severity, Subject
+from mlwheel.formats import elf
 from mlwheel.native.systems import MACOS, WINDOWS, Shipped, System, is_of_torch, merged, promises
 
 # The groups are the module's path, and the Python and the platform of a name that is tied to them.

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from mlwheel.audit.loading import Loaded
 from mlwheel.audit.names import how_to_declare
 from mlwheel.audit.subject import Finding, Subject
-from mlwheel.globs import matches
+from mlwheel.base.globs import matches
 from mlwheel.native import search_path
-from mlwheel.native.layout import Layout, Package
+from mlwheel.providers.layout import Layout, Package
 
 
 def opened(

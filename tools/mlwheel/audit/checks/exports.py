@@ -4,12 +4,12 @@ import posixpath
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from mlwheel import elf
 from mlwheel.audit.checks.python_abi import SUFFIXED, is_for_import
 from mlwheel.audit.names import demangled, listed
 from mlwheel.audit.subject import Finding, Subject
 from mlwheel.audit.waivers import summed_up
-from mlwheel.globs import matches
+from mlwheel.base.globs import matches
+from mlwheel.formats import elf
 
 # Some linkers export these whatever they are told.
 _FROM_THE_LINKER = {"__bss_start", "_edata", "_end", "_fini", "_init"}

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from mlwheel import gpus
 from mlwheel.audit.subject import Finding, Severity, Subject
+from mlwheel.base import gpus
 
 _CHECK = "gpu-architectures"
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from mlwheel.audit.subject import Finding, Subject
+from mlwheel.base.text import count
 from mlwheel.native import search_path
 from mlwheel.native.policy import is_libpython
-from mlwheel.text import count
 
 _REPAIR = "Repairing the wheel drops such entries"
 

@@ -8,10 +8,11 @@ from mlwheel.audit.checks import dlopen
 from mlwheel.audit.loading import Loaded, Loading
 from mlwheel.audit.names import how_to_declare
 from mlwheel.audit.subject import Finding, Severity, Subject
-from mlwheel.native import cuda_symbols, policy
-from mlwheel.native.layout import Layout, Package
+from mlwheel.native import policy
 from mlwheel.native.policy import is_libpython
 from mlwheel.native.siblings import known_to_hold
+from mlwheel.providers import cuda_symbols
+from mlwheel.providers.layout import Layout, Package
 
 
 def check(subject: Subject, loading: Loading) -> Iterator[Finding]:

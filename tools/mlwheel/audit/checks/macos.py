@@ -8,10 +8,10 @@ from mlwheel.audit.checks.binaries import how_to_ship, severity_in
 from mlwheel.audit.names import demangled, listed
 from mlwheel.audit.subject import Finding, Severity, Subject
 from mlwheel.audit.waivers import summed_up
-from mlwheel.linkage import Linkage
+from mlwheel.base.text import count
+from mlwheel.formats.linkage import Linkage
 from mlwheel.native import macos
 from mlwheel.native.systems import Shipped, merged
-from mlwheel.text import count
 
 _REPAIR = "`mlwheel repair` fixes that"
 
@@ -53,7 +53,7 @@ def check(subject: Subject, shipped: Shipped) -> Iterator[Finding]:
 def _undefined(subject: Subject, shipped: Shipped, member: str) -> Iterator[Finding]:
     """The rules let the linker leave any symbol open, as it has no option for Python's alone."""
     # Imported here, so that a Linux wheel does not pay for it.
-    from mlwheel import macho
+    from mlwheel.formats import macho
 
     with subject.wheel.files[member].spooled() as copy:
         names = [name for name in macho.unbound(copy) if not name.startswith(("Py", "_Py"))]

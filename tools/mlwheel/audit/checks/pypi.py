@@ -12,8 +12,8 @@ from packaging.version import Version
 
 from mlwheel.audit.checks.archive import missing_licence_files
 from mlwheel.audit.subject import Finding, Severity, Subject
-from mlwheel.errors import InputError
-from mlwheel.text import size
+from mlwheel.base.errors import InputError
+from mlwheel.base.text import size
 from mlwheel.wheel import Wheel
 from mlwheel.wheel.requirements import parse_requirement
 

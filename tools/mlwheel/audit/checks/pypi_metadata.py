@@ -12,7 +12,7 @@ from email.utils import parseaddr
 from packaging.metadata import InvalidMetadata, Metadata, RawMetadata, parse_email
 
 from mlwheel.audit.checks import scripts
-from mlwheel.errors import InputError
+from mlwheel.base.errors import InputError
 from mlwheel.wheel import Wheel
 from mlwheel.wheel.requirements import parse_requirement
 

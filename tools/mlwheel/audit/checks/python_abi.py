@@ -8,7 +8,7 @@ from mlwheel.audit.loading import Loaded
 from mlwheel.audit.names import listed
 from mlwheel.audit.subject import Finding, Severity, Subject
 from mlwheel.native import policy
-from mlwheel.native.layout import load_layout
+from mlwheel.providers.layout import load_layout
 
 # The groups are the module's path, and the Python and the platform of a name that is tied to them.
 SUFFIXED = re.compile(r"(.*)\.(?:abi3t?|cpython-(\d+[a-z]*)(?:-([\w-]+))?)\.so")

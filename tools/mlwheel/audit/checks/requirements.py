@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from mlwheel.audit.subject import Finding, Severity
-from mlwheel.errors import InputError
+from mlwheel.base.errors import InputError
 from mlwheel.wheel import Wheel
 from mlwheel.wheel.identity import check_name, parse_version
 from mlwheel.wheel.requirements import parse_requirement

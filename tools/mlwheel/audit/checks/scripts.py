@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from mlwheel.audit.subject import Finding
-from mlwheel.errors import InputError
+from mlwheel.base.errors import InputError
 from mlwheel.wheel import Wheel, entry_points
 
 _GROUPS = ("console_scripts", "gui_scripts")

@@ -8,7 +8,7 @@ from mlwheel.audit.loading import Loading
 from mlwheel.audit.names import demangled, listed
 from mlwheel.audit.subject import Finding, Subject
 from mlwheel.audit.waivers import summed_up
-from mlwheel.native.stable_abi import first_releases, is_stable_name, parse_release
+from mlwheel.providers.stable_abi import first_releases, is_stable_name, parse_release
 
 _CHECK = "stable-abi"
 _MANGLED_NAMESPACE = re.compile(r"2at|3c10|4c10d|6caffe2|5torch")

@@ -12,8 +12,8 @@ from mlwheel.audit.loading import Loaded, Loading
 from mlwheel.audit.names import demangled, listed
 from mlwheel.audit.subject import Finding, Severity, Subject
 from mlwheel.audit.waivers import summed_up
-from mlwheel.elf.hashes import gnu_hash
-from mlwheel.globs import matches
+from mlwheel.base.globs import matches
+from mlwheel.formats.elf.hashes import gnu_hash
 from mlwheel.native import policy, system
 
 _CHECK = "undefined-symbols"

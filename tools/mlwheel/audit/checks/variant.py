@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mlwheel import gpus
 from mlwheel.audit.checks.gpu import lacking
 from mlwheel.audit.facts import Facts
 from mlwheel.audit.subject import Finding, Subject
+from mlwheel.base import gpus
 from mlwheel.wheel import variant
 
 _CHECK = "variant"

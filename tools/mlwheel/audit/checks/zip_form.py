@@ -6,9 +6,9 @@ import re
 import zipfile
 from collections.abc import Iterator
 
-from mlwheel.archive import irregularities
-from mlwheel.archive.strictness import Irregularity
 from mlwheel.audit.subject import Finding, Subject
+from mlwheel.formats.zip import irregularities
+from mlwheel.formats.zip.strictness import Irregularity
 
 _RETAG = "`mlwheel retag` writes a plain one"
 # uv finds some of these only in a wheel that it downloads.

@@ -1,0 +1,1 @@
+"""What any program needs: errors, text, globs, limits, folders and progress."""

@@ -1,0 +1,76 @@
+"""The full symbol tables of object files, of static archives and of files that are not stripped."""
+
+import mmap
+import struct
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mlwheel.formats import ar
+
+_SYMTAB, _DYNSYM, _PROGBITS, _NOBITS = 2, 11, 1, 8
+_WRITE = 1
+_LOCAL, _GLOBAL = 0, 1
+_OBJECT, _TLS = 1, 6
+_UNDEFINED, _COMMON, _FIRST_RESERVED = 0, 0xFFF2, 0xFF00
+
+
+class Symbol(NamedTuple):
+    name: str
+    binding: int
+    is_defined: bool
+    is_variable: bool
+    """Whether it is data that stays writable after relocation."""
+    visibility_at: int
+
+    @property
+    def is_strong(self) -> bool:
+        """Only one object file of a link can define it."""
+        return self.is_defined and self.binding == _GLOBAL
+
+    @property
+    def is_inline(self) -> bool:
+        """Every object file that uses it defines it, and the linker keeps one."""
+        return self.is_defined and self.binding not in (_LOCAL, _GLOBAL)
+
+
+def objects_in(content: bytes | mmap.mmap) -> Iterator[int]:
+    """Where each ELF file in a static archive starts. LLVM's bitcode is passed over."""
+    starts = (member.start for member in ar.members(content))
+    return (at for at in starts if content[at : at + 4] == b"\x7fELF")
+
+
+def symbols(content: bytes | mmap.mmap, start: int = 0, *, dynamic: bool = False) -> list[Symbol]:
+    """Those of the ELF file at `start`. `dynamic` gives the loader's table instead."""
+    order, is_wide = "<" if content[start + 5] == 1 else ">", content[start + 4] == 2
+    file_header = order + ("40xQ12x2H" if is_wide else "32xI12x2H")
+    section = struct.Struct(order + ("2IQ8x2QI20x" if is_wide else "3I4x3I12x"))
+    symbol = struct.Struct(order + ("IBxH16x" if is_wide else "I8xBxH"))
+    table_at, count, names_index = struct.unpack_from(file_header, content, start)
+    if not table_at:
+        return []
+    # A file with very many sections keeps these two numbers in its first.
+    *_, real_count, real_names_index = section.unpack_from(content, start + table_at)
+    table = content[start + table_at : start + table_at + (count or real_count) * section.size]
+    sections = list(section.iter_unpack(table))
+    names_at = sections[names_index if names_index < _FIRST_RESERVED else real_names_index][3]
+
+    def text(at: int) -> str:
+        return content[start + at : content.find(b"\0", start + at)].decode(errors="replace")
+
+    writable = {_COMMON} | {
+        index
+        for index, (name, kind, flags, *_) in enumerate(sections[:_FIRST_RESERVED])
+        if flags & _WRITE and kind in (_PROGBITS, _NOBITS)
+        if not text(names_at + name).startswith(".data.rel.ro")
+    }
+    found = []
+    for _, kind, _, at, size, link in sections:
+        if kind != (_DYNSYM if dynamic else _SYMTAB):
+            continue
+        rows = content[start + at : start + at + size]
+        for number, (name, info, index) in enumerate(symbol.iter_unpack(rows)):
+            is_variable = info & 0xF in (_OBJECT, _TLS) and index in writable
+            other_at = start + at + number * symbol.size + (5 if is_wide else 13)
+            name = text(sections[link][3] + name)
+            found.append(Symbol(name, info >> 4, index != _UNDEFINED, is_variable, other_at))
+    return found

@@ -1,0 +1,133 @@
+"""The load commands of each slice of a Mach-O file."""
+
+import struct
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple
+
+from mlwheel.base import limits
+from mlwheel.base.errors import InputError
+from mlwheel.formats.binary import Binary, Region
+from mlwheel.formats.linkage import Linkage
+from mlwheel.formats.macho import exports, signature
+
+HEADER_SIZE = 32
+LOAD_DYLIB, ID_DYLIB, SEGMENT, CODE_SIGNATURE, RPATH = 0xC, 0xD, 0x19, 0x1D, 0x8000001C
+_WEAK, _LAZY, _REEXPORT, _UPWARD = 0x80000018, 0x20, 0x8000001F, 0x80000023
+DEPENDENCIES = (LOAD_DYLIB, _WEAK, _LAZY, _REEXPORT, _UPWARD)
+_VERSION_MIN, _BUILD_VERSION = 0x24, 0x32
+# Where each command that can locate the exports has their offset and size.
+_EXPORTS = {0x22: 40, 0x80000022: 40, 0x80000033: 8}
+
+MAGIC = b"\xcf\xfa\xed\xfe"
+# The form of an entry for a slice, by the magic of a universal file.
+UNIVERSAL = {b"\xca\xfe\xba\xbe": ">5I", b"\xca\xfe\xba\xbf": ">2I2QI4x"}
+# A Java class has the same magic, and there a version of 45 or more.
+_MOST_SLICES = 30
+_PROGRAM, _DYLIB, _BUNDLE = 2, 6, 8
+CPUS = {0x01000007: "x86_64", 0x0100000C: "arm64"}
+_SYSTEMS = {1: "macOS", 2: "iOS", 6: "Mac Catalyst", 7: "the iOS simulator"}
+
+
+class Command(NamedTuple):
+    kind: int
+    data: bytes
+    """All of it, with its kind and size."""
+
+    def unpack(self, form: str, offset: int) -> tuple[Any, ...]:
+        if offset + struct.calcsize(form) > len(self.data):
+            raise InputError(f"its load command {self.kind:#x} is too short")
+        return struct.unpack_from(form, self.data, offset)
+
+    @property
+    def text(self) -> str:
+        (start,) = self.unpack("<I", 8)
+        return self.data[start:].partition(b"\0")[0].decode(errors="surrogateescape")
+
+
+class Image:
+    """One slice."""
+
+    def __init__(self, file: Region) -> None:
+        self.file = file
+        cpu, _, kind, count, size = file.unpack("<5I", 4)
+        self.cpu, self.is_program = CPUS.get(cpu, "another CPU"), kind == _PROGRAM
+        limits.DYNAMIC_ENTRIES.check(count)
+        limits.TEXT_SIZE.check(size)
+        self.commands_end = HEADER_SIZE + size
+        self.commands: list[Command] = []
+        offset = HEADER_SIZE
+        for _ in range(count):
+            kind, size = file.unpack("<2I", offset)
+            if size < 8 or offset + size > self.commands_end:
+                raise InputError("its load commands are damaged")
+            self.commands.append(Command(kind, file.read(offset, size)))
+            offset += size
+        for segment in self.each(SEGMENT):
+            file.part(*segment.unpack("<2Q", 40))
+
+    def each(self, *kinds: int) -> list[Command]:
+        return [command for command in self.commands if command.kind in kinds]
+
+    def segment(self, name: bytes) -> Command | None:
+        return next(
+            (one for one in self.each(SEGMENT) if one.data[8:24].rstrip(b"\0") == name), None
+        )
+
+    @property
+    def linkage(self) -> Linkage:
+        return Linkage(
+            soname=next((command.text for command in self.each(ID_DYLIB)), None),
+            needed=tuple(command.text for command in self.each(*DEPENDENCIES)),
+            rpath=tuple(command.text for command in self.each(RPATH)),
+        )
+
+    def binary(self) -> Binary:
+        system, version = 1, 0
+        for command in self.each(_VERSION_MIN):
+            (version,) = command.unpack("<I", 8)
+        # A library for macOS and Mac Catalyst has two, and that for macOS counts.
+        for stated in sorted(one.unpack("<2I", 8) for one in self.each(_BUILD_VERSION))[:1]:
+            system, version = stated
+        tries = [one.unpack("<2I", _EXPORTS[one.kind]) for one in self.each(*_EXPORTS)]
+        signed = [
+            signature.check(self.file, *c.unpack("<2I", 8)) for c in self.each(CODE_SIGNATURE)
+        ]
+        return Binary(
+            cpu=self.cpu,
+            is_program=self.is_program,
+            linkage=self.linkage,
+            optional=frozenset(command.text for command in self.each(_WEAK, _LAZY)),
+            entry_points=tuple(n for at in tries for n in exports.entry_points(self.file, *at)),
+            signature="" if not signed else "ad hoc" if signed[0].is_ad_hoc else "real",
+            has_stale_signature=not all(one.matches for one in signed),
+            system=_SYSTEMS.get(system, "another system"),
+            oldest_version=(version >> 16, version >> 8 & 0xFF),
+        )
+
+
+def is_loadable(head: bytes) -> bool:
+    """Whether a file that starts so is a 64-bit program or library, or may hold one."""
+    if head[:4] in UNIVERSAL:
+        return 0 < int.from_bytes(head[4:8], "big") <= _MOST_SLICES
+    kind = int.from_bytes(head[12:16], "little")
+    return head.startswith(MAGIC) and (len(head) < 16 or kind in (_PROGRAM, _DYLIB, _BUNDLE))
+
+
+def slice_entries(file: Region) -> list[tuple[int, ...]]:
+    """CPU, subtype, offset, size and alignment. Empty unless the file is universal."""
+    if not (form := UNIVERSAL.get(file.read(0, 4))):
+        return []
+    (count,), size = file.unpack(">I", 4), struct.calcsize(form)
+    return [file.unpack(form, 8 + size * index) for index in range(min(count, _MOST_SLICES))]
+
+
+def slices(file: Region) -> Iterator[tuple[range, Image | None]]:
+    """There is no Image for a static library, nor for 32-bit code, which no wheel's tag is for."""
+    for extent in [file.part(*entry[2:4]) for entry in slice_entries(file)] or [file.extent]:
+        part = Region(file.stream, extent)
+        head = part.read(0, 16)
+        yield extent, Image(part) if head.startswith(MAGIC) and is_loadable(head) else None
+
+
+def read(stream: IO[bytes]) -> list[Binary]:
+    return [image.binary() for _, image in slices(Region(stream)) if image]

@@ -1,0 +1,1 @@
+"""The ways in: Bazel's actions, `bazel run`, the command and the build backend."""

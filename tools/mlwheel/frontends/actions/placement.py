@@ -1,0 +1,70 @@
+"""Moves py_wheel's members from their paths in the repository to their paths in the wheel."""
+
+import posixpath
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mlwheel.base.globs import matches
+from mlwheel.wheel import Packer, Wheel, WheelFile
+from mlwheel.wheel.files import blocks_of, digest_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class Placement:
+    """A source is the path of a file or a folder in the repository."""
+
+    destinations: Mapping[str, tuple[str, ...]]
+    include: tuple[str, ...]
+    exclude: tuple[str, ...]
+    loose: Mapping[str, Path] = field(default_factory=dict)
+    """The sources to read from disk, where the base was made for another wheel of a matrix."""
+    foreign: tuple[str, ...] = ()
+    """The sources that only that other wheel has."""
+
+
+def placed(base: Wheel, placement: Placement, packer: Packer) -> Iterator[tuple[str, WheelFile]]:
+    """Each file with its source. `packer` takes the loose files that the base cannot supply."""
+    ignored = {*placement.loose, *placement.foreign, base.dist_info}
+    for source, file in base.files.items():
+        is_own_file = source in placement.destinations and source not in ignored
+        if is_own_file or not _nearest(source, ignored):
+            yield from ((source, file.moved(name)) for name in _names(source, placement))
+    for source, path in _loose_files(placement.loose).items():
+        if names := _names(source, placement):
+            file = _packed(source, path, base.files.get(source), packer)
+            yield from ((source, file.moved(name)) for name in names)
+
+
+def _nearest(source: str, among: Container[str]) -> str:
+    """The source itself or the innermost folder around it, and "" if none is among those."""
+    while source and source not in among:
+        source = posixpath.dirname(source)
+    return source
+
+
+def _names(source: str, placement: Placement) -> list[str]:
+    folder = _nearest(source, placement.destinations)
+    if folder == source:
+        return list(placement.destinations[source])
+    # Analysis cannot see into a folder, so its files are placed and filtered here.
+    names = (posixpath.join(to, source[len(folder) + 1 :]) for to in placement.destinations[folder])
+    return [n for n in names if matches(n, placement.include) and not matches(n, placement.exclude)]
+
+
+def _loose_files(loose: Mapping[str, Path]) -> dict[str, Path]:
+    files: dict[str, Path] = {}
+    for source, path in loose.items():
+        if path.is_dir():
+            files |= _loose_files({f"{source}/{p.name}": p for p in sorted(path.iterdir())})
+        # Analysis also names the folders that a generated folder may or may not have.
+        elif path.exists() or not _nearest(posixpath.dirname(source), loose):
+            files[source] = path
+    return files
+
+
+def _packed(source: str, path: Path, in_base: WheelFile | None, packer: Packer) -> WheelFile:
+    with path.open("rb") as file:
+        if in_base and in_base.digest == digest_of(blocks_of(file)):
+            return in_base
+        return packer.pack(source, blocks_of(file))

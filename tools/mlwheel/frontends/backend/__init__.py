@@ -1,0 +1,1 @@
+"""The hooks that pip, uv and build call, each a few Bazel commands."""

@@ -1,0 +1,77 @@
+"""The options that `mlwheel repair` shares with `auditwheel repair`."""
+
+import argparse
+import os
+from pathlib import Path
+
+from mlwheel.base.errors import InputError
+from mlwheel.bundle import SystemSearch
+from mlwheel.bundle.search import NoSearch
+from mlwheel.frontends.cli.arguments import checked
+from mlwheel.native.policy import policy_for
+from mlwheel.rewrite import Bundling
+
+_AUTO = "auto"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("bundling").add_argument
+    add(
+        "--bundle",
+        action="store_true",
+        help="copy in the libraries that neither the platform nor a required package provides",
+    )
+    add(
+        "--library-path",
+        action="append",
+        default=[],
+        type=checked(_folder),
+        metavar="DIR",
+        help="a folder to search before those that the loader would; repeats",
+    )
+    add(
+        "--exclude",
+        action="append",
+        default=[],
+        metavar="SONAME_GLOB",
+        help="libraries that users bring themselves; repeats",
+    )
+    add(
+        "--plat",
+        type=checked(_tag),
+        metavar="TAG",
+        help="the platform tag, which is proved; default: $AUDITWHEEL_PLAT, or the lowest true one",
+    )
+
+
+def requested(parser: argparse.ArgumentParser, args: argparse.Namespace) -> Bundling | None:
+    """Without --bundle, --plat still has its tag proved."""
+    if args.library_path and not args.bundle:
+        parser.error("--library-path needs --bundle")
+    if not (args.bundle or args.plat):
+        if args.exclude:
+            parser.error("--exclude needs --bundle or --plat")
+        return None
+    if args.platform_tag:
+        parser.error("--platform-tag sets a tag without proof. With --bundle, use --plat alone")
+    try:
+        tag = args.plat or _tag(os.environ.get("AUDITWHEEL_PLAT") or _AUTO)
+    except InputError as error:
+        parser.error(f"AUDITWHEEL_PLAT: {error}")
+    search = SystemSearch(args.library_path) if args.bundle else NoSearch()
+    return Bundling(search, tuple(args.exclude), "" if tag == _AUTO else tag)
+
+
+def _folder(text: str) -> str:
+    if not Path(text).is_dir():
+        raise InputError(f"{text} is not a folder")
+    return text
+
+
+def _tag(text: str) -> str:
+    tag = text.strip().lower()
+    if tag != _AUTO and not policy_for(tag):
+        raise InputError(
+            f"{text!r} is not a tag such as manylinux_2_28_x86_64. For another, use --platform-tag"
+        )
+    return tag

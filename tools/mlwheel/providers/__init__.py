@@ -1,0 +1,1 @@
+"""What other pip packages supply."""
