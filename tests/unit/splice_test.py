@@ -155,12 +155,13 @@ def test_a_damaged_stream_is_refused(damage, cause):
         spliced(content, damage(COMPRESSORS["zlib-6"](content)), [b"x"])
 
 
-def test_a_library_that_is_not_as_expected_is_refused(monkeypatch):
-    content, libc = sample(7, 100), ctypes.CDLL(None)
-    block_ends._library.cache_clear()
+def test_with_a_library_that_is_not_as_expected_the_member_is_compressed_whole(monkeypatch):
+    content, libc = sample(7), ctypes.CDLL(None)
+    job = content, COMPRESSORS["zlib-6"](content), [range(len(content)), b"x"]
+    assert spliced(*job)[1] > 0
     monkeypatch.setattr(ctypes, "CDLL", lambda _: libc)
-    with pytest.raises(InputError, match="does not offer its functions as expected"):
-        spliced(content, COMPRESSORS["zlib-6"](content), [b"x"])
+    monkeypatch.setattr(block_ends, "zlib_ng_functions", block_ends.zlib_ng_functions.__wrapped__)
+    assert spliced(*job)[1] == 0
 
 
 def refuse(*_):

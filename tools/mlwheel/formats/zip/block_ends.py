@@ -36,16 +36,10 @@ class _Stream(ctypes.Structure):
     )
 
 
-def inflate_noting_ends(
-    stored: Iterable[bytes], on_end: Callable[[int, int], None]
-) -> Iterator[bytes]:
-    """Where a block ends, `on_end` gets the plain offset in bytes and the stored one in bits."""
-    return _inflate(_library(), stored, on_end)
-
-
-def _inflate(
+def inflate(
     library: ctypes.CDLL, stored: Iterable[bytes], on_end: Callable[[int, int], None]
 ) -> Iterator[bytes]:
+    """Where a block ends, `on_end` gets the plain offset in bytes and the stored one in bits."""
     stream, output = _Stream(), ctypes.create_string_buffer(_OUTPUT_SIZE)
     pointer, size = ctypes.byref(stream), ctypes.sizeof(stream)
     # This form refuses a structure of another size, or of another major version.
@@ -75,18 +69,13 @@ def _inflate(
 
 
 @cache
-def _library() -> ctypes.CDLL:
-    """The one that the binding has loaded, once it has shown that it behaves as expected."""
+def zlib_ng_functions() -> ctypes.CDLL | None:
+    """The binding's library, if it behaves as expected. That for Windows exports no functions."""
     # A stored block of one letter, and a last one of another.
     sample, ends = b"\0\1\0\xfe\xffa\1\1\0\xfe\xffb", []
     try:
         library = ctypes.CDLL(zlib_ng.__file__)
-        plain = b"".join(_inflate(library, [sample], lambda *end: ends.append(end)))
-        if (plain, ends) == (b"ab", [(1, 48)]):
-            return library
+        plain = b"".join(inflate(library, [sample], lambda *end: ends.append(end)))
     except (AttributeError, InputError, OSError):
-        pass
-    raise InputError(
-        f"this build of zlib-ng {zlib_ng.ZLIBNG_RUNTIME_VERSION} does not offer its functions as "
-        "expected. Install PyPI's wheel: pip install --force-reinstall --only-binary :all: zlib-ng"
-    )
+        return None
+    return library if (plain, ends) == (b"ab", [(1, 48)]) else None

@@ -111,16 +111,16 @@ def _member(descriptor: int, entry: zipfile.ZipInfo, name: str, limit: int) -> M
 def inflate(member: Member, on_end: Callable[[int, int], None] | None = None) -> Iterator[bytes]:
     """The content in bounded blocks, checked against its size and CRC.
 
-    `on_end` is told where deflate blocks end, as by `inflate_noting_ends`.
+    `on_end` is told where deflate blocks end, as by `block_ends.inflate`.
     """
-    # zlib-ng's module for Windows exports none of its functions.
-    if on_end and member.deflated and os.name != "nt":
+    content = _content(member, _READ_SIZE, _LARGEST_BLOCK)
+    if on_end and member.deflated:
         # Imported here because a retag has no use for ctypes.
-        from mlwheel.formats.zip.block_ends import inflate_noting_ends
+        from mlwheel.formats.zip import block_ends
 
-        content = inflate_noting_ends(member.stored.blocks(_READ_SIZE), on_end)
-    else:
-        content = _content(member, _READ_SIZE, _LARGEST_BLOCK)
+        # With no ends noted, an edited member is compressed whole.
+        if library := block_ends.zlib_ng_functions():
+            content = block_ends.inflate(library, member.stored.blocks(_READ_SIZE), on_end)
     crc = size = 0
     for block in content:
         crc = zlib_ng.crc32(block, crc)
