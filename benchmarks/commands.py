@@ -27,7 +27,8 @@ def retag(setting: Setting, report: Report) -> None:
 
 
 def repair(setting: Setting, report: Report) -> None:
-    wheel, folders = setting.tensorflow, ["tensorflow", *load_layout("cuda12").directories]
+    of_cuda = (folder for one in load_layout("cuda12").packages for folder in one.directories)
+    wheel, folders = setting.tensorflow, ["tensorflow", *dict.fromkeys(of_cuda)]
     one = "*/libtensorflow_framework.so.2"
     peer, whole, part, *_ = report.compare(
         "Repair of TensorFlow",

@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from mlwheel.audit import Options, audit_wheel
+from mlwheel.audit.auditor import audit_wheel
+from mlwheel.audit.subject import Options
 from mlwheel.base.progress import Progress
 from tests.audit import mutations
 from tests.support import binaries, wheels

@@ -7,7 +7,8 @@ from installer import install
 from installer.destinations import SchemeDictionaryDestination
 from installer.sources import WheelFile
 
-from mlwheel.audit import Options, audit_wheel
+from mlwheel.audit.auditor import audit_wheel
+from mlwheel.audit.subject import Options
 from mlwheel.base.progress import Progress
 from tests.audit import forms
 from tests.audit.auditing import PYTHON, TAG, only, passes, report

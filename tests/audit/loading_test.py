@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from mlwheel.native import system
+from mlwheel.systems.linux import symbols
 from tests.audit.auditing import PYTHON, Tree, only, passes, report
 from tests.support import binaries, wheels
 from tests.support.command import rewritten
@@ -140,7 +140,7 @@ def test_the_system_s_symbols_are_known(name):
     path = run("gcc", f"-print-file-name={name}").stdout.strip()
     public = (text for text in binaries.exports(path) if "@" in text and "PRIVATE" not in text)
     names = {text.partition("@")[0] for text in public}
-    unknown = {text for text in names if not system.defines(text, [name], [])}
+    unknown = {text for text in names if not symbols.defines(text, [name], [], "")}
     assert len(names) > 20
     assert len(unknown) <= len(names) // 100, sorted(unknown)
 

@@ -68,7 +68,7 @@ def test_a_file_that_is_marked_for_a_newer_cpu(tree):
         ("manylinux2014_aarch64", "platform-tag", "for x86_64, and the wheel is tagged manylinux"),
         ("macosx_11_0_arm64", "platform-tag", "it is for Linux, and the wheel for macOS"),
         ("win_amd64", "platform-tag", "it is for Linux, and the wheel for Windows"),
-        ("android_21_x86_64", "platform-tag", "the audit takes Linux, Windows or macOS alone"),
+        ("android_21_x86_64", "platform-tag", "the audit takes one of Linux, macOS, Windows alone"),
         ("musllinux_1_2_x86_64", "needed", "it needs libc.so.6"),
     ],
 )

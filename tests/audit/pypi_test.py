@@ -6,7 +6,8 @@ import zipfile
 
 import pytest
 
-from mlwheel.audit import Options, audit_wheel
+from mlwheel.audit.auditor import audit_wheel
+from mlwheel.audit.subject import Options
 from mlwheel.base.progress import Progress
 from tests.audit import forms
 from tests.audit.auditing import only, passes, report

@@ -6,11 +6,12 @@ import zipfile
 
 import pytest
 
-from mlwheel.audit import Native, Options, audit_wheel
-from mlwheel.audit.facts import Facts
-from mlwheel.audit.names import demangled
+from mlwheel.audit.auditor import audit_wheel
+from mlwheel.audit.subject import Native, Options
 from mlwheel.base.progress import Progress
 from mlwheel.formats import elf
+from mlwheel.formats.symbol_names import demangled
+from mlwheel.frontends.actions.json_files import load, save
 from tests.audit.auditing import Tree, only, passes
 from tests.support import binaries, wheels
 from tests.support.command import mlwheel, refusal
@@ -40,6 +41,7 @@ def test_an_unused_waiver_is_a_warning(tree, key):
     ]
     found = tree.audit(f"--waive={key}=x", "--waive=needed=y")
     assert f"the waiver {key!r} matches no finding" in only(found, "unused-waiver", "warning")
+    assert passes(tree.audit(f"--waive={key}=x", "--waive=needed=y", "--waive=unused-waiver=z"))
 
 
 @pytest.mark.parametrize("about", ["n::Put(std::vector<int, std::allocator<int> >)", "_ZN1n3PutE*"])
@@ -110,11 +112,12 @@ def test_several_wheels_as_text_and_as_json(tree, tmp_path):
     assert reports[0]["findings"][0].keys() >= {"check", "severity", "file", "message"}
 
 
-def test_a_file_whose_facts_are_known_is_not_read_again(tree):
+def test_a_file_whose_facts_are_known_is_not_read_again(tree, tmp_path):
     with (tree.root / "p/liba.so").open("rb") as file:
-        facts = Facts.from_json(json.loads(json.dumps(Facts.of(elf.Image(file)).to_json())))
+        save(elf.read(file), tmp_path / "facts")
+    facts = load(elf.ElfFile, tmp_path / "facts")
     wheel = tree.wheel()
     before = audit_wheel(wheel, Options(), Progress())
     wheels.wrong_crc(wheel, "p/liba.so")
     assert zipfile.ZipFile(wheel).testzip() == "p/liba.so"
-    assert audit_wheel(wheel, Options(), Progress(), {"p/liba.so": Native(facts)}) == before
+    assert audit_wheel(wheel, Options(), Progress(), {"p/liba.so": Native([facts])}) == before

@@ -281,7 +281,7 @@ def test_only_a_library_of_the_right_cpu_is_taken(tmp_path, system):
     wrong = [f"--library-path={tmp_path / name}" for name in ("arm", "text")]
     line = refused(wheel, *wrong)
     assert "acme/core.so needs libinner.so, and none was found for x86_64. Looked in" in line
-    assert "/etc/ld.so.cache, /lib/x86_64-linux-gnu" in line
+    assert f"{tmp_path}/text, /lib/x86_64-linux-gnu" in line
     assert "arm/libinner.so is for aarch64. " in line
     assert "text/libinner.so is not a shared library. Pass its folder with --library-path" in line
     output, _ = bundle(wheel, tmp_path / "good", *wrong, f"--library-path={system}")

@@ -85,7 +85,7 @@ def test_an_extension_without_its_entry_point_does_not_link(workspace):
         ('requires = ["numpy >"]', "'numpy >' is not a requirement"),
         ('requires = ["https://me:secret@example.com"]', "'https://****@example.com' is not a"),
         ('requires_file = "more.txt"', "late/more.txt: --requirement is not followed"),
-        ('only = ["typo"]', "no dynamic ELF file has a path that matches 'typo'"),
+        ('only = ["typo"]', "no dynamic native file has a path that matches 'typo'"),
         ('license_expression = "Mine"', "'Mine' is not an SPDX licence expression"),
         ('stamp_files = ["v.py"], stamp_patterns = {"a": "b"}', "no file to stamp has a path"),
     ],

@@ -1,6 +1,7 @@
 """Edits a file on disk, and has readelf confirm the result."""
 
-from mlwheel.formats.elf import Edit, Image, apply_edit
+from mlwheel.formats.elf import Image, apply_edit
+from mlwheel.formats.linkage import Edit
 from tests.support import binaries
 from tests.support.process import run
 

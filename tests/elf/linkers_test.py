@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from mlwheel.audit.facts import Facts
-from mlwheel.formats.elf import Image
+from mlwheel.formats import elf
 from tests.elf.editing import LONG, edit
 from tests.support import binaries, runfiles
 from tests.support.process import run
@@ -148,4 +147,4 @@ def test_the_audit_finds_no_fault_before_or_after_growing(built):
     for changes in ({}, {"runpath": (LONG,), "add_needed": MORE}):
         edit(subject, **changes)
         with subject.open("rb") as file:
-            assert Facts.of(Image(file)).fault == ""
+            assert elf.read(file).fault == ""

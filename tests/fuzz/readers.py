@@ -5,16 +5,17 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from mlwheel.audit import Options, audit_wheel
-from mlwheel.audit.facts import Facts
+from mlwheel.audit.auditor import audit_wheel
+from mlwheel.audit.subject import Options
 from mlwheel.base.errors import InputError
 from mlwheel.base.progress import Progress
-from mlwheel.formats import elf
-from mlwheel.formats.elf import gpu, symbols
+from mlwheel.formats import elf, gpu_code
+from mlwheel.formats.elf import symbols
+from mlwheel.formats.linkage import Edit
 
 EDITS = [
-    elf.Edit(runpath=("$ORIGIN",), remove_needed=("libm.so.6",)),
-    elf.Edit(rpath=("/" + "long" * 50,), add_needed=tuple(f"lib{n}.so" for n in range(9))),
+    Edit(runpath=("$ORIGIN",), remove_needed=("libm.so.6",)),
+    Edit(rpath=("/" + "long" * 50,), add_needed=tuple(f"lib{n}.so" for n in range(9))),
 ]
 
 
@@ -29,7 +30,7 @@ def read_elf(data):
     with suppress(InputError):
         image = elf.Image(io.BytesIO(data))
         with suppress(InputError):
-            Facts.of(image)
+            elf.read(image.stream)
             list(symbols.exports(image))
         for edit in EDITS:
             with suppress(InputError):
@@ -37,16 +38,6 @@ def read_elf(data):
                     edited.read(1 << 20)
 
 
-class _OneSection(elf.Image):
-    """A file that is nothing but a section of GPU code."""
-
-    def __init__(self, data):
-        self.stream, self.size = io.BytesIO(data), len(data)
-
-    def sections_named(self, _):
-        yield range(self.size)
-
-
 def read_gpu(data):
-    with suppress(InputError):
-        gpu.gpu_code(_OneSection(data))
+    everything = [range(len(data))]
+    gpu_code.read(io.BytesIO(data), everything, everything)

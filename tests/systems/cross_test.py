@@ -1,147 +1,22 @@
-"""The rules build for Windows and macOS, in a copy of examples/consumer with a shared library."""
+"""The rules build for Windows and macOS."""
 
 import json
 import os
 import re
 import shutil
 import time
-from pathlib import Path
 
 import pefile
 import pytest
 
-from tests.support import bazel, runfiles, wheels
-from tests.systems import toolchains
-from tests.systems.making import Tree, assert_signed, imported, load_commands, module, tool
-
-VENDOR = """
-bazel_dep(name = "vendor")
-local_path_override(module_name = "vendor", path = "plain/vendor")
-"""
-
-# Written for Linux: nothing says dllexport.
-CONSUMER = {
-    "tally/BUILD.bazel": """
-        load("@rules_ml_wheel//rules:defs.bzl", "ml_shared_library", "ml_wheel_matrix")
-        package(default_visibility = ["//visibility:public"])
-        ml_shared_library(name = "tally", srcs = ["tally.cc"], hdrs = ["tally.h"])
-        ml_wheel_matrix(
-            name = "matrix",
-            wheel = "//:wheel",
-            platforms = ["//toolchains:" + p for p in ("windows", "macos_arm64", "macos_x86_64")],
-            pythons = ["3.11"],
-        )
-    """,
-    "tally/tally.h": """
-        #include <string>
-        namespace tally { size_t counted(size_t n); std::string report(); }
-    """,
-    "tally/tally.cc": """
-        #include "tally.h"
-        #include <stdexcept>
-        static int count;
-        size_t tally::counted(size_t n) { ++count; return n; }
-        std::string tally::report() {
-          if (!count) throw std::runtime_error("none yet");
-          return std::to_string(count) + " primes";
-        }
-    """,
-}
-
-
-def extension(name, declarations, value):
-    """It includes no header, so the toolchain in MSVC's style builds it too."""
-    code = module(name, "value").replace(", value(void);", ";")
-    api = '#define API __attribute__((visibility("default")))'
-    return f'{api}\n{declarations}\nstatic int value() {{ return {value}; }}\nextern "C" {{{code}}}'
-
-
-PLAIN = {
-    "plain/BUILD.bazel": Path(__file__).with_name("plain.BUILD.bazel.tpl").read_text(),
-    "plain/vendor/MODULE.bazel": 'module(name = "vendor")',
-    "plain/vendor/BUILD.bazel": """
-        package(default_visibility = ["//visibility:public"])
-        cc_import(name = "dll", interface_library = "answer.lib", shared_library = "answer.dll")
-        cc_import(name = "dylib", shared_library = "libanswer.dylib")
-        cc_import(name = "universal", static_library = "libuniversal.a")
-    """,
-    "plain/kit/__init__.py": "",
-    "plain/state.cc": "namespace state { int calls; int next() { return ++calls; } }",
-    "plain/unused.cc": "int nowhere(); int unused() { return nowhere(); }",
-    "plain/engine.cc": "namespace state { int next(); } int run() { return state::next(); }",
-    "plain/some.cc": """
-        int secret() { return 10; }
-        namespace shown { int ten() { return secret(); } int number = 1; }
-        extern "C" int by_name() { return 100; }
-    """,
-    "plain/one.cc": extension(
-        "_one",
-        'namespace state { int next(); } namespace shown { int ten(); } extern "C" int by_name();',
-        "state::next() + shown::ten() + by_name()",
-    ),
-    "plain/two.cc": extension("_two", "int run();", "run()"),
-    "plain/alone.cc": extension("alone", "int run();", "run()"),
-    "plain/reads.cc": extension("reads", "namespace state { extern int calls; }", "state::calls"),
-    "plain/local.cc": "__thread int depth; int enter() { return ++depth; }",
-    "plain/reads_local.cc": extension("reads_local", "extern __thread int depth;", "depth"),
-    "plain/listed.def": "EXPORTS\nby_name",
-    "plain/loose.cc": extension("loose", "int missing();", "missing()"),
-    "plain/unmarked.cc": 'extern "C" void *PyInit_unmarked() { return 0; }',
-    "plain/kernel.cu": "",
-    "plain/ordinary.cc": extension(
-        "_ordinary", 'extern "C" int answer(), own();', "answer() + own()"
-    ),
-    "plain/own.c": "#ifdef _WIN32\n__declspec(dllexport)\n#endif\nint own(void) { return 100; }",
-    "plain/tool.c": "int by_name(void); int main(void) { return by_name(); }",
-}
-
-
-def edit(path, old, new):
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new, 1))
-
-
-def prebuilt(folder):
-    (tree := Tree(folder)).folder.mkdir(exist_ok=True)
-    tree.dll("../vendor/answer.dll")
-    (folder / "answer.def").write_text("LIBRARY answer.dll\nEXPORTS\nanswer")
-    tool(
-        "llvm-dlltool",
-        "-mi386:x86-64",
-        "-d",
-        folder / "answer.def",
-        "-l",
-        folder / "vendor/answer.lib",
-    )
-    tree.dylib("../vendor/libanswer.dylib", own="/opt/vendor/lib/libanswer.3.dylib")
-    cpus = ["x86_64", "arm64"]
-    objects = [
-        tree.compiled(f"int only_{cpu}, other;", f"{cpu}-apple-macos11").rename(folder / f"{cpu}.o")
-        for cpu in cpus
-    ]
-    tool("llvm-libtool-darwin", "-static", "-o", folder / "vendor/libuniversal.a", *objects)
+from tests.support import wheels
+from tests.systems import cross_project
+from tests.systems.making import assert_signed, imported, load_commands, tool
 
 
 @pytest.fixture(scope="module")
 def workspace(tmp_path_factory):
-    scratch = tmp_path_factory.mktemp("cross")
-    checkout = bazel.copy_checkout(scratch / "checkout")
-    folder = shutil.copytree(checkout / "examples/consumer", scratch / "mathkit")
-    toolchains.write(folder, scratch / "toolchains")
-    cuda = (
-        'use_extension("@rules_ml_wheel//rules:extensions.bzl", "cuda").release(version = "13.0")'
-    )
-    edit(folder / "MODULE.bazel", "\ntoolchains = ", VENDOR + "toolchains = ")
-    edit(folder / "MODULE.bazel", '"../..",\n)', f'"{checkout}")\n{toolchains.MODULE}{cuda}')
-    edit(folder / "BUILD.bazel", '["@pybind11"]', '["@pybind11", "//tally"]')
-    edit(folder / "BUILD.bazel", '"wheel",', '"wheel", visibility = ["//tally:__pkg__"],')
-    source = folder / "mathkit/primes.cc"
-    edit(source, "<vector>", '<vector>\n#include "tally/tally.h"')
-    edit(source, "append(n)", "append(tally::counted(n))")
-    edit(source, "module.def(", 'module.def("report", &tally::report);\nmodule.def(')
-    prebuilt(folder / "plain")
-    with bazel.workspace(folder, checkout, wheels=runfiles.files("pybind11")) as started:
-        started.write(CONSUMER | PLAIN | {".bazelrc": "build --macos_minimum_os=13.3"})
+    with cross_project.workspace(tmp_path_factory.mktemp("cross")) as started:
         yield started
 
 
@@ -292,6 +167,43 @@ def test_linked_libraries_move_and_listed_ones_stay(workspace, tmp_path, name, p
     assert set(wheels.package_files(wheel)) == {"kit/__init__.py", *files.split()}
 
 
+@pytest.mark.parametrize(
+    ("platform", "files"),
+    [
+        ("msvc", "kit.libs/answer.dll kit.libs/own.dll kit/_ordinary.pyd libsome.dll"),
+        (
+            "macos_arm64",
+            "kit/.dylibs/libanswer.dylib kit/.dylibs/libown.dylib kit/_ordinary.so libsome.dylib",
+        ),
+    ],
+)
+def test_bundling_takes_what_is_linked_to_from_any_repository(workspace, tmp_path, platform, files):
+    wheel = plain(workspace, "bundled", platform, tmp_path)
+    names = {re.sub(r"-[0-9a-f]{8}", "", name) for name in wheels.package_files(wheel)}
+    assert names == {"kit/__init__.py", *files.split()}
+    site = wheels.unpack(wheel, tmp_path / "site")
+    assert "@vendor//:d" in next(site.glob("*/sboms/*")).read_text()
+    for path in [*site.glob("kit/.dylibs/*"), *site.glob("kit/*.so")]:
+        assert assert_signed(path, tmp_path) == ["arm64"]
+
+
+def test_layouts_lead_to_other_packages(workspace, tmp_path):
+    site = wheels.unpack(plain(workspace, "sibling", "macos_arm64", tmp_path), tmp_path / "mac")
+    assert load_commands(site / "kit/_ordinary.so")["LC_RPATH"] == ["@loader_path/../vendor/lib"]
+    site = wheels.unpack(plain(workspace, "torch", "msvc", tmp_path), tmp_path / "windows")
+    assert "../torch/lib" in (site / "kit/__init__.py").read_text()
+
+
+def test_an_edit_to_a_python_file_leaves_the_native_files_cached(workspace):
+    target, flag = "//plain:kit_wheel", "--platforms=//toolchains:macos_arm64"
+    workspace.build(target, flag)
+    workspace.write({"plain/kit/__init__.py": "edited = True"})
+    printed = workspace.bazel("build", target, flag, "--subcommands").stderr
+    workspace.write({"plain/kit/__init__.py": ""})
+    assert "action 'Assembling" in printed
+    assert "action 'Packing" not in printed
+
+
 def test_without_stripping_a_mach_o_file_keeps_its_symbols(workspace, tmp_path):
     site = wheels.unpack(plain(workspace, "unstripped", "macos_arm64", tmp_path), tmp_path / "site")
     assert "definition" in tool("llvm-nm", site / "alone.so")
@@ -346,7 +258,7 @@ def test_a_second_copy_of_a_dll_s_variable_is_refused(workspace, platform):
 @pytest.mark.parametrize(
     ("target", "platform", "message"),
     [
-        ("loose_wheel", "macos_arm64", "it uses missing(), which no library that it links to"),
+        ("loose_wheel", "macos_arm64", "[undefined-symbols] loose.so: it uses missing(), which"),
         ("unmarked_wheel", "macos_arm64", "PyInit_unmarked"),
         ("misspelt", "macos_arm64", "libmisspelt.dylib is to export bye_name, which its code"),
         ("misspelt", "msvc", "libmisspelt.dll is to export bye_name, which its code"),
@@ -355,6 +267,7 @@ def test_a_second_copy_of_a_dll_s_variable_is_refused(workspace, platform):
         ("loose", "mixed", "has no Python headers for this Python and CPU"),
         ("forgetful_wheel", "msvc", "List it in the wheel's `deps`"),
         ("forgetful_wheel", "macos_arm64", "List it in the wheel's `deps`"),
+        ("kernels_wheel", "msvc", "no file has code for sm_90"),
         ("bitcode", "windows", "it is compiled for link-time optimisation"),
     ],
 )
@@ -369,7 +282,7 @@ def test_what_would_not_load_fails_the_build(workspace, target, platform, messag
         ("gpu", "CUDA is supported only for Linux"),
         ("ops", "torch has native code, and such a package can be pinned only for Linux"),
         ("variants", "build only for Linux so far, and the target is {}"),
-        ("bundled_wheel", "`bundle` does not work for {} so far"),
+        ("removing_wheel", "`remove_needed` does not work for {}"),
         ("mistagged_wheel", "the wheel's native code is for {}"),
     ],
 )
@@ -419,3 +332,17 @@ def test_under_wine_the_files_of_bazel_s_own_rules_run(wine, workspace, tmp_path
     site = wine.install(tmp_path / "other", plain(workspace, "program", "windows", tmp_path))
     code = "import kit, subprocess; print(subprocess.call(kit.__path__[0] + '/bin/tool.exe'))"
     assert wine.python("-c", code, site=site).stdout.strip() == "100"
+
+
+def test_under_wine_a_bundled_library_a_sibling_s_and_a_second_name(wine, workspace, tmp_path):
+    code = "from kit._ordinary import value; print(value)"
+    site = wine.install(tmp_path / "bundled", plain(workspace, "bundled", "msvc", tmp_path))
+    assert wine.python("-c", code, site=site).stdout.strip() == "142"
+
+    site = wine.install(tmp_path / "sibling", plain(workspace, "sibling", "msvc", tmp_path))
+    (site / "vendor/bin").mkdir(parents=True)
+    shutil.copy(workspace.folder / "plain/vendor/answer.dll", site / "vendor/bin")
+    assert wine.python("-c", code, site=site).stdout.strip() == "142"
+
+    site = wine.install(tmp_path / "names", plain(workspace, "two_names", "msvc", tmp_path))
+    assert wine.python("-c", "import uses; print(uses.value)", site=site).stdout.strip() == "1"

@@ -17,6 +17,7 @@ from tests.systems.making import (
 
 BOTH = ("arm64", "x86_64")
 CORE = "demo/_core.cpython-311-darwin.so"
+WHOLE = module() + ANSWER
 
 
 @pytest.fixture
@@ -64,14 +65,14 @@ def test_libraries_from_outside(tree, own, options, check):
 
 
 def test_the_cpus_and_the_oldest_macos_must_suit_the_tag(tree):
-    tree.dylib(CORE, module(), oldest="13.0")
+    tree.dylib(CORE, WHOLE, oldest="13.0")
     found = tree.audit(tag=MACOS)
     assert "its arm64 code needs macOS 13.0" in only(found, "platform-tag")
     assert found["lowest_platform_tag"] == "macosx_13_0_arm64"
-    assert "promises x86_64" in only(
+    assert "Build it for x86_64" in only(
         tree.audit(tag="cp311-cp311-macosx_13_0_universal2"), "platform-tag"
     )
-    tree.dylib(CORE, module(), cpus=BOTH)
+    tree.dylib(CORE, WHOLE, cpus=BOTH)
     assert passes(tree.audit(tag="cp311-cp311-macosx_11_0_universal2"))
     assert "its x86_64 code" in only(
         tree.audit(tag="cp311-cp311-macosx_10_9_universal2"), "platform-tag"
@@ -82,9 +83,9 @@ def test_the_cpus_and_the_oldest_macos_must_suit_the_tag(tree):
 
 
 def test_the_entry_point_and_names_that_the_file_system_merges(tree):
-    tree.dylib(CORE, module("other"))
+    tree.dylib(CORE, module("other") + ANSWER)
     assert "It has PyInit_other" in only(tree.audit(tag=MACOS), "exports")
-    tree.dylib(CORE, module())
+    tree.dylib(CORE, WHOLE)
     tree.write("demo/aux.py")
     tree.write("demo/\u00e9.txt", "one")
     tree.write("demo/E\u0301.txt", "two")
@@ -92,7 +93,7 @@ def test_the_entry_point_and_names_that_the_file_system_merges(tree):
 
 
 def test_an_unsigned_or_changed_file_is_an_error_and_a_repair_signs_it(tree):
-    path = tree.dylib(CORE, module())
+    path = tree.dylib(CORE, WHOLE)
     path.write_bytes(path.read_bytes().replace(b"value", b"VALUE"))
     assert "changed after it was signed" in only(tree.audit(tag=MACOS), "signature")
     tree.dylib("demo/libplain.dylib", ANSWER, "-no_adhoc_codesign")
@@ -103,20 +104,20 @@ def test_an_unsigned_or_changed_file_is_an_error_and_a_repair_signs_it(tree):
 
 
 def test_our_signature_is_byte_for_byte_the_one_that_the_linker_writes(tree):
-    path = tree.dylib(CORE, module())
+    path = tree.dylib(CORE, WHOLE)
     theirs = path.read_bytes()
     path.write_bytes(theirs[:-32] + bytes(32))
     assert (repaired(tree)[1] / CORE).read_bytes() == theirs
 
 
 def test_a_real_signature_is_announced_before_it_is_replaced(tree):
-    path = tree.dylib(CORE, module(), "-rpath", "/x/bazel-out/y")
+    path = tree.dylib(CORE, WHOLE, "-rpath", "/x/bazel-out/y")
     content = bytearray(path.read_bytes())
     flags = content.index(b"\xfa\xde\x0c\x02") + 12
     content[flags : flags + 4] = bytes(4)
     path.write_bytes(content)
     first = mlwheel("repair", tree.wheel(MACOS), "-o", tree.folder / "out").stdout.splitlines()[0]
-    assert first.startswith(f"warning: {CORE} has its maker's signature, and the repair replaces")
+    assert first.startswith(f"warning: {CORE} has its maker's signature, which the edit voids")
 
 
 def test_a_wheel_as_bazel_leaves_it_is_repaired(tree):
@@ -195,7 +196,7 @@ def test_each_cpu_must_find_a_copy_for_itself(tree):
     tag = "cp311-cp311-macosx_11_0_universal2"
     assert "does not lead to the wheel's demo/intel/" in only(tree.audit(tag=tag), "needed")
     message = refusal("repair", tree.wheel(tag), "-o", tree.folder / "out")
-    assert "no one copy in the wheel is for arm64 and x86_64" in message
+    assert "no one copy is for arm64 and x86_64" in message
 
 
 def test_two_names_for_one_library_stay_two(tree):
@@ -215,3 +216,86 @@ def test_refusals(tree):
         *start, f"--add-runpath={'x' * 99}"
     )
     assert not (tree.folder / "out").exists()
+
+
+@pytest.mark.parametrize(("sdk", "is_refused"), [("11.3", False), ("12.0", True)])
+def test_a_new_file_needs_a_uuid(tree, sdk, is_refused):
+    tree.dylib(CORE, WHOLE, "-no_uuid", sdk=sdk)
+    found = tree.audit(tag=MACOS)
+    assert "it has no LC_UUID" in only(found, "loading") if is_refused else passes(found)
+
+
+@pytest.mark.parametrize("sdk", ["15.0", "26.0"])
+def test_a_new_file_may_have_no_library_or_run_path_twice(tree, sdk):
+    tag, options = "cp311-cp311-macosx_11_0_x86_64", {"cpus": ["x86_64"]}
+    libraries = [
+        tree.dylib(f"../{name}.dylib", own=f"/usr/lib/{name}.dylib", **options)
+        for name in ("liba", "libb")
+    ]
+    paths = "-rpath", "@loader_path/a", "-rpath", "@loader_path/b"
+    path = tree.dylib(CORE, module(), *libraries, *paths, sdk=sdk, **options)
+    path.write_bytes(path.read_bytes().replace(b"/libb.", b"/liba.").replace(b"path/b", b"path/a"))
+    commands = load_commands(path)
+    assert commands["LC_LOAD_DYLIB"] + commands["LC_RPATH"] == [
+        *["/usr/lib/liba.dylib"] * 2,
+        *["@loader_path/a"] * 2,
+    ]
+    found = {one["check"]: one["severity"] for one in tree.audit(tag=tag)["findings"]}
+    is_new = sdk == "26.0"
+    assert found == (
+        {"loading": "error", "search-path": "error"} if is_new else {"search-path": "warning"}
+    )
+
+
+def test_no_edit_writes_a_library_twice(tree):
+    a, b = (tree.dylib(f"../lib{name}.dylib", own=f"/usr/lib/lib{name}.dylib") for name in "ab")
+    tree.dylib(CORE, module(), a, b)
+    edit = "--replace-needed=/usr/lib/liba.dylib=/usr/lib/lib{}.dylib"
+    message = refusal("repair", tree.wheel(MACOS), "-o", tree.folder / "out", edit.format("b"))
+    assert "it would need /usr/lib/libb.dylib twice" in message
+    site = repaired(tree, edit.format("c"), "--add-needed=/usr/lib/libc.dylib")[1]
+    assert load_commands(site / CORE)["LC_LOAD_DYLIB"] == [f"/usr/lib/lib{n}.dylib" for n in "cb"]
+
+
+@pytest.mark.parametrize(("name", "is_there"), [("libc++.1.dylib", True), ("libomp.dylib", False)])
+def test_a_run_path_finds_what_dyld_has(tree, name, is_there):
+    tree.dylib(CORE, module(), tree.dylib(f"../outside/{name}"), "-rpath", "/usr/lib")
+    found = tree.audit(tag=MACOS)
+    assert passes(found) if is_there else name in only(found, "needed")
+    site = repaired(tree, "--bundle", f"--library-path={tree.folder}/outside")[1]
+    assert [path.name for path in site.glob("demo/.dylibs/*")] == ([] if is_there else [name])
+    assert load_commands(site / CORE)["LC_RPATH"] == ["/usr/lib"]
+
+
+@pytest.mark.parametrize(
+    ("own", "needed"),
+    [
+        ("/opt/llvm-openmp/lib/libomp.dylib", "/opt/llvm-openmp/lib/libomp.dylib"),
+        ("/opt/homebrew/lib/libomp.dylib", "@loader_path/../torch/lib/libomp.dylib"),
+    ],
+)
+def test_openmp_is_left_to_torch(tree, own, needed):
+    tree.dylib(CORE, module(), tree.dylib("../outside/libomp.dylib", own=own))
+    before = tree.wheel(MACOS, ["torch"])
+    assert passes(report(before)) if own == needed else only(report(before), "needed")
+    options = "--bundle", f"--library-path={tree.folder}/outside"
+    after = rewritten("repair", before, tree.folder / "out", *options)
+    assert passes(report(after))
+    assert sorted(wheels.package_files(after)) == ["demo/__init__.py", CORE]
+    site = wheels.unpack(after, tree.folder / "site")
+    assert load_commands(site / CORE)["LC_LOAD_DYLIB"] == [needed]
+
+
+def test_a_symbol_that_the_linker_left_open_can_be_waived(tree):
+    tree.dylib(CORE, module())
+    assert "it uses answer, which nothing" in only(tree.audit(tag=MACOS), "undefined-symbols")
+    assert passes(tree.audit("--waive=undefined-symbols:*:answer=the host has it", tag=MACOS))
+
+
+def test_a_library_s_exports_include_those_that_it_passes_on(tree):
+    back = tree.dylib("demo/libback.dylib", own="@loader_path/libback.dylib")
+    front = tree.dylib("demo/libfront.dylib", "", "-reexport_library", back)
+    tree.dylib(CORE, module(), front, "-rpath", "@loader_path")
+    assert passes(tree.audit(tag=MACOS))
+    tree.dylib("demo/libback.dylib", "", own="@loader_path/libback.dylib")
+    assert "libfront.dylib does not export" in only(tree.audit(tag=MACOS), "undefined-symbols")

@@ -37,7 +37,7 @@ def tool(name, *arguments, **options):
 class Tree(auditing.Tree):
     """Names that start with ../ are outside the wheel."""
 
-    def _path(self, name):
+    def path(self, name):
         (path := (self.root / name).resolve()).parent.mkdir(parents=True, exist_ok=True)
         return path
 
@@ -55,30 +55,46 @@ class Tree(auditing.Tree):
         return output
 
     def write(self, name, text=""):
-        self._path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        self.path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
 
     def dll(self, name, source=ANSWER, imports=(), *flags, cpu="x86_64"):
         """`imports` maps the names of DLLs to their symbols."""
         machine, libraries = {"x86_64": "i386:x86-64", "aarch64": "arm64"}[cpu], []
         for number, (dll, symbols) in enumerate(dict(imports).items()):
             definition = self.folder / f"{number}.def"
-            definition.write_text("\n".join([f'LIBRARY "{dll}"', "EXPORTS", *symbols.split()]))
+            lines = symbols.split() if isinstance(symbols, str) else symbols
+            definition.write_text("\n".join([f'LIBRARY "{dll}"', "EXPORTS", *lines]))
             libraries.append(definition.with_suffix(".lib"))
             tool("llvm-dlltool", "-m", machine, "-d", definition, "-l", libraries[-1])
         code = self.compiled(source, f"{cpu}-pc-windows-msvc", "__declspec(dllexport)")
         fixed = ["/dll", "/noentry", "/nodefaultlib", "/noimplib", "/brepro"]
-        tool("lld-link", *fixed, *flags, f"/out:{self._path(name)}", code, *libraries)
-        return self._path(name)
+        tool("lld-link", *fixed, *flags, f"/out:{self.path(name)}", code, *libraries)
+        return self.path(name)
 
     def pyd(
-        self, name, dll="answer.dll", *flags, function="answer", python="python311.dll", **more
+        self,
+        name,
+        dll="answer.dll",
+        *flags,
+        function="answer",
+        python="python311.dll",
+        module_name="",
+        load_flags=0,
+        spelt="",
+        **more,
     ):
-        imports = {python: "PyModule_Create2 PyModule_AddIntConstant", dll: function}
-        return self.dll(
-            name, module(Path(name).name.partition(".")[0], function), imports, *flags, **more
-        )
+        """`spelt` is the function's line in a .def file."""
+        imports = {python: "PyModule_Create2 PyModule_AddIntConstant", dll: [spelt or function]}
+        source = module(module_name or Path(name).name.partition(".")[0], function)
+        if load_flags:
+            # The C runtime has this table, which the linker fills in.
+            source += "const unsigned long long _load_config_used[40] = {320};"
+            flags += (f"/dependentloadflag:{load_flags:#x}",)
+        return self.dll(name, source, imports, *flags, **more)
 
-    def dylib(self, name, source=ANSWER, *flags, cpus=("arm64",), oldest="11.0", own=None):
+    def dylib(
+        self, name, source=ANSWER, *flags, cpus=("arm64",), oldest="11.0", own=None, sdk="14.0"
+    ):
         """`own` is its install name. An extension has none."""
         kind = ["-dylib", "-install_name", own or f"@rpath/{Path(name).name}"]
         flags = [*(["-bundle"] if name.endswith(".so") else kind), "-headerpad", "200", *flags]
@@ -87,13 +103,13 @@ class Tree(auditing.Tree):
             parts.append(self.folder / cpu / Path(name).name)
             parts[-1].parent.mkdir(exist_ok=True)
             code = self.compiled(source, f"{cpu}-apple-macos{oldest}")
-            version = ["-platform_version", "macos", oldest, "14.0", "-undefined", "dynamic_lookup"]
+            version = ["-platform_version", "macos", oldest, sdk, "-undefined", "dynamic_lookup"]
             tool("ld64.lld", "-arch", cpu, *version, code, *flags, "-o", parts[-1])
         if parts[1:]:
-            tool("llvm-lipo", "-create", *parts, "-output", self._path(name))
+            tool("llvm-lipo", "-create", *parts, "-output", self.path(name))
         else:
-            shutil.copy(parts[0], self._path(name))
-        return self._path(name)
+            shutil.copy(parts[0], self.path(name))
+        return self.path(name)
 
 
 def imported(path):

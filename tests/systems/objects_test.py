@@ -7,10 +7,11 @@ import pytest
 
 from mlwheel.base.errors import InputError
 from mlwheel.frontends.actions.archives import Archive, taken
-from mlwheel.native.systems import MACOS, WINDOWS
+from mlwheel.systems import SYSTEMS
 from tests.support import runfiles
 from tests.systems.making import Tree, tool
 
+MACOS, WINDOWS = SYSTEMS["macos"], SYSTEMS["windows"]
 SOURCE = """
     int with_a_name_of_more_than_eight_bytes = 1, zero, elsewhere(void);
     static int own(void) { return elsewhere(); }

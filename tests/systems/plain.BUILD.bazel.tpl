@@ -2,6 +2,7 @@
 
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_shared_library")
 load("@rules_ml_wheel//rules:defs.bzl", "ml_abi_extension", "ml_extension", "ml_shared_library", "ml_wheel", "ml_wheel_matrix", "torch_extension")
+load("@rules_python//python:defs.bzl", "py_library")
 
 cc_library(name = "state", srcs = ["state.cc", "unused.cc"])
 cc_library(name = "engine", srcs = ["engine.cc"], deps = [":state"])
@@ -34,7 +35,6 @@ ml_shared_library(name = "bitcode", srcs = ["some.cc"], copts = ["-flto"])
 ml_wheel(name = "kit_wheel", distribution = "kit", version = "1", strip_path_prefixes = ["plain"], deps = ["kit/__init__.py", "kit/_one", "kit/sub/_two"])
 ml_wheel(name = "alone_wheel", distribution = "alone", version = "1", strip_path_prefixes = ["plain"], deps = [":alone"])
 ml_wheel(name = "unstripped_wheel", distribution = "unstripped", version = "1", strip_path_prefixes = ["plain"], deps = [":alone"], strip = False, compress = False)
-ml_wheel(name = "bundled_wheel", distribution = "bundled", version = "1", strip_path_prefixes = ["plain"], deps = [":alone"], bundle = True)
 ml_wheel(name = "mistagged_wheel", distribution = "mistagged", version = "1", strip_path_prefixes = ["plain"], deps = [":alone"], platform = "manylinux_2_28_x86_64")
 ml_wheel(name = "pure_wheel", distribution = "pure", version = "1", strip_path_prefixes = ["plain"], deps = ["kit/__init__.py"])
 ml_wheel(name = "loose_wheel", distribution = "loose", version = "1", strip_path_prefixes = ["plain"], deps = [":loose"])
@@ -64,3 +64,23 @@ ml_wheel(name = "program_wheel", distribution = "program", version = "1", strip_
 ml_wheel(name = "forced_wheel", distribution = "forced", version = "1", platform = "target", deps = ["kit/__init__.py"])
 
 ml_wheel(name = "forgetful_wheel", distribution = "forgetful", version = "1", deps = ["kit/_ordinary"])
+ml_wheel(name = "bundled_wheel", distribution = "kit", version = "1", strip_path_prefixes = ["plain"], deps = ["kit/__init__.py", "kit/_ordinary"], bundle = True)
+ml_wheel(name = "removing_wheel", distribution = "removing", version = "1", deps = [":alone"], remove_needed = ["liba.so"])
+ml_wheel(name = "kernels_wheel", distribution = "kernels", version = "1", deps = [":alone"], gpu_architectures = ["sm_90"])
+
+# The vendor's library comes from its own pip package.
+ml_wheel(
+    name = "sibling_wheel",
+    distribution = "kit",
+    version = "1",
+    strip_path_prefixes = ["plain"],
+    deps = ["kit/__init__.py", "kit/_ordinary"],
+    layout_files = ["vendor.json"],
+    replace_needed = {"/opt/vendor/lib/libanswer.3.dylib": "@rpath/libanswer.3.dylib"},
+    requires = ["vendor"],
+)
+ml_wheel(name = "torch_wheel", distribution = "kit", version = "1", strip_path_prefixes = ["plain"], deps = ["kit/__init__.py", "kit/_one"], layouts = ["torch"], requires = ["torch"])
+
+# A py_test can import it as `plain.alone` too.
+py_library(name = "two_names", srcs = ["uses.py"], data = [":alone"], imports = ["."])
+ml_wheel(name = "two_names_wheel", distribution = "two_names", version = "1", deps = [":two_names"])

@@ -1,6 +1,7 @@
 """The command on wheels for Windows. wine_test loads them."""
 
 import ast
+import re
 from resource import RLIMIT_DATA, setrlimit
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from tests.audit.auditing import only, passes, report
 from tests.support import wheels
 from tests.support.command import mlwheel, refusal, rewritten
-from tests.systems.making import ANSWER, TWICE, WINDOWS, Tree, imported, module
+from tests.systems.making import ANSWER, TWICE, WINDOWS, Tree, imported, module, tool
 
 
 @pytest.fixture
@@ -19,6 +20,7 @@ def tree(tmp_path):
 
 
 def bundled(tree, *options):
+    (tree.folder / "outside").mkdir(exist_ok=True)
     options = "--bundle", f"--library-path={tree.folder}/outside", *options
     wheel = rewritten("repair", tree.wheel(WINDOWS), tree.folder / "out", *options)
     wheels.validate(wheel)
@@ -35,7 +37,7 @@ def test_what_windows_and_python_have_is_found(tree, dll):
 
 def test_a_missing_dll_is_an_error_unless_someone_provides_it(tree):
     tree.pyd("demo/_core.pyd", "c10.dll")
-    assert "it needs c10.dll, which neither" in only(tree.audit(tag=WINDOWS), "needed")
+    assert "it needs c10.dll, which is neither" in only(tree.audit(tag=WINDOWS), "needed")
     assert passes(tree.audit("--provided=C10.*", tag=WINDOWS))
     assert passes(tree.audit(tag=WINDOWS, requires=["torch"]))
     tree.dll("demo/C10.DLL")
@@ -52,7 +54,9 @@ def test_visual_c_s_runtime_is_a_warning_and_need_not_be_found(tree):
 def test_a_dll_in_another_folder_needs_code_which_a_repair_adds_once(tree):
     tree.pyd("demo/_core.pyd")
     tree.dll("demo/lib/answer.dll")
-    assert "nothing leads Windows to demo/lib/answer.dll" in only(tree.audit(tag=WINDOWS), "needed")
+    assert "does not lead to the wheel's demo/lib/answer.dll" in only(
+        tree.audit(tag=WINDOWS), "needed"
+    )
     once = rewritten("repair", tree.wheel(WINDOWS), tree.folder / "once", "--layout=torch")
     assert passes(report(once))
     twice = rewritten("repair", once, tree.folder / "twice", "--layout=torch")
@@ -92,7 +96,7 @@ def test_a_huge_python_file_is_not_held_in_memory(tree, name):
     tree.write(f"demo/{name}", "add_dll_directory = 1\n" * 19_000_000)
     wheel = tree.wheel(WINDOWS)
     options = {"check": False, "preexec_fn": lambda: setrlimit(RLIMIT_DATA, (500 << 20,) * 2)}
-    assert "nothing leads Windows to" in mlwheel("audit", wheel, **options).stdout
+    assert "does not lead to the wheel's" in mlwheel("audit", wheel, **options).stdout
     result = mlwheel("repair", wheel, "-o", tree.folder / "out", **options)
     assert "the limit is" in result.stderr if name == "__init__.py" else not result.returncode
 
@@ -102,9 +106,9 @@ def test_unrelated_code_hides_nothing_and_two_copies_need_a_choice(tree):
     tree.pyd("demo/inner/_core.pyd")
     tree.dll("demo/lib/answer.dll")
     tree.dll("demo/answer.dll", ANSWER.replace("42", "43"))
-    assert "nothing leads Windows to" in only(tree.audit(tag=WINDOWS), "needed")
+    assert "does not lead to the wheel's" in only(tree.audit(tag=WINDOWS), "needed")
     message = refusal("repair", tree.wheel(WINDOWS), "-o", tree.folder / "out")
-    assert "could be demo/answer.dll or demo/lib/answer.dll" in message
+    assert "the wheel has different ones in demo and demo/lib" in message
     chosen = rewritten("repair", tree.wheel(WINDOWS), tree.folder / "out", "--add-runpath=demo")
     assert passes(report(chosen))
 
@@ -142,18 +146,21 @@ def test_a_program_gets_all_that_it_loads_beside_it(tree):
 def test_the_python_dll_and_the_suffix_must_suit_the_tag(tree, name, python, tag, is_right):
     tree.pyd(f"demo/{name}", "kernel32.dll", python=python)
     found = tree.audit(tag=f"{tag}-win_amd64")
-    assert passes(found) if is_right else only(found, "python-abi")
+    errors = [one["check"] for one in found["findings"] if one["severity"] == "error"]
+    assert passes(found) if is_right else errors == ["python-abi"]
 
 
 def test_the_cpu_and_the_entry_point(tree):
     tree.pyd("demo/_core.pyd", "kernel32.dll", cpu="aarch64")
-    assert "it is for arm64, and the tag win_amd64" in only(tree.audit(tag=WINDOWS), "platform-tag")
+    assert "for arm64, and the wheel is tagged win_amd64" in only(
+        tree.audit(tag=WINDOWS), "platform-tag"
+    )
     assert passes(tree.audit(tag="cp311-cp311-win_arm64"))
     imports = {"python3.dll": "PyModule_Create2 PyModule_AddIntConstant", "user32.dll": "answer"}
     tree.dll("demo/_core.pyd", module("other"), imports)
     assert "does not export PyInit__core" in only(tree.audit(tag=WINDOWS), "exports")
     tree.write("demo/_core.pyd", "version https://git-lfs")
-    assert "is not a library for Windows" in only(tree.audit(tag=WINDOWS), "exports")
+    assert "is not a shared library for Windows" in only(tree.audit(tag=WINDOWS), "exports")
 
 
 @pytest.mark.parametrize(
@@ -214,9 +221,9 @@ def test_the_added_code_leaves_a_package_s_own_intact(tree, text):
     ("options", "cause"),
     [
         (["--bundle"], "demo/_core.pyd needs answer.dll, and none was found for x86_64"),
-        (["--add-needed=a.dll"], "none can be added"),
-        (["--remove-needed=a.dll"], "--remove-needed is only for Linux"),
-        (["--only=x"], "no native file has a path that matches 'x'"),
+        (["--add-needed=a.dll"], "it is for Windows, where --add-needed does not work"),
+        (["--remove-needed=a.dll"], "--remove-needed does not work"),
+        (["--only=x"], "no dynamic native file has a path that matches 'x'"),
         (["--replace-needed=ANSWER.dll=é.dll"], "is not ASCII"),
         (["--platform-tag=any"], "cannot be tagged `any`"),
     ],
@@ -229,3 +236,103 @@ def test_refusals(tree, options, cause):
         "repair", tree.wheel(WINDOWS), "-o", tree.folder / "out", *options, env=variables
     )
     assert not (tree.folder / "out").exists()
+
+
+def test_a_dll_that_exports_forward_to_is_followed_and_keeps_its_name(tree):
+    tree.pyd("demo/_core.pyd", "front.dll")
+    tree.dll("demo/front.dll", "", (), "/export:answer=back.answer")
+    assert "demo/front.dll: it needs back.dll" in only(tree.audit(tag=WINDOWS), "needed")
+    start = "repair", tree.wheel(WINDOWS), "-o", tree.folder / "out"
+    assert "its exports forward to back.dll" in refusal(*start, "--replace-needed=back.dll=b.dll")
+    tree.dll("../outside/back.dll")
+    wheel, site = bundled(tree)
+    assert passes(report(wheel))
+    assert [path.name for path in site.glob("demo.libs/*")] == ["back.dll"]
+
+
+def test_code_in_a_file_that_a_compiled_one_hides_leads_nowhere(tree):
+    tree.write("demo/__init__.py", 'os.add_dll_directory(os.path.dirname(__file__) + "/bin")')
+    tree.pyd("demo/__init__.cp311-win_amd64.pyd", module_name="demo")
+    tree.dll("demo/bin/answer.dll")
+    assert "does not lead to the wheel's" in only(tree.audit(tag=WINDOWS), "needed")
+
+
+@pytest.mark.parametrize(
+    ("flags", "folder", "is_found"),
+    [(0x800, "", False), (0x900, "", True), (0x900, "bin/", False), (0x1000, "bin/", True)],
+)
+def test_load_flags_narrow_the_search_until_a_repair_clears_them(tree, flags, folder, is_found):
+    tree.write("demo/__init__.py", 'os.add_dll_directory(os.path.dirname(__file__) + "/bin")')
+    assert load_flags(tree.pyd("demo/_core.pyd", load_flags=flags)) == flags
+    tree.dll(f"demo/{folder}answer.dll")
+    found = tree.audit(tag=WINDOWS)
+    assert passes(found) if is_found else f"/DEPENDENTLOADFLAG:{flags:#x}" in only(found, "needed")
+    wheel, site = bundled(tree)
+    assert passes(report(wheel))
+    assert load_flags(site / "demo/_core.pyd") == (flags if is_found else 0)
+
+
+def load_flags(path):
+    text = tool("llvm-readobj", "--coff-load-config", path)
+    return int(re.search(r"DependentLoadFlags: (\w+)", text)[1], 16)
+
+
+def linked_by(path, minor):
+    content = bytearray(path.read_bytes())
+    content[content.index(b"PE\0\0") + 27] = minor
+    path.write_bytes(content)
+
+
+def test_visual_c_s_runtime_must_be_as_new_as_the_code(tree):
+    linked_by(tree.pyd("demo/_core.pyd", "msvcp140.dll"), 40)
+    linked_by(old := tree.dll("../old/msvcp140.dll"), 29)
+    linked_by(new := tree.dll("../outside/msvcp140.dll"), 44)
+    start = "repair", tree.wheel(WINDOWS), "--bundle", "-o", tree.folder / "out"
+    message = refusal(*start, env={"PATH": f"{old.parent}:{new.parent}"})
+    assert f"needs version 14.40 of msvcp140.dll, which {old} lacks" in message
+    assert passes(report(bundled(tree)[0]))
+    tree.write("demo/msvcp140.dll", old.read_bytes())
+    assert "needs version 14.40 of msvcp140.dll" in only(tree.audit(tag=WINDOWS), "needed")
+
+
+@pytest.mark.parametrize("name", ["sfc.dll", "LOADPERF.dll", "aclui.dll", "query.dll", "rare.dll"])
+def test_nothing_of_windows_own_is_bundled(tree, name):
+    (script := tree.folder / "version.rc").write_text("""
+        1 VERSIONINFO { BLOCK "StringFileInfo" { BLOCK "040904B0" {
+            VALUE "ProductName", L"Microsoft\\x00ae Windows\\x00ae Operating System" } } }
+    """)
+    tool("llvm-rc", "-no-preprocess", "-fo", version := tree.folder / "version.res", "--", script)
+    tree.pyd("demo/_core.pyd", name)
+    folder = tree.dll(f"../System32/{name}", ANSWER, (), version).parent
+    variables = {"PATH": str(folder)}
+    mlwheel("repair", tree.wheel(WINDOWS), "--bundle", "-o", tree.folder / "out", env=variables)
+    (wheel,) = (tree.folder / "out").iterdir()
+    assert sorted(wheels.package_files(wheel)) == ["demo/__init__.py", "demo/_core.pyd"]
+    assert name == "rare.dll" or passes(report(wheel))
+
+
+def test_a_package_for_a_newer_python_gets_the_code(tree):
+    tree.write("demo/__init__.py", "type X = int\n")
+    tree.pyd("demo/_core.pyd", python="python312.dll")
+    tree.dll("demo/bin/answer.dll")
+    wheel = rewritten("repair", tree.wheel("cp312-cp312-win_amd64"), tree.folder / "out")
+    text = (wheels.unpack(wheel, tree.folder / "site") / "demo/__init__.py").read_text()
+    assert "'./bin'" in text and text.endswith("type X = int\n")
+
+
+def test_a_symbol_that_is_imported_by_its_number(tree):
+    tree.pyd("demo/_core.pyd", function="answer", spelt="answer @7 NONAME")
+    tree.dll("demo/answer.dll", "int answer(void) { return 1; }", (), "/export:answer,@7,NONAME")
+    assert passes(tree.audit(tag=WINDOWS))
+    tree.dll("demo/answer.dll", "int answer(void) { return 1; }", (), "/export:answer,@8,NONAME")
+    assert "it uses #7, which" in only(tree.audit(tag=WINDOWS), "undefined-symbols")
+
+
+def test_nvidia_s_packages_have_their_own_folders_here(tree):
+    tree.pyd("demo/_core.pyd", "cudart64_12.dll")
+    requires = ["nvidia-cuda-runtime-cu12"]
+    found = tree.audit(tag=WINDOWS, requires=requires)
+    assert "does not lead to nvidia/cuda_runtime/bin" in only(found, "needed")
+    for option in ("--bundle", "--layout=cuda12"):
+        wheel = tree.wheel(WINDOWS, requires)
+        assert passes(report(rewritten("repair", wheel, tree.folder / option[2:8], option)))

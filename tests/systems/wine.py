@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -64,6 +65,11 @@ class Wine:
 def started(folder):
     wine = Wine(folder)
     try:
+        # Otherwise each program starts wine's services, and waits until they close its pipes.
+        quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
+        (folder / "prefix").mkdir()
+        for command in (["wineserver", "-p"], ["wine64", "wineboot"]):
+            subprocess.run([wine.programs / command[0], command[1]], env=wine.variables, **quiet)
         yield wine
     finally:
         run(wine.programs / "wineserver", "-k", env=wine.variables, check=False)

@@ -63,9 +63,35 @@ def without_padding(tree):
     path.write_bytes(content)
 
 
+def forwarding(tree):
+    package(tree)
+    tree.dll("../outside/twice.dll", "", (), "/export:twice=back.twice")
+    tree.dll("../outside/back.dll", TWICE, {"answer.dll": "answer"})
+
+
+def compiled_initialiser(tree):
+    tree.write("demo/__init__.py", "raise SystemExit")
+    tree.pyd("demo/__init__.cp311-win_amd64.pyd", "twice.dll", function="twice", module_name="demo")
+
+
+def with_another_folder_added(tree):
+    own_dll_in_another_folder(tree)
+    code = "import os\nos.add_dll_directory(os.path.join(os.environ['SystemRoot'], 'system32'))\n"
+    tree.write("demo/__init__.py", f"{code}from demo.inner._core import value\n")
+
+
+def with_load_flags(tree):
+    package(tree)
+    tree.pyd("demo/inner/_core.pyd", "twice.dll", function="twice", load_flags=0x800)
+
+
 @pytest.mark.parametrize(
     "make",
-    [package, single_module, own_dll_in_another_folder, through_another_package, without_padding],
+    [
+        *(package, single_module, own_dll_in_another_folder, through_another_package),
+        *(without_padding, forwarding, compiled_initialiser, with_another_folder_added),
+        with_load_flags,
+    ],
 )
 def test_it_imports_after_the_repair_and_not_before(wine, tree, tmp_path, make):
     make(tree)

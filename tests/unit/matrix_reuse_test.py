@@ -14,8 +14,9 @@ from tests.support import binaries, wheels
 LEAK = "-Wl,-rpath,$ORIGIN/../../_solib_k8/_U_S_Sx"
 IDENTITY = {"name": "demo", "version": "1", "build": "", "python": "py3", "abi": "none"}
 METADATA = {
-    **dict.fromkeys(["description_content_type", "description_file", "guessed_content_type"], ""),
-    **dict.fromkeys(["license", "license_expression", "pkg_info", "pyproject", "summary"], ""),
+    **dict.fromkeys(["description_content_type", "guessed_content_type"], ""),
+    **dict.fromkeys(["license", "license_expression", "summary"], ""),
+    **dict.fromkeys(["description_file", "pkg_info", "pyproject"]),
     **{key: {} for key in ["extras", "license_files", "project_urls", "unset"]},
     "requires": {"files": [], "texts": []},
 }
@@ -25,11 +26,11 @@ METADATA = {
 def _index(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     nothing = {key: [] for key in ("exclude", "files", "linked_only", "optional", "provided")}
-    act("index", aliases={}, links={}, output="index", **nothing)
+    act("index", aliases={}, links={}, distribution="demo", output="index", **nothing)
 
 
 def act(action, **request):
-    Path("request").write_text(json.dumps(request))
+    Path("request").write_text(json.dumps(request | {"system": "linux"}))
     status, message = main.run([action, "request"])
     assert status == 0, message
 

@@ -1,9 +1,9 @@
 import pytest
 
 from mlwheel.base.errors import InputError
-from mlwheel.native import search_path
-from mlwheel.native.relink import Relink
 from mlwheel.providers.layout import Layout, load_layout
+from mlwheel.systems import search_path
+from mlwheel.systems.edits import Relink
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_what_an_entry_starts_at():
 
 def test_an_entry_is_followed_only_through_folders_that_exist():
     entries = ["$ORIGIN/missing/../a", "$ORIGIN/there/../b", "$ORIGIN.libs", "/lib", "lib"]
-    assert list(search_path.followed(entries, "/p", {"/p/there"})) == ["/p/b", "/p.libs"]
+    assert list(search_path.followed(entries, "/p", "/p/there".__eq__)) == ["/p/b", "/p.libs"]
 
 
 def test_only_two_majors_of_a_built_in_layout_conflict():

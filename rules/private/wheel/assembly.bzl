@@ -66,7 +66,7 @@ def assemble(ctx, name, recipe, *, packed, base_of):
             "member": one.job.entry.member,
             "source": one.job.entry.file.path,
             "stable_abi": one.job.entry.native.stable_abi if one.job.entry.native else "",
-            "symbols": one.job.symbols.path if one.job.symbols else "",
+            "symbols": one.job.symbols and one.job.symbols.path,
         }
         for one in packed
     ]

@@ -8,7 +8,7 @@ load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
 load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolchain")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("//rules/private:names.bzl", "is_made_of", "path_on_disk")
-load("//rules/private:systems.bzl", "OTHER_SYSTEMS", "WINDOWS", "other_system")
+load("//rules/private:systems.bzl", "LINUX", "OTHER_SYSTEMS", "WINDOWS", "other_system")
 load("//rules/private/cc:libraries.bzl", "configure", "is_msvc_style")
 load("//rules/private/tool:actions.bzl", "TOOL_ATTRS", "run_action")
 load(":binaries.bzl", "limited_floor", "python_request")
@@ -66,7 +66,7 @@ def _contents_impl(ctx):
         floors = {native.file: limited_floor(placed.binaries.get(native.file)) for native in natives},
         natives = natives,
     )
-    index = _index(ctx, placed, _bundling(ctx, bundle, placed, compiled, relink) if bundle else None)
+    index = _index(ctx, placed, relink, _bundling(ctx, bundle, compiled) if bundle else None)
     strip = _strip_tool(ctx) if natives else None
     bundled = [_pack_bundle(ctx, bundle, index, relink, strip)] if bundle else []
 
@@ -90,6 +90,7 @@ def _contents_impl(ctx):
                 "layouts": relink["layouts"],
                 "left_out": placed.left_out,
                 "pythons": pythons.fields,
+                "system": system or LINUX,
             },
             compiled = compiled,
             cuda = cuda,
@@ -108,7 +109,7 @@ def _contents_impl(ctx):
                 "index": index.path,
                 "other_names": placed.other_names,
                 "relink": relink,
-                "system": system,
+                "system": system or LINUX,
             },
             stripping = struct(bundled = bundle.built if bundle else [], tool = strip) if strip and not system else None,
         ),
@@ -117,26 +118,19 @@ def _contents_impl(ctx):
 def _check_for(ctx, system):
     if not system:
         return
-    for attribute in ["bundle", "layouts", "remove_needed", "search_path_tag"] + (["add_needed"] if system == WINDOWS else []):
+    for attribute in ["remove_needed", "search_path_tag"] + (["add_needed"] if system == WINDOWS else []):
         if getattr(ctx.attr, attribute):
-            fail("`%s` does not work for %s so far. Set it in a select() on @platforms//os:linux.%s" % (
-                attribute,
-                OTHER_SYSTEMS[system],
-                " To ship a library of another repository, list it in `deps`." if attribute == "bundle" else "",
-            ))
+            fail("`%s` does not work for %s. Set it in a select() on @platforms//os:linux." % (attribute, OTHER_SYSTEMS[system]))
 
-def _bundling(ctx, bundle, placed, compiled, relink):
+def _bundling(ctx, bundle, compiled):
     metadata = metadata_request(ctx, compiled.natives)
     return struct(
-        fields = bundle.fields | {
-            "distribution": expand(ctx, "distribution"),
-            "metadata": metadata.fields,
-            "needed": {entry.member: needed_request(entry.native) for entry in placed.entries if entry.native},
-            "platform": derive_tags(ctx, compiled)["platform"],
-            "relink": relink,
-        },
-        inputs = bundle.inputs + metadata.inputs + ctx.files.layout_files,
+        fields = bundle.fields | {"metadata": metadata.fields, "platform": derive_tags(ctx, compiled)["platform"]},
+        inputs = bundle.inputs + metadata.inputs,
     )
+
+def _pack_settings(ctx, index, relink, strip):
+    return {"compress": ctx.attr.compress, "index": index.path, "relink": relink, "strip": strip.path if strip else "", "system": other_system(ctx) or LINUX}
 
 def _pack_bundle(ctx, bundle, index, relink, strip):
     output = ctx.actions.declare_directory(ctx.label.name + "/bundled")
@@ -144,14 +138,7 @@ def _pack_bundle(ctx, bundle, index, relink, strip):
         ctx,
         "bundle",
         request_name = ctx.label.name + "/bundle.request",
-        request = {
-            "built": [file.path for file in bundle.built],
-            "compress": ctx.attr.compress,
-            "index": index.path,
-            "output": output.path,
-            "relink": relink,
-            "strip": strip.path if strip else "",
-        },
+        request = {"built": [file.path for file in bundle.built], "output": output.path, "settings": _pack_settings(ctx, index, relink, strip)},
         inputs = bundle.inputs + [index] + ctx.files.layout_files,
         outputs = [output],
         progress_message = "Packing the bundled libraries of %{label}",
@@ -159,7 +146,7 @@ def _pack_bundle(ctx, bundle, index, relink, strip):
     )
     return output
 
-def _index(ctx, placed, bundling):
+def _index(ctx, placed, relink, bundling):
     entries = [entry for entry in placed.entries if entry.native or entry.file.is_directory]
     index = ctx.actions.declare_file(ctx.label.name + "/index.json")
     run_action(
@@ -167,14 +154,18 @@ def _index(ctx, placed, bundling):
         "index",
         request_name = ctx.label.name + "/index.request",
         request = placed.for_index | {
-            "bundling": bundling and bundling.fields,
+            "bundle": bundling and bundling.fields,
+            "distribution": expand(ctx, "distribution"),
             "exclude": ctx.attr.exclude,
             "files": [(entry.member, path_on_disk(entry.file, entry.source)) for entry in entries],
+            "initialisers": [entry.member for entry in placed.entries if entry.member.endswith("/__init__.py")],
+            "needed": {entry.member: needed_request(entry.native) for entry in entries if entry.native},
             "output": index.path,
             "provided": ctx.attr.provided,
-            "system": other_system(ctx),
+            "relink": relink,
+            "system": other_system(ctx) or LINUX,
         },
-        inputs = [entry.file for entry in entries] + (bundling.inputs if bundling else []),
+        inputs = [entry.file for entry in entries] + ctx.files.layout_files + (bundling.inputs if bundling else []),
         outputs = [index],
         progress_message = "Indexing the libraries of %{label}",
     )
@@ -214,16 +205,11 @@ def _pack_job(ctx, entry, relink, index, strip):
     return struct(
         entry = entry,
         inputs = [entry.file, index] + ctx.files.layout_files,
-        request = {
-            "compress": ctx.attr.compress,
+        request = _pack_settings(ctx, index, relink, strip) | {
             "exports": native.exports if native else [],
-            "index": index.path,
             "member": entry.member,
             "needed": needed_request(native) if native else None,
-            "relink": relink,
             "source": entry.file.path,
-            "strip": strip.path if strip else "",
-            "system": other_system(ctx),
         },
         symbols = _resolve_symbols(ctx, entry, relink) if native and (native.abi or native.providers) and not other_system(ctx) else None,
         tools = [strip.files] if strip else [],

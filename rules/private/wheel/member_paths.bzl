@@ -62,7 +62,7 @@ def _import_roots(ctx, items, natives):
             packages[(item.repository, folder)] = None
             if (item.repository, paths.dirname(folder)) in contents:
                 contents[(item.repository, paths.dirname(folder))].packages.append(item)
-        elif (item.repository, folder) in contents and item.path.endswith((".py", ".pyc", ".so")):
+        elif (item.repository, folder) in contents and item.path.endswith((".py", ".pyc", ".pyd", ".so")):
             contents[(item.repository, folder)].modules.append(item)
         if item.file in natives:
             preloading += [(item.path, repository_path(library)) for library in natives[item.file].preloads]

@@ -85,15 +85,15 @@ def metadata_request(ctx, natives):
     return struct(
         fields = {
             "description_content_type": ctx.attr.description_content_type,
-            "description_file": description.path if description else "",
+            "description_file": description and description.path,
             "extras": extras,
             "guessed_content_type": _CONTENT_TYPES.get(description.extension.lower(), "text/plain") if description else "",
             "license": ctx.attr.license,
             "license_expression": ctx.attr.license_expression,
             "license_files": _license_files(ctx),
-            "pkg_info": ctx.file.pkg_info.path if ctx.file.pkg_info else "",
+            "pkg_info": ctx.file.pkg_info and ctx.file.pkg_info.path,
             "project_urls": ctx.attr.project_urls,
-            "pyproject": ctx.file.pyproject.path if ctx.file.pyproject else "",
+            "pyproject": ctx.file.pyproject and ctx.file.pyproject.path,
             "requires": {"files": [file.path for file in ctx.files.requires_file], "texts": _expanded(ctx, ctx.attr.requires) + implied_requirements},
             "summary": ctx.attr.summary,
             "unset": {key: _DYNAMIC[key][0] for key in unset_keys(ctx) if not (key == "dependencies" and natives)},

@@ -80,5 +80,5 @@ def relink_request(ctx, implied_layouts = []):
         "layouts": depset(ctx.attr.layouts + implied_layouts).to_list() + [file.path for file in ctx.files.layout_files],
         "only": ctx.attr.only,
         "runpaths": ctx.attr.runpaths,
-        "search_path_tag": ctx.attr.search_path_tag,
+        "search_path_tag": ctx.attr.search_path_tag or None,
     }

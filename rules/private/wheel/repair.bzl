@@ -57,7 +57,7 @@ def _ml_wheel_repair_impl(ctx):
         outputs = [wheel],
         progress_message = "Repairing " + wheel.basename,
     )
-    known = {"index": "", "layouts": relink["layouts"], "left_out": {}, "packed": []}
+    known = {"index": None, "layouts": relink["layouts"], "left_out": {}, "packed": []}
     audited = audit(
         ctx,
         ctx.label.name,

@@ -4,7 +4,7 @@ load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("@rules_python//python:packaging.bzl", "py_wheel_rule")
 load("//rules/private:macros.bzl", "helper_kwargs", "helper_name", "omit", "pick")
 load("//rules/private:providers.bzl", "MlWheelInfo")
-load("//rules/private:systems.bzl", "OTHER_SYSTEMS", "is_one_of", "other_system")
+load("//rules/private:systems.bzl", "OTHER_SYSTEMS", "is_one_of")
 load("//rules/private/tool:actions.bzl", "TOOL_ATTRS")
 load("//rules/private/tool:program.bzl", "program")
 load(":assembly.bzl", "RecipeInfo", "assemble")
@@ -24,8 +24,6 @@ visibility("//rules/...")
 
 def _ml_wheel_impl(ctx):
     contents = ctx.attr.contents[0][ContentsInfo]
-    if ctx.attr.gpu_architectures and other_system(ctx):
-        fail("`gpu_architectures` is only for Linux so far, and the target is %s." % OTHER_SYSTEMS[other_system(ctx)])
     identity = checked_identity(
         ctx,
         name = expand(ctx, "distribution"),

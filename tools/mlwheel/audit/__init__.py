@@ -1,7 +1,5 @@
 """Finds what would make a wheel fail for its users. docs/audit.md describes each check."""
 
-from mlwheel.audit.auditor import audit_wheel
-from mlwheel.audit.report import Report
-from mlwheel.audit.subject import Native, Options
-
-__all__ = ["Native", "Options", "Report", "audit_wheel"]
+from mlwheel.audit.findings import Check, Finding, Severity, how_to_declare
+from mlwheel.audit.subject import Native, Options, Subject
+from mlwheel.audit.waivers import summed_up

@@ -1,47 +1,32 @@
 """Runs the checks on one wheel."""
 
-import posixpath
+import importlib
+import pkgutil
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
-from mlwheel.audit.checks import (
-    archive,
-    binaries,
-    exports,
-    extensions,
-    file_names,
-    gpu,
-    hygiene,
-    imports,
-    libraries,
-    loadable,
-    macos,
-    platform_tag,
-    pypi,
-    python_abi,
-    stable_abi,
-    undefined,
-    variant,
-    windows,
-    zip_form,
-)
-from mlwheel.audit.contents import read_binaries, read_contents
-from mlwheel.audit.loading import load_all
+from mlwheel.audit import Check, Finding, Native, Options, Subject, variants
+from mlwheel.audit.checks.platform_tag import foreign_libraries
+from mlwheel.audit.packaging_checks.archive import FIX
 from mlwheel.audit.report import Report
-from mlwheel.audit.subject import Finding, Native, Options, Subject
 from mlwheel.audit.waivers import check_waiver, waive
 from mlwheel.base.errors import InputError, blame
 from mlwheel.base.progress import Progress
-from mlwheel.native import systems
+from mlwheel.systems import system_of
+from mlwheel.systems.python_code import PythonCode
+from mlwheel.systems.reading import read_natives
 from mlwheel.wheel import open_wheel
 from mlwheel.wheel.reader import MisnamedError
 
+_Natives = Mapping[str, Native]
+
 
 def audit_wheel(
-    path: Path, options: Options, progress: Progress, known: Mapping[str, Native] | None = None
+    path: Path, options: Options, progress: Progress, known: _Natives | None = None
 ) -> Report:
     """`known` has the native files that an earlier action has read."""
     for key, reason in options.waivers.items():
@@ -50,76 +35,68 @@ def audit_wheel(
         try:
             wheel = stack.enter_context(open_wheel(path, may_lack_files=True))
         except InputError as error:
-            fix = "" if isinstance(error, MisnamedError) else f". {archive.FIX}"
-            return Report(path.name, [Finding("archive", path.name, error.reason + fix)])
-        if system := systems.system_of(wheel.identity.platform):
-            with blame(path):
-                return _audit_for(system, Subject(wheel, {}, options), progress)
+            fix = "" if isinstance(error, MisnamedError) else f". {FIX}"
+            return Report(path.name, [Finding(Check.ARCHIVE, path.name, error.reason + fix)])
+        system, code = system_of(wheel.identity.platform), PythonCode(wheel.files.values())
+        bare = Subject(wheel, options, system, code, stack.enter_context(zipfile.ZipFile(path)))
         with blame(path), ThreadPoolExecutor(1) as pool:
-            # These need no native file, so they run while the largest one inflates.
-            early = pool.submit(_check_archive, Subject(wheel, {}, options))
-            natives, damage = read_contents(wheel, known or {}, options, progress)
+            # These run while the largest file inflates.
+            early = pool.submit(list, _run("mlwheel.audit.packaging_checks", bare))
+            natives, damage = _read(bare, known or {}, progress)
             if damage:
                 return Report(path.name, damage)
-            findings = early.result()
-
-        everything = Subject(wheel, natives, options)
-        findings += platform_tag.check_cpus(everything)
-        # A file for another CPU is never loaded, so nothing else about it matters.
-        subject = Subject(wheel, platform_tag.for_the_target(everything), options)
-        loading = load_all(wheel, {member: n.facts for member, n in subject.natives.items()})
-        findings += platform_tag.check(subject, loading.files)
-        findings += python_abi.check(subject, loading.files)
-        facts = {member: native.facts for member, native in subject.natives.items()}
-        findings += extensions.check(
-            subject,
-            {
-                member: one.entry_points
-                for member, one in facts.items()
-                if (one.entry_points or one.python_imports) and not one.is_executable
-            },
-            {name for one in facts.values() for name in one.linkage.needed},
-        )
-        for module in (libraries, loadable, undefined, stable_abi):
-            findings += module.check(subject, loading)
-        for module in (hygiene, exports, gpu, variant, imports):
-            findings += module.check(subject)
-        lowest = platform_tag.lowest(subject, loading.files, everything)
+            findings: list[Finding] = early.result()
+        cpus = system.cpus_in(wheel.identity.platform) or [""]
+        subjects = [replace(bare, natives=natives, cpu=cpu) for cpu in cpus]
+        for subject in subjects:
+            for package in ("mlwheel.audit.checks", f"{system.__module__}.checks"):
+                findings += _run(package, subject)
+        lowest = _lowest_tag(subjects)
 
     standing, waived = waive(findings, options.waivers, path.name)
-    gpus = {m: n.facts.gpu_architectures for m, n in natives.items() if n.facts.gpu_architectures}
+    files = ((member, file) for member, one in natives.items() for file in one.slices)
+    gpus = {m: list(file.gpu.architectures) for m, file in files if file.gpu.architectures}
     return Report(path.name, standing, *lowest, gpus, waived)
 
 
-def _audit_for(system: systems.System, subject: Subject, progress: Progress) -> Report:
-    wheel, options = subject.wheel, subject.options
-    if options.gpu_architectures or options.stable_abi:
-        raise InputError(f"GPU code and torch's stable ABI cannot be checked for {system.name} yet")
-    files, damage = read_binaries(wheel, system.format, progress)
+def _run(name: str, subject: Subject) -> Iterator[Finding]:
+    """The `check` of a module, or of each module in a package."""
+    module = importlib.import_module(name)
+    if hasattr(module, "check"):
+        yield from module.check(subject)
+    for inner in pkgutil.iter_modules(getattr(module, "__path__", ())):
+        yield from _run(f"{name}.{inner.name}", subject)
+
+
+def _read(subject: Subject, known: _Natives, progress: Progress) -> tuple[_Natives, list[Finding]]:
+    wheel, system = subject.wheel, subject.system
+    natives = {
+        member: native
+        for member, native in known.items()
+        if member in wheel.files and isinstance(native.slices[0], system.file_type)
+    }
+    others = [file for member, file in wheel.files.items() if member not in natives]
+    found, damage = read_natives(system, others, progress)
     if damage:
-        return Report(wheel.path.name, damage)
-    findings = [*_check_archive(subject), *file_names.check(wheel, system), *imports.check(subject)]
-    shipped = systems.Shipped(system, files, wheel.metadata, options.provided)
-    findings += binaries.check(subject, system, shipped)
-    findings += extensions.check(
-        subject,
-        {member: files[member][0].entry_points for member in shipped.extensions},
-        {posixpath.basename(n) for some in files.values() for n in systems.merged(some).needed},
-    )
-    essential = []
-    # A file for another CPU is never loaded, so nothing else about it matters.
-    for usable in map(shipped.only, systems.promises(wheel.identity.platform)):
-        findings += (windows if system is systems.WINDOWS else macos).check(subject, usable)
-        essential += [one for member in usable.essential for one in usable.files[member]]
-    standing, waived = waive(findings, options.waivers, wheel.path.name)
-    lowest = systems.lowest(wheel.identity.platform, essential), ""
-    if not files:
-        # It is pure, or a wheel for Linux under a wrong tag.
-        as_elf = Subject(wheel, read_contents(wheel, {}, options, progress)[0], options)
-        lowest = platform_tag.lowest(subject, {}, as_elf)
-    return Report(wheel.path.name, standing, *lowest, waived=waived)
+        return {}, [Finding(Check.ARCHIVE, m, f"{damage[m]}. {FIX}") for m in sorted(damage)]
+    own = {system.key(member): wheel.files[member].spooled for member in sorted({*natives, *found})}
+    for member, slices in found.items():
+        with blame(member):
+            unresolved = variants.of_member(
+                system, member, slices[0], own, subject.options.releases
+            )
+        natives[member] = Native(slices, unresolved=unresolved)
+    return dict(sorted(natives.items())), []
 
 
-def _check_archive(subject: Subject) -> list[Finding]:
-    with zipfile.ZipFile(subject.wheel.path) as entries:
-        return [f for module in (archive, zip_form, pypi) for f in module.check(subject, entries)]
+def _lowest_tag(subjects: list[Subject]) -> tuple[str, str]:
+    subject = subjects[0]
+    if walks := [one.walk for one in subjects if one.files]:
+        return subject.system.lowest_tag(walks)
+    for member, native in subject.natives.items():
+        if cpu := native.slices[0].cpu:
+            return subject.system.tag_for(cpu), f"{member} is for that CPU"
+    for member, system in foreign_libraries(subject):
+        for slices in read_natives(system, [subject.wheel.files[member]], Progress())[0].values():
+            return system.tag_for(slices[0].cpu), f"{member} is for that CPU"
+    return "any", ""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from mlwheel.audit.subject import Finding
+from mlwheel.audit.findings import Finding
 from mlwheel.base.text import count, printable
 
 _MOST_SHOWN = 10

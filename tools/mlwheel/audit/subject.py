@@ -1,20 +1,22 @@
-"""What the checks are given, and what they give back."""
+"""What the checks are given."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+import zipfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import TypeVar
 
-from mlwheel.audit.facts import Facts
+from mlwheel.audit.findings import Severity
 from mlwheel.audit.variants import Unresolved
-from mlwheel.base.globs import matches
-from mlwheel.base.text import without_credentials
-from mlwheel.native.python_code import PythonCode
-from mlwheel.native.siblings import Siblings
+from mlwheel.formats.native import NativeFile
 from mlwheel.providers.layout import Layout
+from mlwheel.providers.table import Providers
+from mlwheel.systems import Context, Shipped, System
+from mlwheel.systems.python_code import PythonCode
+from mlwheel.systems.walk import Walk
 from mlwheel.wheel import Wheel
 
-Severity = Literal["error", "warning"]
+_File = TypeVar("_File", bound=NativeFile)
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Options:
     layouts: tuple[Layout, ...] = ()
     provided: tuple[str, ...] = ()
     """Globs for libraries that something outside the wheel has loaded or installed."""
-    providers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    releases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """For each framework release, the folders with the libraries that its variants need."""
     gpu_architectures: tuple[str, ...] = ()
     compiled_for: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
@@ -64,8 +66,8 @@ class Options:
 class Native:
     """Of a file that the rules built, more is known than its content says."""
 
-    facts: Facts
-    unlisted_exports: list[str] = field(default_factory=list)
+    slices: Sequence[NativeFile]
+    unlisted_exports: Sequence[str] = ()
     entry_point: str = ""
     unresolved: Unresolved | None = None
     stable_abi: str = ""
@@ -74,37 +76,58 @@ class Native:
 
 @dataclass(frozen=True)
 class Subject:
+    """A wheel on one CPU, or if its tag names none, on any."""
+
     wheel: Wheel
-    natives: Mapping[str, Native]
     options: Options
+    system: System
+    code: PythonCode
+    archive: zipfile.ZipFile
+    """The wheel as installers read it."""
+    natives: Mapping[str, Native] = field(default_factory=dict)
+    cpu: str = ""
 
     @cached_property
-    def siblings(self) -> Siblings:
-        return Siblings(self.wheel.own_metadata, self.options.layouts)
+    def files(self) -> dict[str, NativeFile]:
+        """A file for another CPU is never loaded, so little about it matters."""
+        found = ((member, file) for member, one in self.natives.items() for file in one.slices)
+        return {member: file for member, file in found if self.cpu in ("", file.cpu)}
 
-    def is_provided(self, library: str) -> bool:
-        return matches(library, self.options.provided) or matches(library, self.siblings.provided)
+    def files_of(self, kind: type[_File]) -> dict[str, _File]:
+        """For a system's own checks."""
+        return {member: file for member, file in self.files.items() if isinstance(file, kind)}
 
     @cached_property
-    def code(self) -> PythonCode:
-        return PythonCode(self.wheel.files.values())
+    def providers(self) -> Providers:
+        metadata, options = self.wheel.own_metadata, self.options
+        return self.system.providers(metadata, self.cpu, options.layouts, options.provided)
 
+    @cached_property
+    def context(self) -> Context:
+        identity = self.wheel.identity
+        return Context(
+            system=self.system,
+            shipped=Shipped(tuple(self.files)),
+            providers=self.providers,
+            platform=identity.platform,
+            python=f"3.{identity.python.partition('.')[0][3:]}",
+            other_members=self.wheel.files,
+            code=self.code,
+        )
 
-@dataclass(frozen=True)
-class Finding:
-    check: str
-    file: str
-    """A path in the wheel, or the wheel's own name."""
-    message: str
-    """The cause, and then the fix."""
-    about: str = ""
-    """The library, symbol or entry, by which a waiver can pick it from others in the file."""
-    severity: Severity = "error"
-    symbol: str = field(default="", compare=False)
-    """The mangled form of `about`, which a waiver may name instead."""
+    @cached_property
+    def walk(self) -> Walk[str]:
+        return Walk(self.context, self.files)
 
-    def to_json(self) -> dict[str, str]:
-        return {key: value for key, value in asdict(self).items() if key != "symbol"}
+    @cached_property
+    def pythons(self) -> list[tuple[str, str]]:
+        """The Python tags, each with its Python ABI tag."""
+        tags = (tag.split("-") for tag in self.wheel.identity.tags)
+        return sorted({(python, abi) for python, abi, _ in tags})
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "message", without_credentials(self.message))
+    def severity_in(self, member: str) -> Severity:
+        """For a fault that matters only if the file is loaded."""
+        if not (self.system.has_spare_files and self.walk.extensions):
+            return "error"
+        is_extension = self.system.is_extension(member, self.natives[member].slices[0])
+        return "error" if is_extension or member in self.walk.essential else "warning"

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from mlwheel.audit.checks import CHECKS
-from mlwheel.audit.subject import Finding
+from mlwheel.audit.findings import Check, Finding
 from mlwheel.base.errors import InputError
 from mlwheel.base.globs import matches
 
 
 def check_waiver(key: str, reason: str) -> None:
-    if key.partition(":")[0] not in CHECKS:
-        raise InputError(f"the waiver {key!r} starts with none of the checks: {', '.join(CHECKS)}")
+    if key.partition(":")[0] not in list(Check):
+        raise InputError(f"the waiver {key!r} starts with none of the checks: {', '.join(Check)}")
     if not reason.strip():
         raise InputError(f"the waiver {key!r} needs a reason")
 
@@ -19,19 +18,14 @@ def waive(
     findings: Iterable[Finding], waivers: Mapping[str, str], wheel: str
 ) -> tuple[list[Finding], list[tuple[Finding, str]]]:
     """The findings that stand, with a warning for each unused waiver, and those that do not."""
-    standing, waived, unused = [], [], dict(waivers)
-    for finding in findings:
-        keys = [key for key in waivers if _covers(key, finding)]
-        if keys:
-            waived.append((finding, waivers[keys[0]]))
-        else:
-            standing.append(finding)
-        for key in keys:
-            unused.pop(key, None)
-    for key in unused:
-        message = f"the waiver {key!r} matches no finding. Remove it"
-        standing.append(Finding("unused-waiver", wheel, message, key, "warning"))
-    return list(dict.fromkeys(standing)), list(dict.fromkeys(waived))
+    found = list(dict.fromkeys(findings))
+    for key in waivers:
+        if not (key.startswith(Check.UNUSED_WAIVER) or any(_covers(key, one) for one in found)):
+            message = f"the waiver {key!r} matches no finding. Remove it"
+            found.append(Finding(Check.UNUSED_WAIVER, wheel, message, key, "warning"))
+    reasons = {one: [waivers[key] for key in waivers if _covers(key, one)] for one in found}
+    standing = [one for one in found if not reasons[one]]
+    return standing, [(one, reasons[one][0]) for one in found if reasons[one]]
 
 
 def is_waived(finding: Finding, waivers: Iterable[str]) -> bool:

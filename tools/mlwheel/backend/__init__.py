@@ -10,14 +10,3 @@ from mlwheel.frontends.backend.hooks import (
     prepare_metadata_for_build_editable,
     prepare_metadata_for_build_wheel,
 )
-
-__all__ = [
-    "build_editable",
-    "build_sdist",
-    "build_wheel",
-    "get_requires_for_build_editable",
-    "get_requires_for_build_sdist",
-    "get_requires_for_build_wheel",
-    "prepare_metadata_for_build_editable",
-    "prepare_metadata_for_build_wheel",
-]

@@ -1,7 +1,9 @@
 """Numbers and names for people."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+
+_MOST_LISTED = 5
 
 
 def size(value: int) -> str:
@@ -13,6 +15,12 @@ def size(value: int) -> str:
 
 def count(value: int, noun: str) -> str:
     return f"{value:,} {noun}{'' if value == 1 else 's'}"
+
+
+def listed(names: Sequence[str], spell: Callable[[str], str] = str) -> str:
+    more = len(names) - _MOST_LISTED
+    shown = ", ".join(map(spell, names[:_MOST_LISTED]))
+    return f"{shown} and {more:,} more" if more > 0 else shown
 
 
 def printable(text: str) -> str:

@@ -7,6 +7,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import IO, Any
 
+# New bytes, or a range of the old content.
 Piece = bytes | range
 
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mlwheel.base.errors import InputError, blame
-from mlwheel.base.folders import creating
-from mlwheel.formats.zip import check_name, replacing
+from mlwheel.base.files import creating, replacing
+from mlwheel.formats.zip import check_name
 from mlwheel.wheel.files import blocks_of, digest_of
 
 # A symlink is listed by its target, where a file is by its digest.

@@ -5,12 +5,14 @@ import json
 import posixpath
 import re
 import string
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
+from packaging.markers import Marker
 from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
@@ -20,6 +22,7 @@ from mlwheel.base.globs import matches
 
 _BUILT_IN = Path(__file__).parent / "layouts"
 _KEYS = ("directories", "libraries", "distributions", "namespaces", "preloaded", "provided")
+_OVERRIDES = "overrides"
 _INSTALLER = re.compile(r"([^][<>=!~\s]+)\s*(?:\[([^]]*)\])?(.*)")
 
 
@@ -60,19 +63,17 @@ class Package:
     """The C++ namespaces that no other package defines symbols in."""
     preloaded: bool
     """Whether its users import it first, which loads its libraries without any search path."""
+    overrides: tuple[tuple[Marker, "Package"], ...] = ()
+
+    def on(self, machine: Mapping[str, str]) -> "Package":
+        """As it is where markers have these values."""
+        return next((other for marker, other in self.overrides if marker.evaluate(machine)), self)
 
 
 @dataclass(frozen=True)
 class Layout:
     name: str
     packages: tuple[Package, ...]
-
-    @property
-    def directories(self) -> list[str]:
-        return list(dict.fromkeys(d for package in self.packages for d in package.directories))
-
-    def holds_any(self, needed: Iterable[str]) -> bool:
-        return any(matches(name, package.libraries) for name in needed for package in self.packages)
 
 
 def built_in_names() -> list[str]:
@@ -128,8 +129,8 @@ def check_directory(directory: str) -> str:
 def _package(entry: object) -> Package:
     if not (isinstance(entry, dict) and entry.get("directories") and "libraries" in entry):
         raise InputError('each package in it needs "directories" and "libraries"')
-    if unknown := entry.keys() - set(_KEYS):
-        raise InputError(f"{min(unknown)!r} is none of the keys {', '.join(_KEYS)}")
+    if unknown := entry.keys() - {*_KEYS, _OVERRIDES}:
+        raise InputError(f"{min(unknown)!r} is none of the keys {', '.join(_KEYS)}, {_OVERRIDES}")
     if not isinstance(entry.get("preloaded", False), bool):
         raise InputError('"preloaded" must be true or false, without quotes')
 
@@ -146,7 +147,18 @@ def _package(entry: object) -> Package:
         provided=tuple(strings("provided")),
         namespaces=tuple(strings("namespaces")),
         preloaded=entry.get("preloaded") is True,
+        overrides=tuple(_overrides(entry)),
     )
+
+
+def _overrides(entry: dict[str, Any]) -> Iterator[tuple[Marker, Package]]:
+    try:
+        for text, keys in entry.get(_OVERRIDES, {}).items():
+            (marker := Marker(text)).evaluate()
+            yield marker, _package(entry | {_OVERRIDES: {}} | keys)
+    except (AttributeError, KeyError, TypeError, ValueError):
+        example = """{"os_name == 'nt'": {"directories": ["acme/bin"]}}"""
+        raise InputError(f'"{_OVERRIDES}" must map markers to keys, as in {example}') from None
 
 
 def _installer(text: str) -> Installer:

@@ -6,14 +6,3 @@ from mlwheel.wheel.identity import Identity
 from mlwheel.wheel.reader import Wheel, open_wheel
 from mlwheel.wheel.stamp import Stamp
 from mlwheel.wheel.writer import write_wheel
-
-__all__ = [
-    "Headers",
-    "Identity",
-    "Packer",
-    "Stamp",
-    "Wheel",
-    "WheelFile",
-    "open_wheel",
-    "write_wheel",
-]

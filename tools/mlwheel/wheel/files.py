@@ -16,7 +16,8 @@ from zlib_ng import zlib_ng
 from mlwheel.base import limits
 from mlwheel.base.errors import InputError, blame, writing_in
 from mlwheel.formats import zip as archive
-from mlwheel.formats.zip import Deflater, Member, Piece, Span, Stored, Unpacked
+from mlwheel.formats.spliced import Piece
+from mlwheel.formats.zip import Deflater, Member, Span, Stored, Unpacked
 
 _WORTH_A_THREAD = 64 << 20
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from mlwheel.wheel.files import WheelFile
 from mlwheel.wheel.syntax import last_name, parsed, python_files
 
+_MODULE_SUFFIXES = (".py", ".pyc", ".pyd", ".so")
 _STATEMENT = re.compile(
     r"(?:^|[;:])[ \t]*(?:from[ \t]+(\w[\w.]*)[ \t]+)?import[ \t]+(?=(\([^)]*\)|[^\n#;]*))",
     re.MULTILINE,
@@ -16,7 +17,7 @@ _IMPORTED = re.compile(r"(?:^|[,(])(?:\s|#.*)*([\w.]+)")
 _BY_NAME = re.compile(r"""import_module\(\s*["'](\w[\w.]*)""")
 
 
-class Import(NamedTuple):
+class ImportedModule(NamedTuple):
     file: str
     module: str
     """`a.b` for `from a import b`, where b may also be a plain attribute."""
@@ -24,7 +25,9 @@ class Import(NamedTuple):
     """Whether importing the file always runs it."""
 
 
-def imports_in(files: Iterable[WheelFile], matters: Callable[[str], bool]) -> Iterator[Import]:
+def imports_in(
+    files: Iterable[WheelFile], matters: Callable[[str], bool]
+) -> Iterator[ImportedModule]:
     """Those that matter. Parsing is slow, so a search first finds the files that may have one."""
     for file in python_files(files):
         source = file.read()
@@ -32,7 +35,7 @@ def imports_in(files: Iterable[WheelFile], matters: Callable[[str], bool]) -> It
             if tree := parsed(source):
                 yield from (one for one in _in_tree(file.name, tree) if matters(one.module))
             else:
-                yield from (Import(file.name, module, False) for module in candidates)
+                yield from (ImportedModule(file.name, module, False) for module in candidates)
 
 
 def _candidates(text: str) -> Iterator[str]:
@@ -41,21 +44,21 @@ def _candidates(text: str) -> Iterator[str]:
     yield from _BY_NAME.findall(text)
 
 
-def _in_tree(file: str, tree: ast.Module) -> Iterator[Import]:
+def _in_tree(file: str, tree: ast.Module) -> Iterator[ImportedModule]:
     at_top = set(tree.body)
     for node in ast.walk(tree):
         match node:
             case ast.Import(names):
-                yield from (Import(file, one.name, node in at_top) for one in names)
+                yield from (ImportedModule(file, one.name, node in at_top) for one in names)
             case ast.ImportFrom(str(package), names, 0):
                 modules = (f"{package}.{one.name}".removesuffix(".*") for one in names)
-                yield from (Import(file, module, node in at_top) for module in modules)
+                yield from (ImportedModule(file, module, node in at_top) for module in modules)
             case ast.Call(function, [ast.Constant(str(module)), *_]):
                 if last_name(function) == "import_module":
-                    yield Import(file, module, False)
+                    yield ImportedModule(file, module, False)
 
 
 def names_in(folder: str, members: Iterable[str]) -> set[str]:
     """What Python can import from a folder of the wheel, which is "" or ends in a slash."""
     inner = (name[len(folder) :] for name in members if name.startswith(folder))
-    return {re.split(r"[./]", name)[0] for name in inner if name.endswith((".py", ".pyc", ".so"))}
+    return {re.split(r"[./]", name)[0] for name in inner if name.endswith(_MODULE_SUFFIXES)}

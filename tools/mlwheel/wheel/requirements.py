@@ -1,7 +1,7 @@
 """Reads and edits Requires-Dist. What is not edited keeps its spelling, valid or not."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -24,11 +24,6 @@ _VARIANT_MARKER = re.compile(
 _CARRIED = re.compile(r'os_name == "variant ([0-9a-f]+)"')
 _ALWAYS, _NEVER = 'os_name != ""', 'os_name == ""'
 _PYTHONS = [f"3.{minor}" for minor in range(9, 16)]
-_SYSTEMS = {
-    "Linux": ("linux", "Linux", "posix", ("x86_64", "aarch64")),
-    "macOS": ("darwin", "Darwin", "posix", ("arm64", "x86_64")),
-    "Windows": ("win32", "Windows", "nt", ("AMD64", "ARM64")),
-}
 
 
 class _WithVariantMarkers(Requirement):
@@ -73,20 +68,23 @@ def _with_variant_markers(text: str, replace: Callable[[re.Match[str]], str]) ->
     return start + semicolon + _VARIANT_MARKER.sub(replace, marker)
 
 
-def always_required(metadata: Headers, system: str = "Linux") -> list[Requirement]:
-    """Those that come with no extra, on some Python and CPU of that system."""
-    sys_platform, platform_system, os_name, cpus = _SYSTEMS[system]
-    shared = {"extra": "", "os_name": os_name, "platform_release": "0", "platform_version": "0"}
-    shared |= {"platform_system": platform_system, "sys_platform": sys_platform}
+def installable(
+    metadata: Headers, machines: Iterable[Mapping[str, str]], *, with_extras: bool = False
+) -> list[Requirement]:
+    """Those that come on some Python and one of the machines, which are values for markers."""
     environments = [
-        shared | {"platform_machine": cpu, "python_full_version": f"{v}.0", "python_version": v}
-        for v in _PYTHONS
-        for cpu in cpus
+        {"platform_release": "0", "platform_version": "0", **machine}
+        | {"python_full_version": f"{version}.0", "python_version": version}
+        for machine in machines
+        for version in _PYTHONS
     ]
     found = []
-    for one in valid_requirements(metadata):
-        with suppress(ValueError, KeyError):
-            if not one.marker or any(map(one.marker.evaluate, environments)):
+    for text in metadata.values(_FIELD):
+        with suppress(InputError, ValueError, KeyError):
+            marker = (one := parse_requirement(text)).marker
+            extras = ["", *(re.findall(r'"(.*?)"', str(marker)) if with_extras else ())]
+            cases = (case | {"extra": extra} for extra in extras for case in environments)
+            if not marker or any(map(marker.evaluate, cases)):
                 found.append(one)
     return found
 
@@ -94,14 +92,6 @@ def always_required(metadata: Headers, system: str = "Linux") -> list[Requiremen
 def required_names(metadata: Headers) -> set[str]:
     """In normal form, and whatever their markers and extras."""
     return {_split(text)[0] for text in metadata.values(_FIELD)}
-
-
-def valid_requirements(metadata: Headers) -> list[Requirement]:
-    found = []
-    for text in metadata.values(_FIELD):
-        with suppress(InputError):
-            found.append(parse_requirement(text))
-    return found
 
 
 def with_project_renamed(metadata: Headers, old: str, new: str) -> Headers:

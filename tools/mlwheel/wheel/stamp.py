@@ -2,8 +2,8 @@
 
 import codecs
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 from mlwheel.base.errors import InputError
 from mlwheel.base.globs import matches
@@ -15,13 +15,13 @@ from mlwheel.wheel.identity import is_dist_info
 class Stamp:
     files: tuple[str, ...] = ()
     """Globs for paths in the wheel."""
-    patterns: Mapping[str, str] = field(default_factory=dict)
-    """Maps regular expressions to plain text, in which `{version}` stands for the version."""
+    patterns: tuple[tuple[str, str], ...] = ()
+    """Regular expressions with plain text, in which `{version}` stands for the version."""
 
     def __post_init__(self) -> None:
         if bool(self.files) != bool(self.patterns):
             raise InputError("stamping needs both files and patterns")
-        for pattern in self.patterns:
+        for pattern, _ in self.patterns:
             try:
                 matches_anything = re.fullmatch(pattern, "")
             except (re.error, OverflowError) as error:
@@ -41,14 +41,15 @@ class Stamp:
             if not any(matches(name, [glob]) for name in selected):
                 raise InputError(f"no file to stamp has a path that matches {glob!r}")
 
-        unused = dict.fromkeys(self.patterns)
+        unused = list(dict(self.patterns))
         for name in selected:
             old = by_name[name].read_text_file()
             _check_stampable(name, old)
             new, used = self._stamped(old, version)
             if not used:
-                raise InputError(f"{name}: no stamp pattern matches it: {_listed(self.patterns)}")
-            unused = {pattern: None for pattern in unused if pattern not in used}
+                patterns = _listed(dict(self.patterns))
+                raise InputError(f"{name}: no stamp pattern matches it: {patterns}")
+            unused = [pattern for pattern in unused if pattern not in used]
             if new != old:
                 by_name[name] = packer.pack(name, [new], executable=by_name[name].member.executable)
         if unused:
@@ -61,7 +62,7 @@ class Stamp:
         ending = b"\r\n" if content.count(b"\r\n") == content.count(b"\n") > 0 else b"\n"
         text = content.removeprefix(mark).replace(ending, b"\n").decode(errors="surrogateescape")
         used = set()
-        for pattern, replacement in self.patterns.items():
+        for pattern, replacement in self.patterns:
             plain = replacement.replace("{version}", version).replace("\\", "\\\\")
             text, count = re.subn(pattern, plain, text, flags=re.MULTILINE)
             if count:

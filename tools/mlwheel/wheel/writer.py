@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mlwheel.base import limits
 from mlwheel.base.errors import InputError
+from mlwheel.base.files import folders_above
 from mlwheel.base.progress import Progress
 from mlwheel.formats import zip as archive
 from mlwheel.wheel.files import Packer, WheelFile
@@ -32,14 +33,11 @@ def write_wheel(
 
 def check_names(names: list[str], dist_info: str) -> None:
     files: set[str] = set()
-    folders: set[str] = set()
     for name in names:
         if name in files:
             raise InputError(f"two files would be stored as {name}")
         files.add(name)
-        folder = name
-        while (folder := folder.rpartition("/")[0]) and folder not in folders:
-            folders.add(folder)
+    folders = folders_above(names)
     if both := files & folders:
         raise InputError(f"{min(both)} would be both a file and a folder")
     if others := set(filter(is_dist_info, folders)) - {dist_info}:

@@ -2,33 +2,33 @@
 
 from collections.abc import Iterable, Iterator
 
-from mlwheel.audit.subject import Finding, Severity, Subject
+from mlwheel.audit import Check, Finding, Severity, Subject
 from mlwheel.base import gpus
 
-_CHECK = "gpu-architectures"
+_CHECK = Check.GPU_ARCHITECTURES
 
 
 def check(subject: Subject) -> Iterator[Finding]:
     severity: Severity = "error" if subject.options.gpu_architectures else "warning"
-    for member, native in subject.natives.items():
-        if fault := native.facts.gpu_fault:
+    for member, file in subject.files.items():
+        if fault := file.gpu.fault:
             message = f"{fault}, so its architectures are unknown. Waive this if it runs"
             yield Finding(_CHECK, member, message, severity=severity)
     for wanted in map(gpus.check_architecture, subject.options.gpu_architectures):
         fix = "Add that to the architectures of the build"
-        yield from lacking(subject, _CHECK, wanted, subject.natives, fix)
+        yield from lacking(subject, _CHECK, wanted, subject.files, fix)
     compiled = subject.options.compiled_for
     for wanted in dict.fromkeys(name for names in compiled.values() for name in names):
-        members = [member for member in subject.natives if wanted in compiled.get(member, ())]
+        members = [member for member in subject.files if wanted in compiled.get(member, ())]
         fix = "`cuda_archs` asks for it: see that the link keeps the code of each .cu file"
         yield from lacking(subject, _CHECK, wanted, members, fix)
 
 
 def lacking(
-    subject: Subject, check: str, wanted: str, members: Iterable[str], fix: str
+    subject: Subject, check: Check, wanted: str, members: Iterable[str], fix: str
 ) -> Iterator[Finding]:
     """Each of the members that has a vendor's code must have this, and at least one must."""
-    found = {member: subject.natives[member].facts.gpu_architectures for member in sorted(members)}
+    found = {member: subject.files[member].gpu.architectures for member in sorted(members)}
     found = {
         m: names for m, names in found.items() if gpus.is_amd(wanted) in map(gpus.is_amd, names)
     }

@@ -1,97 +1,82 @@
 """`python-abi`: every Python that the tags admit can import the extensions."""
 
 import posixpath
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
-from mlwheel.audit.loading import Loaded
-from mlwheel.audit.names import listed
-from mlwheel.audit.subject import Finding, Severity, Subject
-from mlwheel.native import policy
-from mlwheel.providers.layout import load_layout
+from mlwheel.audit import Check, Finding, Severity
+from mlwheel.audit.extensions import ExtensionName, is_for_import, modules
+from mlwheel.audit.subject import CompiledPython, Subject
+from mlwheel.base.text import listed
 
-# The groups are the module's path, and the Python and the platform of a name that is tied to them.
-SUFFIXED = re.compile(r"(.*)\.(?:abi3t?|cpython-(\d+[a-z]*)(?:-([\w-]+))?)\.so")
-# Where such a name spells a CPU otherwise than a tag does.
-_CPUS = {"armv7l": "arm", "i686": "i386", "ppc64": "powerpc64", "ppc64le": "powerpc64le"}
-_TORCH_PYTHON = "libtorch_python.so"
-
+_CHECK = Check.PYTHON_ABI
+_FIRST_FREE_THREADED = 13
 # Py_DECREF is inlined, and calls these in a free-threaded build and _Py_Dealloc in any other.
 _FREE_THREADED = {"_Py_DecRefShared", "_Py_MergeZeroLocalRefcount"}
 
 
-def check(subject: Subject, loaded: Mapping[str, Loaded]) -> Iterator[Finding]:
-    pairs = {tuple(tag.split("-")[:2]) for tag in subject.wheel.identity.tags}
+def check(subject: Subject) -> Iterator[Finding]:
+    pairs = subject.pythons
     if not any(abi.rstrip("dmtu") == python or not abi.startswith("cp") for python, abi in pairs):
-        python, abi = min(pairs)
-        message = f"no Python accepts the tags {python}-{abi}. Give both the same version"
-        yield Finding("python-abi", subject.wheel.path.name, message, abi)
+        message = "no Python accepts the tags {}-{}. Give both the same version".format(*pairs[0])
+        yield Finding(_CHECK, subject.wheel.path.name, message, pairs[0][1])
     is_for_several = any(abi in ("abi3", "none") for _, abi in pairs)
-    bundled = {name for native in subject.natives.values() for name in native.facts.python_exports}
-    for member, native in subject.natives.items():
-        if is_for_several and _TORCH_PYTHON in native.facts.linkage.needed:
-            message = (
-                f"it needs {_TORCH_PYTHON}, which is built for one Python, and the wheel is "
-                "tagged for several. If it uses nothing of that library, remove the entry with "
-                "`remove_needed` (--remove-needed); otherwise tag the wheel for one Python"
-            )
-            yield Finding("python-abi", member, message, _TORCH_PYTHON, "warning")
+    bundled = {name for file in subject.files.values() for name in file.python_exports}
+    for member, file in subject.files.items():
+        for need in file.linkage.needed if is_for_several else ():
+            if subject.system.key(need).removeprefix("lib").startswith("torch_python."):
+                message = (
+                    f"it needs {need}, which is built for one Python, and the wheel is "
+                    "tagged for several. If it uses nothing of that library, remove the entry with "
+                    "`remove_needed` (--remove-needed); otherwise tag the wheel for one Python"
+                )
+                yield Finding(_CHECK, member, message, need, "warning")
         if is_for_import(subject, member):
-            yield from _wrong_platform_suffix(subject, member, native.facts.cpu)
-            imports = set(native.facts.python_imports) - bundled
-            # Another package's library may define symbols that are named as Python's are.
-            is_certain = all(
-                policy.is_on_every_system(n) or policy.is_loader(n) or subject.siblings.holding(n)
-                for n in loaded[member].outside
-            )
-            for python, abi in sorted(pairs):
-                cause = _fault_in_name(subject, member, python, abi)
-                severity: Severity = "error" if cause or is_certain else "warning"
-                if cause := cause or _fault_in_symbols(member, imports, python, abi):
-                    message = f"{cause}, and the wheel is tagged {python}-{abi}"
-                    fix = "Correct the tags, or build it for that Python"
-                    yield Finding("python-abi", member, f"{message}. {fix}", abi, severity)
+            yield from _against_the_file(subject, member, set(file.python_imports) - bundled)
+        if (file.entry_points or file.python_imports) and not file.is_program:
+            yield from _against_the_build(subject, member)
+    for python in (python for python, abi in pairs if abi == "none"):
+        yield from _for_either_threading(subject, python)
 
 
-def is_for_import(subject: Subject, member: str) -> bool:
-    """Build tools give an extension's name to libraries that ctypes, cffi or torch then open."""
-    facts = subject.natives[member].facts
-    if facts.entry_points or not SUFFIXED.fullmatch(member):
-        return bool(facts.entry_points)
-    if any(name.startswith("PyModule") for name in facts.python_imports):
-        return True
-    has_operators = load_layout("torch").holds_any(facts.linkage.needed)
-    return not (has_operators or subject.code.may_open(member) or subject.code.has_path_to(member))
+def _against_the_file(subject: Subject, member: str, imports: set[str]) -> Iterator[Finding]:
+    name, platform = ExtensionName.of(member), subject.wheel.identity.platform
+    suffix = name.platform if name else ""
+    if suffix and not subject.system.takes_suffix(suffix, platform, subject.files[member].cpu):
+        fault = f"only a Python for {suffix} imports that name, and the wheel is for {platform}"
+        yield Finding(_CHECK, member, f"{fault}. Give it the target's suffix", suffix)
+    # Another package's library may define symbols that are named as Python's are.
+    is_certain = subject.system.binds_by_library or all(
+        (who and who.is_system) or subject.providers.holding(need)
+        for need, who in subject.walk.files[member].outside.items()
+    )
+    for python, abi in subject.pythons:
+        cause = name and _fault_in_name(subject, member, name, python, abi)
+        severity: Severity = "error" if cause or is_certain else "warning"
+        if not (cause or (name and name.python)):
+            cause = _fault_in_symbols(imports, python, abi)
+        if cause:
+            fix = "Correct the tags, or build it for that Python"
+            message = f"{cause}, and the wheel is tagged {python}-{abi}. {fix}"
+            yield Finding(_CHECK, member, message, abi, severity)
 
 
-def _wrong_platform_suffix(subject: Subject, member: str, cpu: str) -> Iterator[Finding]:
-    name = SUFFIXED.fullmatch(member)
-    if name and name[3]:
-        is_for_glibc = "manylinux" in subject.wheel.identity.platform
-        if name[3].partition("-")[0] != _CPUS.get(cpu, cpu) or (is_for_glibc and "musl" in name[3]):
-            message = (
-                f"only a Python for {name[3]} imports that name, and the wheel is for "
-                f"{subject.wheel.identity.platform}. Give it the target's suffix"
-            )
-            yield Finding("python-abi", member, message, name[3])
-
-
-def _fault_in_name(subject: Subject, member: str, python: str, abi: str) -> str | None:
-    name = SUFFIXED.fullmatch(member)
-    if name and not name[2] and abi.endswith("t") and member.endswith(".abi3.so"):
+def _fault_in_name(
+    subject: Subject, member: str, name: ExtensionName, python: str, abi: str
+) -> str | None:
+    if name.stable_abi == "abi3" and abi.endswith("t"):
         return "a free-threaded Python does not import an abi3 file"
-    if not (name and name[2]):
+    if not name.python or (python if abi == "none" else abi) == f"cp{name.python}":
         return None
     # A wheel may hold one module for several Pythons.
-    builds = filter(None, map(SUFFIXED.fullmatch, subject.natives))
-    pythons = {f"cp{other[2]}" for other in builds if other[1] == name[1]}
+    builds = filter(None, map(ExtensionName.of, subject.files))
+    pythons = {f"cp{one.python}" for one in builds if one.module == name.module and one.is_marked}
     if (python if abi == "none" else abi) in pythons or (abi == "none" and len(pythons) > 1):
         return None
-    return f"only cp{name[2]} imports a file named {posixpath.basename(member)}"
+    return f"only cp{name.python} imports a file named {posixpath.basename(member)}"
 
 
-def _fault_in_symbols(member: str, imports: set[str], python: str, abi: str) -> str | None:
-    if ".cpython-" in member or not python.startswith(("cp", "py")):
+def _fault_in_symbols(imports: set[str], python: str, abi: str) -> str | None:
+    if not python.startswith(("cp", "py")):
         return None
     if abi.endswith("t"):
         has_lock = "_Py_Dealloc" in imports and not imports & _FREE_THREADED
@@ -115,3 +100,58 @@ def _beyond_stable_abi(imports: set[str], minor: int | None) -> str | None:
     if newest and minor is not None and added[newest] > minor:
         return f"it uses {newest}, which joined the stable ABI in 3.{added[newest]}"
     return None
+
+
+def _against_the_build(subject: Subject, member: str) -> Iterator[Finding]:
+    for compiled in subject.options.pythons.get(member, ()):
+        if member.endswith(".abi3.so") and not compiled.floor:
+            message = (
+                "it is named abi3, and not all its sources are compiled with -DPy_LIMITED_API. "
+                "Symbols do not show what macros did. Pass that, unless the source defines it"
+            )
+            yield Finding(_CHECK, member, message, "Py_LIMITED_API", "warning")
+        for python, abi in subject.pythons:
+            if cause := _contradiction(member, compiled, python, abi):
+                fix = "Let the wheel derive its tags, and give the file that Python's headers"
+                message = f"{cause}, and the wheel is tagged {python}-{abi}. {fix}"
+                yield Finding(_CHECK, member, message, abi)
+
+
+def _contradiction(member: str, compiled: CompiledPython, python: str, abi: str) -> str:
+    name, digits = ExtensionName.of(member), python[3:]
+    floor = compiled.floor
+    if name and name.python:
+        # The check of its name holds that to the tags.
+        wanted = f"cp{name.python}"
+    elif abi == "abi3" or member.endswith(".abi3.so"):
+        # Without a floor, its source may define Py_LIMITED_API, and its symbols are checked.
+        wanted = "" if not floor else python
+    else:
+        wanted = python if abi == "none" else abi
+    if floor and wanted:
+        is_too_new = digits.isdecimal() and floor > int(digits)
+        return f"it was compiled with Py_LIMITED_API for 3.{floor}" if is_too_new else ""
+    is_met = wanted in ("", compiled.abi) or (abi == "none" and f"{wanted}t" == compiled.abi)
+    return "" if is_met else f"it was compiled with the headers of {compiled.abi}"
+
+
+def _for_either_threading(subject: Subject, python: str) -> Iterator[Finding]:
+    """A tag such as cp313-none admits Python with the GIL and without, and a file serves one."""
+    digits, names = python[3:], modules(subject)
+    if python.startswith("cp") and digits.isdecimal() and int(digits) >= _FIRST_FREE_THREADED:
+        severity: Severity = "error"
+    elif python == "py3":
+        # In a wheel that claims every Python, a module is often an optional one.
+        severity = "warning"
+        names = {m: name for m, name in names.items() if subject.files[m].python_imports}
+    else:
+        return
+    threaded = {name.module for name in names.values() if "t" in name.python}
+    locked = {name.module for name in names.values() if "t" not in name.python}
+    for member in [member for member in names if names[member].module in threaded ^ locked][:1]:
+        other = "with the GIL" if names[member].module in threaded else "that is free-threaded"
+        message = (
+            f"a Python {other} installs a wheel tagged {python}-none, and cannot import this. "
+            "Give the wheel the Python ABI tag that the file was built for"
+        )
+        yield Finding(_CHECK, member, message, "none", severity)

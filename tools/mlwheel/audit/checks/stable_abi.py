@@ -4,35 +4,35 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from mlwheel.audit.loading import Loading
-from mlwheel.audit.names import demangled, listed
-from mlwheel.audit.subject import Finding, Subject
-from mlwheel.audit.waivers import summed_up
+from mlwheel.audit import Check, Finding, Subject, summed_up
+from mlwheel.base.text import listed
+from mlwheel.formats.symbol_names import demangled
 from mlwheel.providers.stable_abi import first_releases, is_stable_name, parse_release
 
-_CHECK = "stable-abi"
+_CHECK = Check.STABLE_ABI
 _MANGLED_NAMESPACE = re.compile(r"2at|3c10|4c10d|6caffe2|5torch")
 _STANDARD_NAME = re.compile(r"_Z(T[VIST])?(N[KRO]*)?S[tsiod]")
 _UNSTABLE_NAME = re.compile(r"\b(at|c10d?|caffe2|torch(?!::stable|::headeronly))::")
 
 
-def check(subject: Subject, loading: Loading) -> Iterator[Finding]:
+def check(subject: Subject) -> Iterator[Finding]:
     asked = subject.options.stable_abi
-    targets = dict.fromkeys(subject.natives if asked else (), asked)
-    for member, native in subject.natives.items():
-        for loaded in _with_libraries(member, loading) if native.stable_abi else ():
+    targets = dict.fromkeys(subject.files if asked else (), asked)
+    for member in subject.files:
+        native = subject.natives[member]
+        for loaded in _with_libraries(subject, member) if native.stable_abi else ():
             older = min(
                 targets.get(loaded, native.stable_abi), native.stable_abi, key=parse_release
             )
             targets[loaded] = older
     for member, target in targets.items():
-        yield from _check_file(subject, member, target, _with_libraries(member, loading)[1:])
+        yield from _check_file(subject, member, target, _with_libraries(subject, member)[1:])
 
 
-def _with_libraries(member: str, loading: Loading) -> list[str]:
+def _with_libraries(subject: Subject, member: str) -> list[str]:
     members = [member]
     for user in members:
-        members += [m for m in loading.files[user].bundled.values() if m not in members]
+        members += [m for m in subject.walk.files[user].inside.values() if m not in members]
     return members
 
 
@@ -41,12 +41,14 @@ def _check_file(
 ) -> Iterator[Finding]:
     native, known = subject.natives[member], first_releases()
     from_torch = set(native.unresolved.from_torch if native.unresolved else ())
-    own = [subject.natives[library].facts for library in libraries]
+    file, own = subject.files[member], [subject.files[library] for library in libraries]
+    for need in filter(subject.providers.is_of_torch, subject.walk.files[member].outside):
+        from_torch.update(file.bound_imports.get(need, ()))
     names = [
         name
-        for name in native.facts.unversioned_imports
+        for name in sorted({*file.free_imports, *from_torch})
         if (name in from_torch or is_stable_name(name) or _is_in_its_namespaces(name))
-        and not any(facts.exports_any([name]) for facts in own)
+        and not any(other.exported_among([name]) for other in own)
     ]
     borrowed = [n for n in names if _STANDARD_NAME.match(n) and not _is_in_its_namespaces(n)]
     unstable = [name for name in names if not (is_stable_name(name) or name in borrowed)]

@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from mlwheel.audit import Check, Finding, Subject
 from mlwheel.audit.checks.gpu import lacking
-from mlwheel.audit.facts import Facts
-from mlwheel.audit.subject import Finding, Subject
 from mlwheel.base import gpus
+from mlwheel.formats.native import NativeFile
 from mlwheel.wheel import variant
 
-_CHECK = "variant"
+_CHECK = Check.VARIANT
 _BOUND = "cuda_version_lower_bound"
+_RUNTIME = r"libcudart(?:-\w+)?\.so\.(\d{1,4})(?:\.\d+)*|cudart64_(1\d)0?(?:-\w+)?\.dll"
 _KINDS = {"real": "sm", "virtual": "compute"}
 # PTX 9.2 came with CUDA 13.2.
 _PTX_TO_CUDA_MAJOR = 4
@@ -51,13 +52,13 @@ def _architectures(subject: Subject, file: str, values: list[str]) -> Iterator[F
         older = {f"compute_{number}" for number in range(min(int(parts[1][:4]), 999) + 1)}
         serving = gpus.satisfying(wanted) if parts[2] == "real" else older
         fix = f"The variant claims sm_arch :: {value}: build for that, or drop the property"
-        if any(serving.intersection(n.facts.gpu_architectures) for n in subject.natives.values()):
+        if any(serving.intersection(n.gpu.architectures) for n in subject.files.values()):
             # Another file may hold a fast path for a few GPUs.
             others = [
                 m
-                for m, n in subject.natives.items()
-                if serving.isdisjoint(n.facts.gpu_architectures)
-                and not all(map(gpus.is_amd, n.facts.gpu_architectures))
+                for m, n in subject.files.items()
+                if serving.isdisjoint(n.gpu.architectures)
+                and not all(map(gpus.is_amd, n.gpu.architectures))
             ]
             findings = lacking(subject, _CHECK, wanted, others, fix) if others else []
             yield from (replace(finding, severity="warning") for finding in findings)
@@ -69,8 +70,8 @@ def _driver(subject: Subject, file: str, bound: str, has_ptx: bool) -> Iterator[
     if not (parts := re.fullmatch(r"(\d{1,4})(?:\.(\d{1,4}))?", bound)):
         yield Finding(_CHECK, file, f"its {_BOUND} is {bound}. Write it like 13.0", _BOUND)
         return
-    for member, native in subject.natives.items():
-        oldest, cause = max(_needs(native.facts, has_ptx), default=((0, 0), ""))
+    for member, native in subject.files.items():
+        oldest, cause = max(_needs(native, has_ptx), default=((0, 0), ""))
         if oldest > (int(parts[1]), int(parts[2] or 0)):
             message = (
                 f"it needs a driver for CUDA {oldest[0]}.{oldest[1]}, since it {cause}, and the "
@@ -79,11 +80,11 @@ def _driver(subject: Subject, file: str, bound: str, has_ptx: bool) -> Iterator[
             yield Finding(_CHECK, member, message, _BOUND)
 
 
-def _needs(facts: Facts, has_ptx: bool) -> Iterator[tuple[tuple[int, int], str]]:
+def _needs(file: NativeFile, has_ptx: bool) -> Iterator[tuple[tuple[int, int], str]]:
     """Machine code runs under any driver of its major. PTX needs one that is as new as it is."""
-    for name in facts.linkage.needed:
-        if runtime := re.fullmatch(r"libcudart(?:-\w+)?\.so\.(\d{1,4})(\.\d+)*", name):
-            yield (int(runtime[1]), 0), f"links to {name}"
-    major, minor = facts.ptx_version
+    for name in file.linkage.needed:
+        if runtime := re.fullmatch(_RUNTIME, name):
+            yield (int(runtime[1] or runtime[2]), 0), f"links to {name}"
+    major, minor = file.gpu.ptx_version
     if major:
         yield (major + _PTX_TO_CUDA_MAJOR, minor if has_ptx else 0), f"has PTX {major}.{minor}"

@@ -13,7 +13,8 @@ from dataclasses import dataclass
 
 from mlwheel.base.errors import InputError
 from mlwheel.formats.elf.image import Header, Image
-from mlwheel.formats.elf.memory import EXECUTE, PAGE, READ, WRITE, round_up
+from mlwheel.formats.elf.memory import EXECUTE, PAGE, READ, WRITE
+from mlwheel.formats.region import aligned
 from mlwheel.formats.spliced import Piece, overlay
 
 _TABLE_ALIGNMENT = 16
@@ -167,12 +168,12 @@ class Growth:
         image, alignment = self._image, self._alignment
         if self._extends_last:
             return self._size, self._last.p_vaddr - self._last.p_offset
-        free = round_up(max(load.p_vaddr + load.p_memsz for load in image.loads), alignment)
+        free = aligned(max(load.p_vaddr + load.p_memsz for load in image.loads), alignment)
         if not self._moves_headers:
-            start = round_up(self._size, _TABLE_ALIGNMENT)
+            start = aligned(self._size, _TABLE_ALIGNMENT)
             return start, free + start % alignment - start
         # Headers that share a page with the data segment would be found in its zeroed end.
-        start = round_up(self._size, alignment)
+        start = aligned(self._size, alignment)
         if not image.segment("PT_INTERP"):
             return start, free - start
         # Before 5.18, Linux finds a program's headers by adding e_phoff to its base address.

@@ -2,8 +2,7 @@
 
 from typing import Literal
 
-HEAD_SIZE = 20
-
+_HEAD_SIZE = 20
 _MAGIC = b"\x7fELF"
 _LOADABLE = {"ET_EXEC": 2, "ET_DYN": 3}.values()
 # Kernels for these are ELF files too, but a driver loads them: to a wheel they are data.
@@ -17,7 +16,7 @@ def is_loadable(head: bytes) -> bool:
     """
     if not head.startswith(_MAGIC):
         return False
-    if len(head) < HEAD_SIZE:
+    if len(head) < _HEAD_SIZE:
         return True
     order: Literal["big", "little"] = "big" if head[5] == 2 else "little"
     kind, machine = int.from_bytes(head[16:18], order), int.from_bytes(head[18:20], order)

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from mlwheel.formats.elf.image import INSTRUCTIONS, Image
+from mlwheel.formats.region import aligned
 
 EXECUTE, WRITE, READ = 1, 2, 4
 # The smallest that Linux uses.
@@ -56,9 +57,5 @@ class Memory:
         return self._image.read(self._image.offset_of(address), size) if size else b""
 
 
-def round_up(value: int, step: int) -> int:
-    return value + -value % step
-
-
 def _pages(address: int, size: int) -> range:
-    return range(address - address % PAGE, round_up(address + size, PAGE))
+    return range(address - address % PAGE, aligned(address + size, PAGE))

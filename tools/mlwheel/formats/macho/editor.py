@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from typing import IO
 
 from mlwheel.base.errors import InputError
-from mlwheel.formats.binary import Region, aligned
 from mlwheel.formats.linkage import Edit
 from mlwheel.formats.macho import image as macho
 from mlwheel.formats.macho import signature
 from mlwheel.formats.macho.image import HEADER_SIZE, Command, Image
+from mlwheel.formats.region import Region, aligned
 from mlwheel.formats.spliced import Piece, Spliced
 
-_SEGMENT_SIZE, _SECTION_SIZE = 72, 80
 _PAGE = 1 << 14
 _LARGEST_ALIGNMENT = 15
 
@@ -70,6 +69,14 @@ def _edited(image: Image, edit: Edit, name: str) -> list[Piece]:
 
 def _commands(image: Image, edit: Edit) -> Iterator[Command]:
     """Symbols name their library by its number, so the libraries keep their order."""
+    names = set(image.linkage.needed)
+    for old in sorted(names & edit.replace_needed.keys()):
+        if (new := edit.replace_needed[old]) in (
+            edit.replace_needed.get(n, n) for n in names - {old}
+        ):
+            raise InputError(
+                f"it would need {new} twice, which dyld refuses. Link it without {old}"
+            )
     for command in image.commands:
         if command.kind in macho.DEPENDENCIES and command.text in edit.replace_needed:
             yield _with_text(command, edit.replace_needed[command.text])
@@ -78,7 +85,7 @@ def _commands(image: Image, edit: Edit) -> Iterator[Command]:
         elif command.kind != macho.RPATH or edit.rpath is None:
             yield command
     for name in edit.add_needed:
-        if name not in image.linkage.needed:
+        if name not in (edit.replace_needed.get(old, old) for old in names):
             yield _new(macho.LOAD_DYLIB, bytes(12), name)
     yield from (_new(macho.RPATH, b"", entry) for entry in edit.rpath or ())
 
@@ -109,9 +116,6 @@ def _with_commands(image: Image, commands: list[Command], end: int) -> list[Piec
 
 def _contents(image: Image) -> Iterator[int]:
     """Where each segment and section that the file stores starts."""
-    for segment in image.each(macho.SEGMENT):
-        offset, size = segment.unpack("<2Q", 40)
-        extents = [(size, offset)]
-        for index in range(segment.unpack("<I", 64)[0]):
-            extents.append(segment.unpack("<QI", _SEGMENT_SIZE + _SECTION_SIZE * index + 40))
-        yield from (offset for size, offset in extents if size and offset)
+    extents = [segment.unpack("<2Q", 40) for segment in image.each(macho.SEGMENT)]
+    extents += ((offset, size) for _, size, offset in image.sections())
+    return (offset for offset, size in extents if size and offset)

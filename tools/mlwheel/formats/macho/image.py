@@ -2,19 +2,19 @@
 
 import struct
 from collections.abc import Iterator
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from mlwheel.base import limits
 from mlwheel.base.errors import InputError
-from mlwheel.formats.binary import Binary, Region
 from mlwheel.formats.linkage import Linkage
-from mlwheel.formats.macho import exports, signature
+from mlwheel.formats.macho import export_tree
+from mlwheel.formats.region import Region
 
 HEADER_SIZE = 32
 LOAD_DYLIB, ID_DYLIB, SEGMENT, CODE_SIGNATURE, RPATH = 0xC, 0xD, 0x19, 0x1D, 0x8000001C
-_WEAK, _LAZY, _REEXPORT, _UPWARD = 0x80000018, 0x20, 0x8000001F, 0x80000023
-DEPENDENCIES = (LOAD_DYLIB, _WEAK, _LAZY, _REEXPORT, _UPWARD)
-_VERSION_MIN, _BUILD_VERSION = 0x24, 0x32
+WEAK, LAZY, REEXPORT, _UPWARD = 0x80000018, 0x20, 0x8000001F, 0x80000023
+DEPENDENCIES = (LOAD_DYLIB, WEAK, LAZY, REEXPORT, _UPWARD)
+_SEGMENT_SIZE, _SECTION_SIZE = 72, 80
 # Where each command that can locate the exports has their offset and size.
 _EXPORTS = {0x22: 40, 0x80000022: 40, 0x80000033: 8}
 
@@ -25,7 +25,6 @@ UNIVERSAL = {b"\xca\xfe\xba\xbe": ">5I", b"\xca\xfe\xba\xbf": ">2I2QI4x"}
 _MOST_SLICES = 30
 _PROGRAM, _DYLIB, _BUNDLE = 2, 6, 8
 CPUS = {0x01000007: "x86_64", 0x0100000C: "arm64"}
-_SYSTEMS = {1: "macOS", 2: "iOS", 6: "Mac Catalyst", 7: "the iOS simulator"}
 
 
 class Command(NamedTuple):
@@ -81,28 +80,17 @@ class Image:
             rpath=tuple(command.text for command in self.each(RPATH)),
         )
 
-    def binary(self) -> Binary:
-        system, version = 1, 0
-        for command in self.each(_VERSION_MIN):
-            (version,) = command.unpack("<I", 8)
-        # A library for macOS and Mac Catalyst has two, and that for macOS counts.
-        for stated in sorted(one.unpack("<2I", 8) for one in self.each(_BUILD_VERSION))[:1]:
-            system, version = stated
-        tries = [one.unpack("<2I", _EXPORTS[one.kind]) for one in self.each(*_EXPORTS)]
-        signed = [
-            signature.check(self.file, *c.unpack("<2I", 8)) for c in self.each(CODE_SIGNATURE)
-        ]
-        return Binary(
-            cpu=self.cpu,
-            is_program=self.is_program,
-            linkage=self.linkage,
-            optional=frozenset(command.text for command in self.each(_WEAK, _LAZY)),
-            entry_points=tuple(n for at in tries for n in exports.entry_points(self.file, *at)),
-            signature="" if not signed else "ad hoc" if signed[0].is_ad_hoc else "real",
-            has_stale_signature=not all(one.matches for one in signed),
-            system=_SYSTEMS.get(system, "another system"),
-            oldest_version=(version >> 16, version >> 8 & 0xFF),
-        )
+    def sections(self) -> Iterator[tuple[bytes, int, int]]:
+        """The name, the size and the offset of each."""
+        for segment in self.each(SEGMENT):
+            for index in range(segment.unpack("<I", 64)[0]):
+                name, size, at = segment.unpack("<16s24xQI", _SEGMENT_SIZE + _SECTION_SIZE * index)
+                yield name.rstrip(b"\0"), size, at
+
+    def exports(self, start: bytes = b"") -> Iterator[str]:
+        for command in self.each(*_EXPORTS):
+            offset, size = command.unpack("<2I", _EXPORTS[command.kind])
+            yield from export_tree.in_tree(self.file, offset, size, start)
 
 
 def is_loadable(head: bytes) -> bool:
@@ -127,7 +115,3 @@ def slices(file: Region) -> Iterator[tuple[range, Image | None]]:
         part = Region(file.stream, extent)
         head = part.read(0, 16)
         yield extent, Image(part) if head.startswith(MAGIC) and is_loadable(head) else None
-
-
-def read(stream: IO[bytes]) -> list[Binary]:
-    return [image.binary() for _, image in slices(Region(stream)) if image]

@@ -5,7 +5,7 @@ import struct
 from typing import NamedTuple
 
 from mlwheel.base.errors import InputError
-from mlwheel.formats.binary import Region, aligned
+from mlwheel.formats.region import Region, aligned
 
 _EMBEDDED, _DIRECTORY = 0xFADE0CC0, 0xFADE0C02
 _VERSION_WITH_EXECUTABLE_SEGMENT = 0x20400

@@ -1,14 +1,15 @@
-"""The symbol table: of an object file, and what a linked file leaves to be found anywhere."""
+"""The symbol table: of an object file, and what a linked file takes from others."""
 
 import io
 import struct
 from collections.abc import Iterator
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from mlwheel.base import limits
 from mlwheel.formats.ar import Definition, ObjectFile
-from mlwheel.formats.binary import Region
-from mlwheel.formats.macho.image import CPUS, MAGIC, Image, slice_entries, slices
+from mlwheel.formats.macho.image import CPUS, MAGIC, Image, slice_entries
+from mlwheel.formats.native import is_python_symbol
+from mlwheel.formats.region import Region
 
 _SYMTAB, _DYSYMTAB = 0x2, 0xB
 _ROW = struct.Struct("<IBxHQ")
@@ -44,16 +45,22 @@ def for_cpu(content: bytes, cpu: str) -> bytes:
     return next(parts, content)
 
 
-def unbound(stream: IO[bytes]) -> list[str]:
-    """The symbols that the linker found in no library, and that the file cannot load without."""
-    names = set()
-    for image in filter(None, (image for _, image in slices(Region(stream)))):
-        for command in image.each(_DYSYMTAB):
-            first, count = command.unpack("<2I", 24)
-            for name, _, flags, _ in _external(image, range(first, first + count)):
-                if flags >> 8 == _ANY_LIBRARY and not flags & _WEAK_REFERENCE:
-                    names.add(name)
-    return sorted(names)
+def imports(image: Image) -> tuple[dict[str, list[str]], list[str]]:
+    """A file's `bound_imports` and `free_imports`."""
+    libraries, free = dict(enumerate(image.linkage.needed, 1)), []
+    bound: dict[str, list[str]] = {}
+    for command in image.each(_DYSYMTAB):
+        first, count = command.unpack("<2I", 24)
+        limits.IMPORTS.check(count)
+        for name, _, flags, _ in _external(image, range(first, first + count)):
+            if flags & _WEAK_REFERENCE:
+                continue
+            if flags >> 8 in libraries:
+                bound.setdefault(libraries[flags >> 8], []).append(name)
+            # With -flat_namespace, the system's symbols name no library either.
+            elif flags >> 8 == _ANY_LIBRARY or is_python_symbol(name):
+                free.append(name)
+    return bound, sorted(free)
 
 
 def _external(image: Image, rows: range | None = None) -> Iterator[_Symbol]:

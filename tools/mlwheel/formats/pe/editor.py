@@ -4,9 +4,9 @@ import struct
 from typing import IO, Any
 
 from mlwheel.base.errors import InputError
-from mlwheel.formats.binary import aligned
 from mlwheel.formats.linkage import Edit
 from mlwheel.formats.pe.image import BOUND_IMPORTS, CERTIFICATES, Image, opened
+from mlwheel.formats.region import aligned
 from mlwheel.formats.spliced import Piece, overlay
 
 _SECTION = struct.Struct("<8s4I12xI")
@@ -18,12 +18,16 @@ def apply_edit(stream: IO[bytes], edit: Edit, name: str) -> list[Piece]:
     with opened(stream) as image:
         renamed = {one: edit.replace_needed.get(one.name, one.name) for one in image.imports}
         renamed = {one: new for one, new in renamed.items() if new != one.name}
+        for dll in edit.replace_needed.keys() & image.forwarded():
+            raise InputError(f"its exports forward to {dll}, and that name cannot be changed")
         size = len(image.file.extent)
         kept = image.certificates.start if image.certificates.stop == size else size
         # Windows checks a driver's checksum alone, and binding was to the old DLLs.
         overwrites = {image.checksum_offset: bytes(4)}
         for offset in filter(None, map(image.entry_offset, (CERTIFICATES, BOUND_IMPORTS))):
             overwrites[offset] = bytes(8)
+        if edit.search_flags is not None and (offset := image.search_flags_offset or 0):
+            overwrites[offset] = struct.pack("<H", edit.search_flags)
         if not renamed:
             return overlay(range(kept), overwrites)
 

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from zlib_ng import zlib_ng
 
-from mlwheel.base.host import cores
+from mlwheel.base.threads import cores
 
 # These decide the bytes of every wheel. At level 7, a repair would take 1.4 times the CPU time of
 # level 5 and save about 1%. Memory level 7 ends blocks sooner than 8, which suits machine code.

@@ -6,7 +6,7 @@ from typing import IO, NamedTuple
 
 from mlwheel.base import limits
 from mlwheel.base.errors import InputError, blame
-from mlwheel.base.host import pread
+from mlwheel.base.threads import pread
 
 _UNSAFE_LETTER = re.compile(r"[\\\x00-\x1f\ud800-\udfff]")
 

@@ -13,7 +13,7 @@ from zlib_ng import zlib_ng
 
 from mlwheel.base import limits
 from mlwheel.base.errors import InputError
-from mlwheel.base.host import pread
+from mlwheel.base.threads import pread
 from mlwheel.formats.zip import records
 from mlwheel.formats.zip.member import Member, Span, check_names
 

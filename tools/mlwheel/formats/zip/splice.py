@@ -12,12 +12,11 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO, NamedTuple
 
+from mlwheel.formats.spliced import Piece
 from mlwheel.formats.zip.deflate import WINDOW, Deflater
 from mlwheel.formats.zip.member import Chain, Member, Span, Stored, appended
 from mlwheel.formats.zip.reader import inflate
 
-# New bytes, or a range of the old content.
-Piece = bytes | range
 Watcher = Callable[[Iterable[bytes]], Iterator[bytes]]
 
 

@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from enum import StrEnum
 
-from mlwheel.base.host import pread
+from mlwheel.base.threads import pread
 from mlwheel.formats.zip import records
 from mlwheel.formats.zip.reader import stored_name
 

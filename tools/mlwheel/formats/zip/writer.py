@@ -4,12 +4,11 @@ import os
 import stat
 import struct
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
+from mlwheel.base.files import replacing
 from mlwheel.formats.zip import records
 from mlwheel.formats.zip.member import Member, Span, Stored, check_names
 
@@ -90,20 +89,6 @@ class _Copier:
                 written = os.pwrite(self._output, block, at + done)
                 block, done = block[written:], done + written
         self._on_copied(span.size)
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A new file, which takes the path only once it is whole."""
-    partial = path.with_name(f".{os.urandom(8).hex()}.partial")
-    try:
-        with partial.open("xb", buffering=1 << 18) as out:
-            yield out
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _headers(member: Member, stored_size: int, offset: int) -> tuple[bytes, bytes]:

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mlwheel.base.errors import InputError, blame
-from mlwheel.formats import ar, macho, pe
-from mlwheel.native.systems import System
+from mlwheel.formats import ar
+from mlwheel.formats.macho.symbols import for_cpu
+from mlwheel.formats.pe.objects import is_for_link_time
+from mlwheel.systems import System
 
 _FIX = "Its symbols cannot be listed, so change that, or give the linker your own list of exports"
 _BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
@@ -61,14 +63,14 @@ def taken(
 
 def _objects(system: System, archive: Archive, cpu: str) -> Iterator[ar.ObjectFile]:
     with blame(archive.label):
-        content = macho.for_cpu(archive.path.read_bytes(), cpu)
+        content = for_cpu(archive.path.read_bytes(), cpu)
         if not content.startswith(ar.MAGIC):
             raise InputError(f"{archive.path} is a thin archive, or none for the target. {_FIX}")
         try:
             for member in (content[at.start : at.stop] for at in ar.members(content)):
-                if member.startswith(_BITCODE) or pe.is_for_link_time(member):
+                if member.startswith(_BITCODE) or is_for_link_time(member):
                     raise InputError(f"it is compiled for link-time optimisation. {_FIX}")
-                if symbols := system.format.read_object(member):
+                if symbols := system.read_object(member):
                     yield symbols
         except (ValueError, IndexError, struct.error):
             raise InputError(f"{archive.path} is a damaged archive") from None

@@ -3,28 +3,28 @@
 import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from mlwheel.base.errors import InputError, blame
 from mlwheel.base.globs import matches
 from mlwheel.base.progress import Progress
 from mlwheel.base.text import as_warnings
-from mlwheel.formats import elf
 from mlwheel.formats.zip import deflate_as_zipfile
 from mlwheel.frontends.actions import dist_info
 from mlwheel.frontends.actions.bundle import packed_libraries
 from mlwheel.frontends.actions.index import Index
 from mlwheel.frontends.actions.json_files import load
-from mlwheel.frontends.actions.pack import BlobFacts, Packed, is_executable, is_loadable
+from mlwheel.frontends.actions.pack import BlobFacts, Packed, is_executable
 from mlwheel.frontends.actions.placement import Placement, placed
 from mlwheel.frontends.actions.request import MetadataRequest, RelinkRequest
-from mlwheel.native.relink import Relink, check_only
-from mlwheel.native.systems import System, system_of
-from mlwheel.rewrite import Repair
-from mlwheel.rewrite.other_systems import settle
+from mlwheel.plan.request import check_only
+from mlwheel.plan.wheel_plan import ImportRoots, WheelPlan
+from mlwheel.systems import HEAD_SIZE, Relink, System
 from mlwheel.wheel import Identity, Packer, Stamp, Wheel, WheelFile, open_wheel
 from mlwheel.wheel.files import blocks_of, digest_of
-from mlwheel.write import ImportRoots, WheelPlan, carry_out, edit_native, is_native
+from mlwheel.write.natives import edit_native
+from mlwheel.write.steps import carry_out, warnings_of
 
 
 @dataclass(frozen=True)
@@ -47,12 +47,11 @@ class AssembleRequest(Placement):
     relink: RelinkRequest
     siblings: tuple[str, ...]
     stamp: Stamp
+    system: System
     provided: tuple[str, ...] = ()
     variant: dist_info.VariantRequest | None = None
     bundled: Path | None = None
     """The output of the `bundle` action."""
-    system: System | None = None
-    """The target's, or None for Linux."""
 
 
 @dataclass(frozen=True)
@@ -74,13 +73,10 @@ def run(request: AssembleRequest) -> str:
         index = load(Index, request.index)
         candidates = [_inspected(*found, request, index) for found in placed(base, request, packer)]
         candidates += (_Candidate(p.source, p.opened(p.member, blobs)) for p in request.packed)
-        for library, packed in packed_libraries(index, request.bundled):
-            candidates.append(_Candidate(str(library.source), packed.opened(library.member, blobs)))
-        plan, warnings = _plan(request, index, base, candidates), ""
-        if request.system and request.system is system_of(request.identity.platform):
-            plan, warnings = _settled(request.system, request, base, plan)
-        carry_out(plan, request.output, Progress())
-    return warnings
+        for member, source, packed in packed_libraries(index, request.bundled):
+            candidates.append(_Candidate(str(source), packed.opened(member, blobs)))
+        plan = _plan(request, index, base, candidates)
+        return as_warnings(warnings_of(plan, carry_out(plan, request.output, Progress())))
 
 
 def final_name(path: str, identity: Identity) -> str:
@@ -92,24 +88,24 @@ def final_name(path: str, identity: Identity) -> str:
 def _plan(
     request: AssembleRequest, index: Index, base: Wheel, candidates: list[_Candidate]
 ) -> WheelPlan:
-    identity = request.identity
-    if request.relink.only and not request.system:
-        check_only(request.relink.only, [c.file.name for c in candidates if is_native(c.file)])
+    identity, system = request.identity, request.system
+    if request.relink.only:
+        natives = (c.file for c in candidates if system.is_native(c.file.head(HEAD_SIZE)))
+        check_only(request.relink.only, [file.name for file in natives])
 
     for glob in request.executables:
         if not any(matches(candidate.file.name, [glob]) for candidate in candidates):
             raise InputError(f"`executables` has {glob!r}, which matches no path in the wheel")
-    files, edits = {}, {}
-    for name, chosen in _by_name(candidates, index, request.output.parent).items():
-        final = final_name(name, identity)
+    files, edits, final = {}, {}, partial(final_name, identity=identity)
+    for name, chosen in _by_name(candidates, index, request).items():
         executable = chosen.file.member.executable or matches(name, request.executables)
-        files[final] = chosen.file.moved(final, executable)
+        files[final(name)] = chosen.file.moved(final(name), executable)
         if chosen.relink:
-            edits[final] = chosen.relink
-    libraries = {
-        name: [final_name(folder, identity) for folder in folders]
-        for name, folders in index.neighbours.libraries.items()
-    }
+            edits[final(name)] = chosen.relink
+    shipped, bundle = index.plan.shipped, index.plan.bundle
+    members, differing = (tuple(map(final, some)) for some in (shipped.members, shipped.differing))
+    shipped = replace(shipped, members=members, differing=differing)
+    bundle = replace(bundle, hooks={final(name): paths for name, paths in bundle.hooks.items()})
     metadata, generated = dist_info.contents(identity, base, request.metadata, request.variant)
     if request.relink.linked.versions:
         metadata = request.relink.linked.required_by(
@@ -121,65 +117,54 @@ def _plan(
         wheel_info=dist_info.wheel_info(identity),
         files=files,
         edits=edits,
-        neighbours=replace(index.neighbours, libraries=libraries),
+        system=system,
+        natives=replace(index.plan, shipped=shipped, bundle=bundle),
         stamp=request.stamp,
         siblings=request.siblings,
         generated=generated,
-        bundled=index.bundle.components,
         import_roots=request.other_names,
         compress=request.compress,
     )
 
 
-def _settled(
-    system: System, request: AssembleRequest, base: Wheel, plan: WheelPlan
-) -> tuple[WheelPlan, str]:
-    """With the edits that `mlwheel repair` would make, and its warnings."""
-    repair = Repair(request.relink.edits, request.relink.only, may_match_nothing=True)
-    wheel = replace(base, path=request.output, files=dict(plan.files), metadata=plan.metadata)
-    bundle, _ = settle(system, wheel, plan.identity, repair, None, Progress())
-    edits = {name: Relink(edit) for name, edit in bundle.edits.items()}
-    warnings = as_warnings(bundle.warnings)
-    return replace(plan, edits=edits, replaced=bundle.texts, system=system), warnings
-
-
 def _needed(request: AssembleRequest, index: Index) -> dict[str, set[str]]:
     """Each library that a file needs, with the symbols that may come from it."""
     packed: list[Packed] = [one for one in request.packed if one.member not in index.unused]
-    packed += (one for _, one in packed_libraries(index, request.bundled))
+    packed += (one for _, _, one in packed_libraries(index, request.bundled))
     needed: dict[str, set[str]] = {}
-    for native in filter(None, (load(BlobFacts, one.facts).elf for one in packed)):
-        for name in native.facts.linkage.needed:
-            needed.setdefault(name, set()).update(native.facts.imports_from(name))
+    for file in (f for one in packed for f in load(BlobFacts, one.facts).natives(request.system)):
+        for name in file.linkage.needed:
+            needed.setdefault(name, set()).update(file.imports_from(name))
     return needed
 
 
 def _inspected(source: str, file: WheelFile, request: AssembleRequest, index: Index) -> _Candidate:
-    head = file.head(elf.HEAD_SIZE)
+    head, is_pure = file.head(HEAD_SIZE), request.identity.platform == "any"
     file = file.moved(file.name, is_executable(file.name, head, request.system))
     # Pure wheels such as pip's have Windows programs as data.
-    if not is_loadable(head, None if file.name.endswith(".exe") else request.system):
+    if not request.system.is_native(head) or (is_pure and file.name.endswith(".exe")):
         return _Candidate(source, file)
-    if request.identity.platform == "any":
+    if is_pure:
         raise InputError(
             f"{file.name} is native code, and the wheel is tagged `any`. Analysis could not "
             'tell from its name: set `platform = "target"`, or leave it out with `exclude`'
         )
-    if request.system:
-        return _Candidate(source, file)
     return _Candidate(source, file, index.relink(file.name, request.relink.for_member(file.name)))
 
 
-def _by_name(candidates: list[_Candidate], index: Index, scratch: Path) -> dict[str, _Candidate]:
+def _by_name(
+    candidates: list[_Candidate], index: Index, request: AssembleRequest
+) -> dict[str, _Candidate]:
     """Two candidates may share a name if they end up with the same content."""
 
     def final_digest(candidate: _Candidate) -> str:
         file = candidate.file
         if not candidate.relink:
             return file.digest
-        with file.spooled(scratch) as copy, blame(file.name):
-            image = edit_native(elf.Image(copy), file.name, candidate.relink, index.neighbours)
-            return digest_of(blocks_of(image.stream))
+        with file.spooled(request.output.parent) as copy, blame(file.name):
+            context = index.plan.context(request.system)
+            outcome = edit_native(copy, file.name, candidate.relink, context)
+            return digest_of(blocks_of(outcome.applied_to(copy) if outcome else copy))
 
     named: dict[str, _Candidate] = {}
     for new in candidates:

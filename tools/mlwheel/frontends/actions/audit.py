@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mlwheel.audit import Native, Options, audit_wheel
-from mlwheel.audit.subject import CompiledPython, LeftOut
+from mlwheel.audit.auditor import audit_wheel
+from mlwheel.audit.subject import CompiledPython, LeftOut, Native, Options
 from mlwheel.audit.variants import Unresolved
 from mlwheel.base.progress import Progress
 from mlwheel.frontends.actions.assemble import final_name
@@ -15,6 +15,7 @@ from mlwheel.frontends.actions.index import Index
 from mlwheel.frontends.actions.json_files import load
 from mlwheel.frontends.actions.pack import BlobFacts
 from mlwheel.providers.layout import load_layout
+from mlwheel.systems import LINUX, System
 from mlwheel.wheel import Identity
 
 
@@ -61,6 +62,8 @@ class AuditRequest:
     compiled: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """The GPU architectures of the files with CUDA code, by their names in the build."""
     glued_prefix: str = ""
+    system: System = LINUX
+    """That of the `packed` files."""
     pythons: Mapping[str, _Compiled] = field(default_factory=dict)
 
 
@@ -88,15 +91,10 @@ def run(request: AuditRequest) -> None:
 def _known(request: AuditRequest) -> Iterator[tuple[str, Native]]:
     renames = load(Index, request.index).renames if request.index else {}
     for packed in request.packed:
-        if found := load(BlobFacts, packed.facts).elf:
+        if (found := load(BlobFacts, packed.facts)).slices:
             unresolved = load(Unresolved, packed.symbols) if packed.symbols else None
-            native = Native(
-                found.facts,
-                found.unlisted_exports,
-                packed.entry_point,
-                unresolved,
-                packed.stable_abi,
-            )
+            slices, extra = found.natives(request.system), found.unlisted_exports
+            native = Native(slices, extra, packed.entry_point, unresolved, packed.stable_abi)
             yield final_name(renames.get(packed.member, packed.member), request.identity), native
 
 
@@ -105,7 +103,7 @@ def _compiled_for(request: AuditRequest) -> dict[str, tuple[str, ...]]:
         return {}
     index = load(Index, request.index)
     sources = {index.renames.get(one.member, one.member): one.source for one in request.packed}
-    sources |= {library.member: library.source for library in index.bundle.libraries}
+    sources |= index.plan.bundle.libraries
     return {
         final_name(member, request.identity): request.compiled[source.name]
         for member, source in sources.items()

@@ -1,46 +1,35 @@
 """Packs the libraries that the index has chosen to bundle. Analysis cannot know which they are."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mlwheel.bundle import Library
 from mlwheel.frontends.actions import pack
 from mlwheel.frontends.actions.index import Index
 from mlwheel.frontends.actions.json_files import load
-from mlwheel.frontends.actions.request import RelinkRequest
 
 
 @dataclass(frozen=True)
 class PackBundleRequest:
     built: tuple[Path, ...]
     """The libraries that the build made, which are to be stripped."""
-    compress: bool
-    index: Path
     output: Path
-    relink: RelinkRequest
-    strip: str
+    settings: pack.PackSettings
 
 
-def run(request: PackBundleRequest) -> None:
+def run(request: PackBundleRequest) -> str:
     request.output.mkdir(exist_ok=True)
-    for library, packed in packed_libraries(load(Index, request.index), request.output):
+    index, warnings = load(Index, request.settings.index), ""
+    for member, source, packed in packed_libraries(index, request.output):
         job = pack.PackRequest(
-            blob=packed.blob,
-            facts=packed.facts,
-            compress=request.compress,
-            exports=[],
-            index=request.index,
-            member=library.member,
-            needed=None,
-            relink=request.relink,
-            source=library.source,
-            strip=request.strip if library.source in request.built else "",
+            member=member, source=source, **vars(request.settings) | vars(packed)
         )
-        pack.run(job)
+        warnings += pack.run(job if source in request.built else replace(job, strip=""))
+    return warnings
 
 
-def packed_libraries(index: Index, folder: Path | None) -> Iterator[tuple[Library, pack.Packed]]:
+def packed_libraries(index: Index, folder: Path | None) -> Iterator[tuple[str, Path, pack.Packed]]:
+    """Each with its path in the wheel, and its source."""
     if folder:
-        for number, library in enumerate(index.bundle.libraries):
-            yield library, pack.Packed(folder / f"{number}.packed", folder / f"{number}.json")
+        for number, library in enumerate(sorted(index.plan.bundle.libraries.items())):
+            yield *library, pack.Packed(folder / f"{number}.packed", folder / f"{number}.json")

@@ -12,10 +12,11 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from mlwheel.audit.names import demangled, listed
 from mlwheel.base.errors import ReportError
+from mlwheel.base.text import listed
 from mlwheel.formats.elf import objects
 from mlwheel.formats.elf.objects import Symbol
+from mlwheel.formats.symbol_names import demangled
 
 # What the compiler and <iostream> put into an object file by themselves.
 _GENERATED = re.compile(

@@ -9,6 +9,7 @@ from mlwheel.formats.elf import machine
 from mlwheel.frontends.actions.index import Index
 from mlwheel.frontends.actions.json_files import load
 from mlwheel.frontends.actions.pack import run_strip
+from mlwheel.systems import HEAD_SIZE
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,11 @@ class DebugSymbolsRequest:
 def run(request: DebugSymbolsRequest) -> None:
     index = load(Index, request.index)
     files = [(member, path) for member, path in request.files if member not in index.unused]
-    files += ((b.member, b.source) for b in index.bundle.libraries if b.source in request.built)
+    files += (pair for pair in index.plan.bundle.libraries.items() if pair[1] in request.built)
     request.output.mkdir(exist_ok=True)
     for member, source in files:
         with source.open("rb") as file, blame(member):
-            if elf.is_loadable(file.read(elf.HEAD_SIZE)) and _has_symbols(image := elf.Image(file)):
+            if elf.is_loadable(file.read(HEAD_SIZE)) and _has_symbols(image := elf.Image(file)):
                 if not (build_id := machine.build_id(image)):
                     raise InputError(
                         "it has no build id, by which a debugger would find its symbols. "
@@ -36,7 +37,7 @@ def run(request: DebugSymbolsRequest) -> None:
                     )
                 output = request.output / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug"
                 output.parent.mkdir(parents=True, exist_ok=True)
-                run_strip(request.strip, "--only-keep-debug", source, output)
+                run_strip(request.strip, ["--only-keep-debug"], source, output)
 
 
 def _has_symbols(image: elf.Image) -> bool:

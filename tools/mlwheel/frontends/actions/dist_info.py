@@ -18,13 +18,13 @@ class VariantRequest:
     """From `variant_request` in rules/private/wheel/variant.bzl."""
 
     properties: Mapping[str, Mapping[str, list[str]]]
-    providers: Mapping[str, list[str]]
+    providers: list[tuple[str, list[str]]]
 
     def described(self, label: str) -> variant.Variants:
         providers = {
             namespace: {"requires": [str(parse_requirement(requirement))]}
             | ({"plugin-api": plugin[0]} if plugin else {})
-            for namespace, (requirement, *plugin) in self.providers.items()
+            for namespace, (requirement, *plugin) in self.providers
         }
         return variant.Variants(list(providers), providers, {label: self.properties})
 

@@ -7,12 +7,12 @@ Other code gets a second variable from the static library, without a word from t
 from dataclasses import dataclass
 from pathlib import Path
 
-from mlwheel.audit.names import demangled
 from mlwheel.base.errors import InputError, blame
 from mlwheel.base.text import as_warnings
 from mlwheel.formats import pe
+from mlwheel.formats.symbol_names import demangled
 from mlwheel.frontends.actions.archives import Archive, taken
-from mlwheel.native.systems import WINDOWS
+from mlwheel.systems import SYSTEMS
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,9 @@ def run(request: DllCopiesRequest) -> str:
         with dll.open("rb") as file, blame(dll):
             exporters |= dict.fromkeys(pe.exports(file), dll)
     try:
-        objects = taken(WINDOWS, request.archives, request.entry_point, in_dlls=exporters)
+        objects = taken(
+            SYSTEMS["windows"], request.archives, request.entry_point, in_dlls=exporters
+        )
     except InputError as error:
         request.output.touch()
         return as_warnings([f"nothing checks for second copies of a DLL's variables. {error}"])

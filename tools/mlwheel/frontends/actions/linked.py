@@ -7,9 +7,9 @@ from functools import cached_property
 from packaging.version import Version
 
 from mlwheel.base.globs import matches
-from mlwheel.native.siblings import Siblings
 from mlwheel.providers import cuda_symbols
 from mlwheel.providers.layout import Package, built_in_names, load_layout
+from mlwheel.systems import LINUX
 from mlwheel.wheel import Headers
 
 
@@ -30,18 +30,22 @@ class Linked:
         self, metadata: Headers, needed: Mapping[str, Collection[str]], provided: Sequence[str]
     ) -> Headers:
         """The metadata, with the requirements that it lacks. `needed` has libraries' symbols."""
-        siblings = Siblings(metadata, ())
+        providers = LINUX.providers(metadata)
         floors: dict[str, list[Version]] = {}
         for name, package in self.packages.items():
             if name in needed and not matches(name, provided):
                 distribution = package.distributions[0].name
                 first = self._first_release(name, needed[name])
-                found = [first] if first and not siblings.assures(distribution, first) else []
-                if not siblings.is_required(package):
+                found = [first] if first and not providers.assures(distribution, first) else []
+                if not providers.is_required(package):
                     # NVIDIA numbers a package as it numbers its SONAME.
                     numbers = (self.versions[name] or name.rpartition(".")[2]).split(".")
                     # A floor that no symbol needs could contradict torch's pin.
-                    found.append(Version(".".join(numbers[: 1 if siblings.has_torch else 2])))
+                    found.append(
+                        Version(
+                            ".".join(numbers[: 1 if "torch" in providers.always_required else 2])
+                        )
+                    )
                 floors[distribution] = [*floors.get(distribution, []), *found]
         added = [f"{d}>={max(some)},<{max(some).major + 1}" for d, some in floors.items() if some]
         return metadata.with_values(

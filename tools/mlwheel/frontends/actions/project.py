@@ -51,7 +51,7 @@ def _from_table(table: dict[str, Any], fields: MetadataRequest) -> Project:
     # Imported here because few wheels need it, and every worker would pay for it.
     from pyproject_metadata import ConfigurationError, StandardMetadata
 
-    _settle_dynamic(table, fields)
+    _check_dynamic(table, fields)
     readme = table.get("readme")
     source = readme.get("file") if isinstance(readme, dict) else readme
     if source and not fields.description_file:
@@ -84,7 +84,7 @@ def _from_table(table: dict[str, Any], fields: MetadataRequest) -> Project:
     return Project(metadata, groups)
 
 
-def _settle_dynamic(table: dict[str, Any], fields: MetadataRequest) -> None:
+def _check_dynamic(table: dict[str, Any], fields: MetadataRequest) -> None:
     """What the table leaves to the build must come from an attribute."""
     dynamic = table.pop("dynamic", [])
     table["version"] = "0"

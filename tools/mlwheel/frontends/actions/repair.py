@@ -1,18 +1,17 @@
 """The action of `ml_wheel_repair`."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mlwheel.base.errors import InputError
+from mlwheel.base.errors import InputError, blame
 from mlwheel.base.progress import Progress
 from mlwheel.base.text import as_warnings
-from mlwheel.bundle import Bundle
 from mlwheel.frontends.actions.request import BundleRequest, RelinkRequest
-from mlwheel.native.systems import system_of
-from mlwheel.rewrite import Bundling, Repair, Retag, Rewrite, rewrite
-from mlwheel.rewrite.other_systems import settle
-from mlwheel.rewrite.survey import survey
+from mlwheel.plan import Request, Retag, plan_repair, plan_retag
+from mlwheel.systems import Relink
 from mlwheel.wheel import Identity, Stamp, open_wheel
+from mlwheel.write.steps import carry_out, warnings_of
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class RepairRequest:
 
 def run(request: RepairRequest) -> str:
     promised = request.identity
-    with open_wheel(request.wheel, version=request.version) as wheel:
+    with open_wheel(request.wheel, version=request.version) as wheel, ExitStack() as stack:
         # Analysis named the output from the input's file name, and only now can METADATA be read.
         retag = Retag(
             name=request.name,
@@ -50,16 +49,11 @@ def run(request: RepairRequest) -> str:
         relink, stamp, siblings = request.relink, request.stamp, request.siblings
         # Without edits to ask for, the rule also serves to retag a pure wheel.
         has_other_work = any([identity != wheel.identity, request.version, stamp.files, siblings])
-        is_retag = relink.edits == Repair().relink and has_other_work
-        repair = Repair(relink.edits, relink.only, may_match_nothing=is_retag)
-        bundle = Bundle()
-        if system := system_of(identity.platform):
-            if request.bundle:
-                raise InputError(f"`bundle` is only for Linux. For {system.name}, use the command")
-            bundle, _ = settle(system, wheel, identity, repair, None, Progress())
-        elif asked := request.bundle:
-            bundling = Bundling(asked.search, asked.provided, identity.platform, proves_tag=False)
-            bundle, _ = survey(wheel, identity, repair, bundling, Progress())
-        job = Rewrite(wheel, identity, request.output, repair, stamp, siblings, bundle)
-        rewrite(job, Progress())
-    return as_warnings(bundle.warnings)
+        is_retag = relink.edits == Relink() and has_other_work and not request.bundle
+        bundling = request.bundle.bundling if request.bundle else None
+        asked = Request(relink.edits, relink.only, is_retag, bundling)
+        plan = plan_repair(
+            wheel, plan_retag(wheel, identity, stamp, siblings), asked, stack, Progress()
+        )
+        with blame(wheel.path):
+            return as_warnings(warnings_of(plan, carry_out(plan, request.output, Progress())))

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from mlwheel.base.errors import InputError
 from mlwheel.base.globs import matches
-from mlwheel.bundle import GivenFile, GivenFiles
-from mlwheel.formats.elf import Edit
+from mlwheel.formats.linkage import Edit
 from mlwheel.frontends.actions.linked import Linked
-from mlwheel.native.relink import PathTag, Relink
+from mlwheel.plan import Bundling
+from mlwheel.plan.search import GivenFile, GivenFiles
 from mlwheel.providers.layout import check_directory, load_layout
+from mlwheel.systems.edits import PathTag, Relink
 
 
 @dataclass(frozen=True)
@@ -36,13 +37,13 @@ class RelinkRequest:
         )
         directories = tuple(map(check_directory, self.runpaths))
         layouts = tuple(map(load_layout, self.layouts))
-        return Relink(needed, directories, layouts, self.search_path_tag)
+        return Relink(needed, directories, layouts=layouts, path_tag=self.search_path_tag)
 
     def for_member(self, member: str, own: Edit | None = None) -> Relink:
         """The wheel's edits, if `only` selects the member, and the member's `own` NEEDED edits."""
         relink = self.edits if matches(member, self.only or ["*"]) else Relink()
-        homes = {name: package.directories for name, package in self.linked.packages.items()}
-        relink = replace(relink, homes=homes)
+        folders = {name: package.directories for name, package in self.linked.packages.items()}
+        relink = replace(relink, package_folders=folders)
         if own is None:
             return relink
         needed = Edit(
@@ -90,6 +91,10 @@ class BundleRequest:
     @cached_property
     def search(self) -> GivenFiles:
         return GivenFiles(self.graph, self.toolchain)
+
+    @property
+    def bundling(self) -> Bundling:
+        return Bundling(self.search, self.provided, proves_tag=False)
 
 
 def read_text(path: Path) -> str:

@@ -5,16 +5,17 @@ from pathlib import Path
 
 from mlwheel.audit import variants
 from mlwheel.base.errors import blame
-from mlwheel.formats import elf
-from mlwheel.formats.elf import symbols
+from mlwheel.formats.linkage import Edit
 from mlwheel.frontends.actions.json_files import save
 from mlwheel.frontends.actions.request import RelinkRequest
+from mlwheel.plan.search import read_file
+from mlwheel.systems import LINUX
 
 
 @dataclass(frozen=True)
 class SymbolsRequest:
     member: str
-    needed: elf.Edit
+    needed: Edit
     output: Path
     providers: tuple[Path, ...]
     release: str
@@ -24,19 +25,18 @@ class SymbolsRequest:
 
 def run(request: SymbolsRequest) -> None:
     edit = request.relink.for_member(request.member, request.needed).needed
-    libraries: dict[str, variants.Opener] = {}
-    for path in request.providers:
-        with path.open("rb") as file, blame(path):
-            if elf.is_loadable(file.read(elf.HEAD_SIZE)):
-                libraries[elf.Image(file).linkage.soname or path.name] = variants.opener(path)
+    libraries = {
+        file.linkage.soname or path.name: variants.opener(path)
+        for path in request.providers
+        for file in read_file(LINUX, path, quickly=True)
+    }
     # What it was linked to stands in for a replacement that another package ships.
     libraries = {
         new: libraries[old] for old, new in edit.replace_needed.items() if old in libraries
     } | libraries
 
-    with request.source.open("rb") as file, blame(request.source):
-        image = elf.Image(file)
-        imports = [s.name for s in symbols.imports(image) if not (s.library or s.is_weak)]
-        needed = edit.applied_to(image.linkage).needed
-        result = variants.resolve(request.release, imports, needed, libraries)
+    (file,) = read_file(LINUX, request.source)
+    needed = edit.applied_to(file.linkage).needed
+    with blame(request.source):
+        result = variants.resolve(LINUX, request.release, file.free_imports, needed, libraries)
     save(result, request.output)

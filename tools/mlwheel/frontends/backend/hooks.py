@@ -17,9 +17,10 @@ from mlwheel.base.text import show
 from mlwheel.frontends.backend import frontend
 from mlwheel.frontends.backend.bazel import Bazel, started
 from mlwheel.frontends.backend.settings import Given, Settings
+from mlwheel.systems import LINUX
 from mlwheel.wheel import Headers, open_wheel
 from mlwheel.wheel.identity import escaped_name, parse_version
-from mlwheel.wheel.requirements import always_required, required_names
+from mlwheel.wheel.requirements import installable, required_names
 
 _FOR_INSTALLERS = ("dependencies", "entry-points", "optional-dependencies", "scripts")
 _TREES = Path(".mlwheel")
@@ -154,7 +155,7 @@ def _check_unlisted_requirements(path: Path, project: Mapping[str, Any]) -> None
         return
     listed = Headers().with_values("Requires-Dist", map(str, project.get("dependencies", [])))
     with open_wheel(path) as wheel:
-        always = always_required(wheel.metadata)
+        always = installable(wheel.metadata, LINUX.environments())
     if names := sorted({canonicalize_name(r.name) for r in always} - required_names(listed)):
         cause = (
             f"the wheel requires {', '.join(names)}, which uv will not install from source, since "

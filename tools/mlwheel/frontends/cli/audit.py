@@ -4,7 +4,8 @@ import argparse
 import json
 from pathlib import Path
 
-from mlwheel.audit import Options, audit_wheel
+from mlwheel.audit import Options
+from mlwheel.audit.auditor import audit_wheel
 from mlwheel.audit.waivers import check_waiver
 from mlwheel.base.errors import InputError
 from mlwheel.base.gpus import check_architecture
@@ -67,7 +68,7 @@ def _run(args: argparse.Namespace) -> int:
     options = Options(
         layouts=tuple(args.layout),
         provided=tuple(args.provided),
-        providers=providers,
+        releases=providers,
         gpu_architectures=tuple(args.gpu_architecture),
         stable_abi=args.stable_abi or "",
         pypi=args.pypi,

@@ -5,11 +5,10 @@ import os
 from pathlib import Path
 
 from mlwheel.base.errors import InputError
-from mlwheel.bundle import SystemSearch
-from mlwheel.bundle.search import NoSearch
 from mlwheel.frontends.cli.arguments import checked
-from mlwheel.native.policy import policy_for
-from mlwheel.rewrite import Bundling
+from mlwheel.plan import Bundling
+from mlwheel.plan.search import MachineSearch, Search
+from mlwheel.systems.linux.policy import policy_for
 
 _AUTO = "auto"
 
@@ -58,7 +57,7 @@ def requested(parser: argparse.ArgumentParser, args: argparse.Namespace) -> Bund
         tag = args.plat or _tag(os.environ.get("AUDITWHEEL_PLAT") or _AUTO)
     except InputError as error:
         parser.error(f"AUDITWHEEL_PLAT: {error}")
-    search = SystemSearch(args.library_path) if args.bundle else NoSearch()
+    search = MachineSearch(args.library_path) if args.bundle else Search()
     return Bundling(search, tuple(args.exclude), "" if tag == _AUTO else tag)
 
 

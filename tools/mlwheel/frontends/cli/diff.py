@@ -7,9 +7,9 @@ from pathlib import Path
 from mlwheel.base.errors import blame
 from mlwheel.base.progress import Progress
 from mlwheel.base.text import count, show, size
-from mlwheel.formats import elf
+from mlwheel.formats.linkage import Linkage
 from mlwheel.frontends.cli.bar import progress_bar
-from mlwheel.native.systems import merged, system_of
+from mlwheel.systems import HEAD_SIZE, system_of
 from mlwheel.wheel import Headers, Wheel, WheelFile, open_wheel
 
 _Pair = tuple[WheelFile, WheelFile]
@@ -108,21 +108,18 @@ def _what_changed(old: WheelFile, new: WheelFile) -> str:
 def _are_native(old: Wheel, new: Wheel, pair: _Pair) -> bool:
     for wheel, file in zip((old, new), pair, strict=True):
         with blame(wheel.path):
-            system = system_of(wheel.identity.platform)
-            if not (system.format if system else elf).is_loadable(file.head(elf.HEAD_SIZE)):
+            if not system_of(wheel.identity.platform).is_native(file.head(HEAD_SIZE)):
                 return False
     return not _same_content(*pair)
 
 
-def _linkage(wheel: Wheel, file: WheelFile, progress: Progress) -> elf.Linkage:
+def _linkage(wheel: Wheel, file: WheelFile, progress: Progress) -> Linkage:
     with blame(wheel.path), file.spooled(None, progress.advance) as copy, blame(file.name):
-        if not (system := system_of(wheel.identity.platform)):
-            return elf.Image(copy).linkage
-        binaries = system.format.read(copy)
-        return merged(binaries) if binaries else elf.Linkage()
+        slices = system_of(wheel.identity.platform).read(copy, quickly=True)
+        return Linkage.merged([one.linkage for one in slices])
 
 
-def _dynamic_entries(old: elf.Linkage, new: elf.Linkage) -> Iterator[str]:
+def _dynamic_entries(old: Linkage, new: Linkage) -> Iterator[str]:
     for tag, before, after in [
         ("SONAME", [old.soname] if old.soname else [], [new.soname] if new.soname else []),
         ("NEEDED", list(old.needed), list(new.needed)),

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from mlwheel.base.errors import InputError
-from mlwheel.base.folders import normalised
+from mlwheel.base.files import normalised
 from mlwheel.base.text import shown
 from mlwheel.frontends.cli.arguments import checked
 from mlwheel.frontends.cli.audit import WAIVE

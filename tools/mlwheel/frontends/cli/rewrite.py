@@ -5,26 +5,23 @@ import errno
 import os
 import time
 from contextlib import ExitStack
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
-from mlwheel.base.errors import InputError
-from mlwheel.base.folders import creating, normalised
+from mlwheel.base.errors import InputError, blame
+from mlwheel.base.files import creating, normalised
 from mlwheel.base.text import show
-from mlwheel.bundle import Bundle, SystemSearch
-from mlwheel.formats.elf import Edit
+from mlwheel.formats.linkage import Edit
 from mlwheel.frontends.cli import bundling
-from mlwheel.frontends.cli.account import account
+from mlwheel.frontends.cli.account import Job, account
 from mlwheel.frontends.cli.arguments import LAYOUT, add_repeated, checked, pair, positive
 from mlwheel.frontends.cli.bar import progress_bar
 from mlwheel.frontends.cli.faults import Faults
-from mlwheel.native.relink import Relink
-from mlwheel.native.systems import system_of
+from mlwheel.plan import Request, Retag, plan_repair, plan_retag
+from mlwheel.plan.search import MachineSearch
 from mlwheel.providers.layout import check_compatible, check_directory
-from mlwheel.rewrite import Bundling, Repair, Retag, Rewrite, rewrite
-from mlwheel.rewrite.namesakes import check_copy
-from mlwheel.wheel import Identity, Stamp, Wheel, identity, open_wheel
+from mlwheel.systems import Relink
+from mlwheel.wheel import Stamp, identity, open_wheel
+from mlwheel.write.steps import carry_out, warnings_of
 
 
 def configure_retag(parser: argparse.ArgumentParser) -> None:
@@ -87,9 +84,7 @@ def configure_retag(parser: argparse.ArgumentParser) -> None:
 
 def configure_repair(parser: argparse.ArgumentParser) -> None:
     configure_retag(parser)
-    parser.set_defaults(
-        run=lambda args: _run(parser, args, _repair(parser, args), bundling.requested(parser, args))
-    )
+    parser.set_defaults(run=lambda args: _run(parser, args, _request(parser, args)))
     add_repeated(
         parser,
         "edits",
@@ -114,9 +109,9 @@ def _library(text: str) -> str:
     return Edit(add_needed=(text,)).add_needed[0]
 
 
-def _repair(parser: argparse.ArgumentParser, args: argparse.Namespace) -> Repair:
+def _request(parser: argparse.ArgumentParser, args: argparse.Namespace) -> Request:
     try:
-        check_compatible(args.layout)
+        check_compatible(layouts := tuple(args.layout))
     except InputError as error:
         parser.error(str(error))
     needed = Edit(
@@ -124,23 +119,22 @@ def _repair(parser: argparse.ArgumentParser, args: argparse.Namespace) -> Repair
         remove_needed=tuple(args.remove_needed),
         replace_needed=dict(args.replace_needed),
     )
-    relink = Relink(needed, tuple(args.add_runpath), tuple(args.layout), args.search_path_tag)
-    return Repair(relink, tuple(args.only))
+    relink = Relink(needed, tuple(args.add_runpath), layouts=layouts, path_tag=args.search_path_tag)
+    to_bundle = bundling.requested(parser, args)
+    machine = None if to_bundle else MachineSearch()
+    return Request(relink, tuple(args.only), bundling=to_bundle, machine=machine)
 
 
 def _run(
-    parser: argparse.ArgumentParser,
-    args: argparse.Namespace,
-    repair: Repair | None = None,
-    to_bundle: Bundling | None = None,
+    parser: argparse.ArgumentParser, args: argparse.Namespace, request: Request | None = None
 ) -> int:
     try:
-        stamp = Stamp(tuple(args.stamp_file), dict(args.stamp))
+        stamp = Stamp(tuple(args.stamp_file), tuple(dict(args.stamp).items()))
     except InputError as error:
         parser.error(str(error))
     tags = map(identity.tag_set, (args.python_tag, args.abi_tag, args.platform_tag))
     retag = Retag(args.name, args.version_suffix, args.build_tag, *tags)
-    folder = normalised(args.output)
+    folder, siblings = normalised(args.output), tuple(args.pin_sibling)
     # A path that names nothing is a slip in the command line, and not one wheel's fault.
     if (absent := [path for path in args.wheels if not path.exists()]) and args.wheels[1:]:
         raise InputError(f"all are skipped. {absent[0]}: {os.strerror(errno.ENOENT)}")
@@ -152,49 +146,24 @@ def _run(
             started = time.monotonic()
             with faults.reported():
                 wheel = stack.enter_context(open_wheel(path, version=args.set_version))
-                bundle, new = _settled(wheel, retag.applied_to(wheel.identity), repair, to_bundle)
-                output, siblings = folder / new.file_name, tuple(args.pin_sibling)
-                checked_repair = repair if to_bundle or not repair else _checked(repair, wheel)
-                jobs.append(Rewrite(wheel, new, output, checked_repair, stamp, siblings, bundle))
+                plan = plan_retag(wheel, retag.applied_to(wheel.identity), stamp, siblings)
+                if request:
+                    with progress_bar() as progress:
+                        plan = plan_repair(wheel, plan, request, stack, progress)
+                jobs.append(Job(wheel, plan, folder / plan.identity.file_name))
                 seconds.append(time.monotonic() - started)
         _check_outputs(jobs, args.wheels)
         for job, so_far in zip(jobs, seconds, strict=True):
             started = time.monotonic() - so_far
             with faults.reported(), creating(folder):
-                with progress_bar() as progress:
-                    repaired = rewrite(job, progress, args.threads)
-                show(*account(job, repaired, time.monotonic() - started))
+                with progress_bar() as progress, blame(job.wheel.path):
+                    edited = carry_out(job.plan, job.output, progress, args.threads)
+                warnings = (f"warning: {text}" for text in warnings_of(job.plan, edited))
+                show(*warnings, *account(job, edited, time.monotonic() - started))
     return faults.status
 
 
-def _checked(repair: Repair, wheel: Wheel) -> Repair:
-    """Bundling compares the wheel's libraries with this machine's by itself."""
-    check = partial(check_copy, wheel, SystemSearch())
-    return replace(repair, relink=replace(repair.relink, check_copy=check))
-
-
-def _settled(
-    wheel: Wheel, new: Identity, repair: Repair | None, to_bundle: Bundling | None
-) -> tuple[Bundle, Identity]:
-    # These import the audit, which would be much of a plain retag's time.
-    if repair and (system := system_of(new.platform)):
-        from mlwheel.rewrite.other_systems import settle
-
-        with progress_bar() as progress:
-            bundle, new = settle(system, wheel, new, repair, to_bundle, progress)
-        for warning in bundle.warnings:
-            show(f"warning: {warning}")
-        return bundle, new
-    if repair and to_bundle:
-        from mlwheel.rewrite.survey import survey, with_tag
-
-        with progress_bar() as progress:
-            bundle, policy = survey(wheel, new, repair, to_bundle, progress)
-        return bundle, with_tag(new, policy)
-    return Bundle(), new
-
-
-def _check_outputs(jobs: list[Rewrite], inputs: list[Path]) -> None:
+def _check_outputs(jobs: list[Job], inputs: list[Path]) -> None:
     for job in jobs:
         for path in filter(Path.exists, inputs):
             if job.output.exists() and job.output.samefile(path):

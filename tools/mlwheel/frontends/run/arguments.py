@@ -5,7 +5,7 @@ import os
 import shlex
 from pathlib import Path
 
-from mlwheel.base.folders import normalised
+from mlwheel.base.files import normalised
 
 
 def folder_parser(summary: str, default: str | None = None) -> argparse.ArgumentParser:

@@ -11,14 +11,13 @@ from pathlib import Path
 from packaging.utils import InvalidSdistFilename, parse_sdist_filename
 
 from mlwheel.base.errors import InputError, blame, exit_on_fault
+from mlwheel.base.files import copy_whole, replacing, sha256_of
 from mlwheel.base.text import show
-from mlwheel.formats.zip import replacing
 from mlwheel.frontends.run.arguments import folder_parser, input_files
 from mlwheel.frontends.run.index import Entry, is_own_page, pages
 from mlwheel.frontends.run.overlap import overlaps
 from mlwheel.frontends.tree import locked
 from mlwheel.wheel import open_wheel
-from mlwheel.wheel.files import blocks_of
 from mlwheel.wheel.variant import Variants
 
 _SUMS = "SHA256SUMS"
@@ -68,11 +67,11 @@ def publish(files: Iterable[Path], folder: Path) -> list[Path]:
 
     # A deleted wheel's, while a page still shows that it is ours.
     for path in filter(Path.is_file, folder.glob("*.whl.metadata")):
-        if path.name not in contents and _sha256(path) in indexed:
+        if path.name not in contents and sha256_of(path) in indexed:
             path.unlink()
     # First, so that the index never leads to a file that is missing.
     for path in new:
-        _copy(path, folder / path.name)
+        copy_whole(path, folder / path.name)
     for name, content in contents.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with replacing(folder / name) as file:
@@ -90,7 +89,7 @@ def _check_replaceable(folder: Path, contents: Mapping[str, bytes], indexed: set
             return is_own_page(
                 path.parent.name, path.read_bytes(), lambda n: is_ours(path.parent / n / path.name)
             )
-        return path.name == _SUMS or _sha256(path) in indexed or _is_a_listing(path)
+        return path.name == _SUMS or sha256_of(path) in indexed or _is_a_listing(path)
 
     for name, content in contents.items():
         path = folder / name
@@ -116,12 +115,7 @@ def _publish_symbols(source: Path, target: Path) -> None:
     for path in source.glob(".build-id/*/*.debug"):
         if not (copy := target / path.relative_to(source)).exists():
             copy.parent.mkdir(parents=True, exist_ok=True)
-            _copy(path, copy)
-
-
-def _copy(path: Path, target: Path) -> None:
-    with path.open("rb") as source, replacing(target) as copy:
-        copy.writelines(blocks_of(source))
+            copy_whole(path, copy)
 
 
 def _entry(path: Path) -> Entry:
@@ -129,7 +123,7 @@ def _entry(path: Path) -> Entry:
         return Entry(
             project=wheel.identity.name,
             file_name=path.name,
-            sha256=_sha256(path),
+            sha256=sha256_of(path),
             metadata=wheel.files[f"{wheel.dist_info}/METADATA"].read(),
             requires_python="".join(wheel.metadata.values("Requires-Python")[:1]),
         )
@@ -150,12 +144,7 @@ def _variant_listings(wheels: Iterable[Path]) -> dict[str, bytes]:
 def _sdists(paths: Iterable[Path]) -> Iterator[Entry]:
     for path in paths:
         with suppress(InvalidSdistFilename):
-            yield Entry(parse_sdist_filename(path.name)[0], path.name, _sha256(path))
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+            yield Entry(parse_sdist_filename(path.name)[0], path.name, sha256_of(path))
 
 
 def _merged_sums(folder: Path, found: Mapping[str, str]) -> bytes:

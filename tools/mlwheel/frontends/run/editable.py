@@ -9,7 +9,7 @@ from mlwheel.base.text import show
 from mlwheel.formats import elf
 from mlwheel.frontends.run.arguments import folder_parser, input_files
 from mlwheel.frontends.tree import Content, OwnedTree
-from mlwheel.native import search_path
+from mlwheel.systems import HEAD_SIZE, search_path
 from mlwheel.wheel import Wheel, open_wheel
 from mlwheel.wheel.files import blocks_of, digest_of
 
@@ -68,7 +68,7 @@ def _contents(wheel: Wheel, is_linked: bool) -> dict[str, Content]:
 
     folders = set()
     for name, file in importable.items():
-        if elf.is_loadable(file.head(elf.HEAD_SIZE)):
+        if elf.is_loadable(file.head(HEAD_SIZE)):
             with file.spooled() as copy, blame(name):
                 linkage = elf.Image(copy).linkage
             origin = search_path.installed_folder(name) or "."

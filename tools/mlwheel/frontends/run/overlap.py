@@ -8,8 +8,8 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from mlwheel.audit.names import listed
-from mlwheel.native.search_path import installed_path
+from mlwheel.base.text import listed
+from mlwheel.systems.search_path import installed_path
 from mlwheel.wheel import open_wheel
 
 _LIBRARY = re.compile(r"lib.*\.so(\.\d+)*")

@@ -4,26 +4,26 @@ import logging
 import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from mlwheel.audit import Options, audit_wheel
-from mlwheel.base.errors import InputError
-from mlwheel.base.folders import creating
+from mlwheel.audit import Options
+from mlwheel.audit.auditor import audit_wheel
+from mlwheel.base.errors import InputError, blame
+from mlwheel.base.files import copy_whole, creating
 from mlwheel.base.progress import Progress
 from mlwheel.base.text import show
-from mlwheel.formats.zip import replacing
 from mlwheel.frontends.source_builds.plan import Step
 from mlwheel.frontends.source_builds.runner import Runner
 from mlwheel.frontends.tree import Content, OwnedTree
-from mlwheel.native.policy import cpu_of
-from mlwheel.native.relink import Relink
+from mlwheel.plan import Request, plan_repair, plan_retag
 from mlwheel.providers.layout import load_layout
-from mlwheel.rewrite import Repair, Rewrite, rewrite
-from mlwheel.wheel import open_wheel
+from mlwheel.systems import LINUX, Relink
+from mlwheel.wheel import Stamp, open_wheel
 from mlwheel.wheel.files import blocks_of, digest_of
+from mlwheel.write.steps import carry_out
 
 _REJECTED = "rejected"
 
@@ -51,7 +51,7 @@ def build_all(runner: Runner, bazel: Sequence[str], steps: Sequence[Step], how: 
             if path.is_dir():
                 _copy_tree(path, how.folder / path.name)
             elif path.suffix != ".whl":
-                _copy(path, how.folder / path.name)
+                copy_whole(path, how.folder / path.name)
             elif not finish(path, step, how):
                 rejected.append(path.name)
     if rejected:
@@ -103,16 +103,19 @@ def finish(built: Path, step: Step, how: Finishing) -> bool:
     layouts = (load_layout(step.layout),) if step.layout else ()
     with tempfile.TemporaryDirectory(dir=how.folder, prefix=".") as scratch:
         wheel = Path(scratch, built.name)
-        with open_wheel(built) as source:
+        with open_wheel(built) as source, ExitStack() as stack:
             tags = source.identity.platform.split(".")
-            is_checkable = all(tag == "any" or cpu_of(tag) for tag in tags)
+            is_checkable = all(tag == "any" or LINUX.cpus_of(tag) for tag in tags)
             if how.repair and is_checkable:
                 _log.info("repairing %s", built.name)
-                repair = Repair(Relink(layouts=layouts), may_match_nothing=True)
+                request = Request(Relink(layouts=layouts), may_match_nothing=True)
                 wheel = Path(scratch, source.identity.file_name)
-                rewrite(Rewrite(source, source.identity, wheel, repair), Progress())
+                retag = plan_retag(source, source.identity, Stamp())
+                plan = plan_repair(source, retag, request, stack, Progress())
+                with blame(built):
+                    carry_out(plan, wheel, Progress())
             else:
-                _copy(built, wheel)
+                copy_whole(built, wheel)
         has_passed = True
         if not is_checkable:
             _log.warning("%s is not for Linux, so it is neither repaired nor audited", built.name)
@@ -139,11 +142,6 @@ def finish(built: Path, step: Step, how: Finishing) -> bool:
 def _move_into(path: Path, folder: Path) -> Path:
     with creating(folder):
         return path.replace(folder / path.name)
-
-
-def _copy(source: Path, target: Path) -> None:
-    with replacing(target) as copy:
-        copy.writelines(_blocks(source))
 
 
 def _copy_tree(source: Path, target: Path) -> None:

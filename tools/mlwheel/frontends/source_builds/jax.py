@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mlwheel.base.errors import describe
-from mlwheel.formats.zip import replacing
+from mlwheel.base.files import replacing
 from mlwheel.frontends.source_builds import jax_plan
 from mlwheel.frontends.source_builds.finish import Finishing, build_all
 from mlwheel.frontends.source_builds.jax_plan import Build, Common, Facts

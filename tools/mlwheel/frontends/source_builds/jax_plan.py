@@ -9,7 +9,13 @@ from dataclasses import dataclass, replace
 
 from mlwheel.base.errors import InputError
 from mlwheel.frontends.source_builds import cuda
-from mlwheel.frontends.source_builds.plan import Compiler, Plan, Step, bazelrc_text, check_no_config
+from mlwheel.frontends.source_builds.plan import (
+    BuildPlan,
+    Compiler,
+    Step,
+    bazelrc_text,
+    check_no_config,
+)
 
 # Maps Bazel's --cpu to the name in a wheel's tag.
 CPUS = {
@@ -110,7 +116,7 @@ def chosen_wheels(options: Build, *, is_current: bool) -> list[str]:
     return wheels
 
 
-def build(options: Build, facts: Facts) -> Plan:
+def build(options: Build, facts: Facts) -> BuildPlan:
     wheels = chosen_wheels(options, is_current=facts.is_current)
     if options.nccl_version and not facts.is_current:
         raise InputError("this JAX is too old for --nccl_version")
@@ -118,7 +124,7 @@ def build(options: Build, facts: Facts) -> Plan:
         _check_cuda(options)
     configured = (*_common_options(options), *_bazelrc_options(options, facts))
     steps = (_step(options, facts, wheel, configured) for wheel in wheels)
-    return Plan(bazelrc_text(("build", option) for option in configured), tuple(steps))
+    return BuildPlan(bazelrc_text(("build", option) for option in configured), tuple(steps))
 
 
 def _check_cuda(options: Build) -> None:

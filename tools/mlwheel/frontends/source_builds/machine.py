@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mlwheel.base.errors import InputError
-from mlwheel.frontends.source_builds.plan import Compiler, Plan
+from mlwheel.frontends.source_builds.plan import BuildPlan, Compiler
 
 _OLDEST_BAZEL = (6, 5, 0)
 _WORKSPACE_FILES = ("MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel")
@@ -46,7 +46,7 @@ class Machine:
         """The names that the checkout defines for --config."""
         return _configs_in("\n".join(map(self.text, (".bazelrc", *self.bazelrcs))))
 
-    def check_configs(self, plan: Plan) -> None:
+    def check_configs(self, plan: BuildPlan) -> None:
         """Only a warning, since any of Bazel's other rc files may define them."""
         known = self.configs()
         if known and (unknown := plan.configs - known - _configs_in(plan.bazelrc)):

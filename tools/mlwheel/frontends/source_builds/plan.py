@@ -51,7 +51,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Plan:
+class BuildPlan:
     bazelrc: str
     steps: tuple[Step, ...]
 

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mlwheel.base.folders import creating
-from mlwheel.formats.zip import replacing
+from mlwheel.base.files import creating, replacing
 from mlwheel.frontends.source_builds import tensorflow_plan
 from mlwheel.frontends.source_builds.finish import Finishing, build_all
 from mlwheel.frontends.source_builds.machine import Machine

@@ -5,7 +5,13 @@ from dataclasses import dataclass
 
 from mlwheel.base.errors import InputError
 from mlwheel.frontends.source_builds import cuda
-from mlwheel.frontends.source_builds.plan import Compiler, Plan, Step, bazelrc_text, check_no_config
+from mlwheel.frontends.source_builds.plan import (
+    BuildPlan,
+    Compiler,
+    Step,
+    bazelrc_text,
+    check_no_config,
+)
 
 HEADER = "# Written by mlwheel tensorflow build.\n"
 
@@ -64,7 +70,7 @@ def check_compiler(options: Build, compiler: Compiler | None) -> None:
         )
 
 
-def build(options: Build, facts: Facts) -> Plan:
+def build(options: Build, facts: Facts) -> BuildPlan:
     check_compiler(options, facts.compiler)
     is_cuda = not options.cpu_only
     step = Step(
@@ -74,7 +80,7 @@ def build(options: Build, facts: Facts) -> Plan:
         layout=cuda.layout(options.cuda_version.partition(".")[0]) if is_cuda else None,
         gpu_architectures=cuda.architectures(options.cuda_compute_capabilities) if is_cuda else (),
     )
-    return Plan(HEADER + bazelrc_text(_configuration(options, facts)), (step,))
+    return BuildPlan(HEADER + bazelrc_text(_configuration(options, facts)), (step,))
 
 
 def _configuration(options: Build, facts: Facts) -> Iterator[tuple[str, str]]:

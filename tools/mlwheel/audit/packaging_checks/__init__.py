@@ -1,0 +1,1 @@
+"""The checks that need no native file. Each module has a `check`."""

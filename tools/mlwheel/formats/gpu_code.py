@@ -1,0 +1,131 @@
+"""The GPU architectures that a file has code for. Only the containers' headers are read."""
+
+import re
+import struct
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import IO
+
+from mlwheel.base import gpus
+from mlwheel.base.errors import InputError
+from mlwheel.formats.region import Region, aligned
+
+# NVIDIA does not document its container. The tests compare our reading with cuobjdump's.
+_FATBIN_MAGIC = 0xBA55ED50
+# magic, header size, size of the entries
+_FATBIN = struct.Struct("<I2xHQ")
+# kind, header size, code size, minor and major version, architecture, flags
+_ENTRY = struct.Struct("<H2xIQ8xHHI8xQ")
+_KINDS = {1: "compute", 2: "sm"}
+_SUFFIXES = {0x100000: "a", 0x200000: "f"}
+_FATBIN_ALIGNMENT = 8
+
+# "Clang Offload Bundler" in Clang's manual has these two formats.
+_BUNDLE_MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
+_COMPRESSED_MAGIC = b"CCOB"
+_COMPRESSED_HEADER_SIZES = {1: 20, 2: 24, 3: 32}
+_ZLIB = 0
+# offset, size, length of the name that follows
+_BUNDLE_ENTRY = struct.Struct("<3Q")
+_BUNDLE_ALIGNMENT = 4096
+_LONGEST_BUNDLE_HEADER = 1 << 14
+# zstd yields nothing before it has a whole block, of up to 128 KiB.
+_COMPRESSED_READ_SIZE = 1 << 18
+
+
+@dataclass(frozen=True)
+class GpuCode:
+    architectures: tuple[str, ...] = ()
+    ptx_version: tuple[int, int] = (0, 0)
+    """That of the newest PTX, which an older driver cannot compile."""
+    fault: str = ""
+    """Why it cannot be read."""
+
+
+def read(stream: IO[bytes], of_cuda: Iterable[range], of_hip: Iterable[range]) -> GpuCode:
+    """From the sections in which the file's format keeps each vendor's code."""
+    file = Region(stream)
+    try:
+        cuda = {entry for extent in of_cuda for entry in _cuda(file, extent)}
+        found = {name for extent in of_hip for name in _hip(file, extent)}
+    except InputError as error:
+        return GpuCode(fault=str(error))
+    found.update(str(architecture) for architecture, _ in cuda)
+    versions = [version for architecture, version in cuda if architecture.kind == "compute"]
+    return GpuCode(tuple(sorted(found, key=gpus.numeric_order)), max(versions, default=(0, 0)))
+
+
+def _cuda(file: Region, extent: range) -> Iterator[tuple[gpus.Nvidia, tuple[int, int]]]:
+    at = extent.start
+    while at + _FATBIN.size <= extent.stop:
+        magic, header_size, size = _FATBIN.unpack(file.read(at, _FATBIN.size))
+        if magic != _FATBIN_MAGIC:
+            at = _after_padding(file, at, extent)
+            continue
+        end = at + header_size + size
+        if header_size < _FATBIN.size or end > extent.stop:
+            raise InputError("damaged CUDA code: a container runs past its section")
+        at += header_size
+        while at + _ENTRY.size <= end:
+            entry = _ENTRY.unpack(file.read(at, _ENTRY.size))
+            kind, header_size, size, minor, major, number, flags = entry
+            if header_size < _ENTRY.size:
+                raise InputError("damaged CUDA code: an entry has no header")
+            if kind in _KINDS:
+                suffix = "".join(letter for bit, letter in _SUFFIXES.items() if flags & bit)
+                yield gpus.Nvidia(_KINDS[kind], str(number), suffix), (major, minor)
+            at += header_size + size
+        at = end
+
+
+def _after_padding(file: Region, at: int, extent: range) -> int:
+    start = extent.start + aligned(at + 1 - extent.start, _FATBIN_ALIGNMENT)
+    for block in file.blocks(start, extent.stop, 4096):
+        for found in re.finditer(struct.pack("<I", _FATBIN_MAGIC), block):
+            if found.start() % _FATBIN_ALIGNMENT == 0:
+                return start + found.start()
+        start += len(block)
+    return extent.stop
+
+
+def _hip(file: Region, extent: range) -> Iterator[str]:
+    for at in range(extent.start, extent.stop, _BUNDLE_ALIGNMENT):
+        left = extent.stop - at
+        magic = file.read(at, min(len(_BUNDLE_MAGIC), left))
+        try:
+            if magic == _BUNDLE_MAGIC:
+                yield from _targets(file.read(at, min(_LONGEST_BUNDLE_HEADER, left)))
+            elif magic.startswith(_COMPRESSED_MAGIC):
+                yield from _targets(_expanded(file.read(at, min(_COMPRESSED_READ_SIZE, left))))
+        except (struct.error, OverflowError):
+            raise InputError("damaged ROCm code: a bundle's header is cut short") from None
+
+
+def _expanded(bundle: bytes) -> bytes:
+    # Imported here because only ROCm needs it.
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    version, method = struct.unpack_from("<2H", bundle, len(_COMPRESSED_MAGIC))
+    if version not in _COMPRESSED_HEADER_SIZES:
+        raise InputError(f"its ROCm code is in bundle format {version}, which is not supported")
+    data = bundle[_COMPRESSED_HEADER_SIZES[version] :]
+    try:
+        reader = zlib.decompressobj() if method == _ZLIB else zstd.ZstdDecompressor()
+        return reader.decompress(data, _LONGEST_BUNDLE_HEADER)
+    except (zlib.error, zstd.ZstdError) as error:
+        raise InputError(f"damaged ROCm code: {error}") from None
+
+
+def _targets(bundle: bytes) -> Iterator[str]:
+    (count,) = struct.unpack_from("<Q", bundle, len(_BUNDLE_MAGIC))
+    at = len(_BUNDLE_MAGIC) + 8
+    for _ in range(count):
+        *_, length = _BUNDLE_ENTRY.unpack_from(bundle, at)
+        at += _BUNDLE_ENTRY.size + length
+        if name := gpus.amd_architecture_in(bundle[at - length : at].decode(errors="replace")):
+            yield name

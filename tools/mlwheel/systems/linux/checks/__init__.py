@@ -1,0 +1,1 @@
+"""The checks that only Linux has. Each module has a `check`."""
