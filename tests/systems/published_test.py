@@ -26,6 +26,7 @@ from tests.systems.making import (
 PIP = [sys.executable, "-B", wheels.TOOLS / "pip", "--no-cache-dir"]
 LINES = runfiles.file("list").read_text().splitlines()[1:]
 CASES = [(line, platform) for line in LINES for platform in ("win_amd64", "macosx_14_0_arm64")]
+CASES += [("pywin32==312", "win_amd64")]
 CASES += [(line, "macosx_14_0_x86_64") for line in LINES if line.startswith(("numpy", "pillow"))]
 
 

@@ -11,7 +11,7 @@ BUNDLE_ATTRS = {
     "bundle": attr.bool(
         doc = """Whether to ship each needed library that neither the platform nor a required package provides.
 
-It goes into `NAME.libs`, under a name with a hash, and is listed in an SBOM.""",
+It goes into `NAME.libs`, under a name with a hash, or on macOS into `.dylibs`, and is listed in an SBOM.""",
     ),
     "bundle_from": attr.label_list(
         doc = "More libraries that `bundle` may take if they are needed, as files or C++ targets.",
