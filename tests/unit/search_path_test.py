@@ -49,7 +49,7 @@ def test_a_path_through_another_folder_is_not_relied_on():
 def test_what_an_entry_starts_at():
     entries = ["/lib", "lib", "", "$ORIGINAL", "$ORIGIN.libs", "${ORIGIN}/lib"]
     assert list(filter(search_path.is_absolute, entries)) == ["/lib"]
-    assert list(filter(search_path.is_relative, entries)) == ["lib", "", "$ORIGINAL"]
+    assert list(filter(search_path.is_portable, entries)) == entries[-2:]
 
 
 def test_an_entry_is_followed_only_through_folders_that_exist():

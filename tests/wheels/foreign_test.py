@@ -45,7 +45,7 @@ def test_a_library_that_a_rule_renames_ships_once(tmp_path):
 
 
 def test_a_prefix_without_its_slash():
-    module, prefix = findings("glued")
+    module, prefix = sorted(findings("glued"))
     assert module.startswith("exports: it does not export PyInit_re2_ours")
     assert prefix.startswith("imports: `add_path_prefix` is 're2', which is glued to each name")
 

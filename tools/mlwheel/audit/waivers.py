@@ -1,10 +1,13 @@
 """Sets findings aside by `CHECK[:FILE[:ABOUT]]`, where the last two are globs."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from mlwheel.audit.findings import Check, Finding
 from mlwheel.base.errors import InputError
 from mlwheel.base.globs import matches
+from mlwheel.base.text import listed
+from mlwheel.formats.symbol_names import demangled
 
 
 def check_waiver(key: str, reason: str) -> None:
@@ -32,10 +35,16 @@ def is_waived(finding: Finding, waivers: Iterable[str]) -> bool:
     return any(_covers(key, finding) for key in waivers)
 
 
-def summed_up(
-    symbols: Iterable[str], finding_for: Callable[[list[str]], Finding], waivers: Mapping[str, str]
-) -> Iterator[Finding]:
-    """One finding for all the symbols, except that a waived one gets its own and hides no other."""
+def summed_up(symbols: Iterable[str], form: Finding, waivers: Iterable[str]) -> Iterator[Finding]:
+    """One finding for all the symbols, except that a waived one gets its own and hides no other.
+
+    They take the place of the first {} in the message of `form`.
+    """
+
+    def finding_for(names: list[str]) -> Finding:
+        message = form.message.replace("{}", listed(names, demangled), 1)
+        return replace(form, message=message, about=demangled(names[0]), symbol=names[0])
+
     standing = []
     for symbol in sorted(symbols):
         if waivers and is_waived(finding := finding_for([symbol]), waivers):

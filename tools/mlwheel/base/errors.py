@@ -32,6 +32,15 @@ def blame(subject: object) -> Iterator[None]:
 
 
 @contextmanager
+def refusing(reason: str, *kinds: type[Exception]) -> Iterator[None]:
+    """Turns those exceptions into an InputError. The last {error} stands for their text."""
+    try:
+        yield
+    except kinds as error:
+        raise InputError(str(error).join(reason.rsplit("{error}", 1))) from None
+
+
+@contextmanager
 def writing_in(folder: object) -> Iterator[None]:
     """Says which disk is full, since a temporary file has no name to go by."""
     try:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import IO
 
 from mlwheel.base import gpus
-from mlwheel.base.errors import InputError
+from mlwheel.base.errors import InputError, refusing
 from mlwheel.formats.region import Region, aligned
 
 # NVIDIA does not document its container. The tests compare our reading with cuobjdump's.
@@ -94,13 +94,12 @@ def _hip(file: Region, extent: range) -> Iterator[str]:
     for at in range(extent.start, extent.stop, _BUNDLE_ALIGNMENT):
         left = extent.stop - at
         magic = file.read(at, min(len(_BUNDLE_MAGIC), left))
-        try:
+        reason = "damaged ROCm code: a bundle's header is cut short"
+        with refusing(reason, struct.error, OverflowError):
             if magic == _BUNDLE_MAGIC:
                 yield from _targets(file.read(at, min(_LONGEST_BUNDLE_HEADER, left)))
             elif magic.startswith(_COMPRESSED_MAGIC):
                 yield from _targets(_expanded(file.read(at, min(_COMPRESSED_READ_SIZE, left))))
-        except (struct.error, OverflowError):
-            raise InputError("damaged ROCm code: a bundle's header is cut short") from None
 
 
 def _expanded(bundle: bytes) -> bytes:
@@ -114,11 +113,9 @@ def _expanded(bundle: bytes) -> bytes:
     if version not in _COMPRESSED_HEADER_SIZES:
         raise InputError(f"its ROCm code is in bundle format {version}, which is not supported")
     data = bundle[_COMPRESSED_HEADER_SIZES[version] :]
-    try:
+    with refusing("damaged ROCm code: {error}", zlib.error, zstd.ZstdError):
         reader = zlib.decompressobj() if method == _ZLIB else zstd.ZstdDecompressor()
         return reader.decompress(data, _LONGEST_BUNDLE_HEADER)
-    except (zlib.error, zstd.ZstdError) as error:
-        raise InputError(f"damaged ROCm code: {error}") from None
 
 
 def _targets(bundle: bytes) -> Iterator[str]:

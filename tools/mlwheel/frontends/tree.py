@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from mlwheel.base.errors import InputError, blame
+from mlwheel.base.errors import InputError, blame, refusing
 from mlwheel.base.files import creating, replacing
 from mlwheel.formats.zip import check_name
 from mlwheel.wheel.files import blocks_of, digest_of
@@ -36,15 +36,8 @@ class Content:
 class Changes:
     written: int
     removed: int
-    saved: Mapping[str, Path]
+    notices: list[str]
     """Where the files went that somebody had edited."""
-
-    @property
-    def notices(self) -> list[str]:
-        return [
-            f"{name} was edited here, and that version is now {copy}"
-            for name, copy in self.saved.items()
-        ]
 
 
 @contextmanager
@@ -77,22 +70,23 @@ class OwnedTree:
             both = {name: [*owned.get(name, []), new.digest] for name, new in contents.items()}
             self._write_list(owned | both)
             edited = [n for n in outdated + stale if found[n] and found[n] not in owned[n]]
-            saved = {name: self._save(name) for name in edited}
+            notices = [
+                f"{n} was edited here, and that version is now {self._save(n)}" for n in edited
+            ]
             for name in stale:
                 self._remove(name)
             for name in outdated:
                 self._write(name, contents[name])
             self._write_list({name: [new.digest] for name, new in contents.items()})
-        return Changes(len(outdated), len(stale), saved)
+        return Changes(len(outdated), len(stale), notices)
 
     def _read_list(self) -> dict[str, list[str]]:
         if not self._list.exists():
             return {}
         with blame(self._list):
-            try:
+            reason = "it is damaged. Choose an empty folder"
+            with refusing(reason, ValueError, TypeError, AttributeError):
                 owned = {name: list(v) for name, v in json.loads(self._list.read_bytes()).items()}
-            except (ValueError, TypeError, AttributeError):
-                raise InputError("it is damaged. Choose an empty folder") from None
             for name in owned:
                 check_name(name)
         return owned

@@ -17,7 +17,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
-from mlwheel.base.errors import InputError, blame
+from mlwheel.base.errors import InputError, blame, refusing
 from mlwheel.base.globs import matches
 
 _BUILT_IN = Path(__file__).parent / "layouts"
@@ -110,10 +110,8 @@ def load_layout(name_or_path: str) -> Layout:
         names = ", ".join(built_in_names())
         raise InputError(f"{name_or_path!r} is not a layout: choose {names} or a .json file")
     with blame(path):
-        try:
+        with refusing("it is not JSON ({error})", ValueError):
             document = json.loads(path.read_bytes())
-        except ValueError as error:
-            raise InputError(f"it is not JSON ({error})") from None
         entries = document if isinstance(document, list) else [document]
         return Layout(path.stem, tuple(map(_package, entries)))
 

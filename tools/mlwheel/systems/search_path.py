@@ -53,13 +53,9 @@ def is_absolute(entry: str) -> bool:
     return entry.startswith("/")
 
 
-def is_relative(entry: str) -> bool:
-    """Whether it starts at the current directory, as an empty entry does too."""
-    return not is_absolute(entry) and _origin_suffix(_parts(entry)[0]) is None
-
-
 def is_portable(entry: str) -> bool:
-    return not (is_absolute(entry) or is_relative(entry))
+    """Whether it starts at the file, and neither at the root nor at the current directory."""
+    return _origin_suffix(_parts(entry)[0]) is not None
 
 
 def cleaned(entries: Iterable[str], origin: str = ".", folders: Collection[str] = ()) -> list[str]:

@@ -10,7 +10,7 @@ from functools import cached_property
 from packaging.utils import InvalidName, canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from mlwheel.base.errors import InputError
+from mlwheel.base.errors import InputError, refusing
 from mlwheel.wheel.headers import Headers
 from mlwheel.wheel.variant import LABEL
 
@@ -89,15 +89,6 @@ def is_dist_info(folder: str) -> bool:
     return folder.endswith(".dist-info") and "/" not in folder
 
 
-def is_data_folder(folder: str) -> bool:
-    return folder.endswith(".data") and "-" in folder
-
-
-def with_stem(folder: str, stem: str) -> str:
-    """The name of a .dist-info or .data folder in a wheel of another name or version."""
-    return f"{stem}.{folder.rpartition('.')[2]}"
-
-
 def identify(
     file_name: str, stated: tuple[str, str], wheel_info: Headers, version: str | None
 ) -> Identity:
@@ -158,10 +149,8 @@ def tag_set(texts: Iterable[str]) -> str:
 
 
 def parse_version(text: str) -> Version:
-    try:
+    with refusing(f"{text!r} is not a PEP 440 version", InvalidVersion):
         return Version(text)
-    except InvalidVersion:
-        raise InputError(f"{text!r} is not a PEP 440 version") from None
 
 
 def with_suffix(version: str, suffix: str) -> str:
@@ -188,12 +177,9 @@ def check_suffix(text: str) -> str:
 
 
 def check_name(text: str) -> str:
-    try:
+    reason = f"{text!r} is not a distribution name: use letters and digits, with . _ or - between"
+    with refusing(reason, InvalidName):
         canonicalize_name(text, validate=True)
-    except InvalidName:
-        raise InputError(
-            f"{text!r} is not a distribution name: use letters and digits, with . _ or - between"
-        ) from None
     return text
 
 

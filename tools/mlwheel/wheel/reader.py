@@ -12,14 +12,7 @@ from mlwheel.formats.zip import Member
 from mlwheel.wheel import variant
 from mlwheel.wheel.files import WheelFile
 from mlwheel.wheel.headers import Headers
-from mlwheel.wheel.identity import (
-    Identity,
-    identify,
-    is_data_folder,
-    is_dist_info,
-    stated_tags,
-    with_stem,
-)
+from mlwheel.wheel.identity import Identity, identify, is_dist_info, stated_tags
 from mlwheel.wheel.record import join_record
 from mlwheel.wheel.requirements import for_variant
 
@@ -43,7 +36,8 @@ class Wheel:
     """With its tags in lower case."""
     spelt_tags: list[str]
     """WHEEL's tags as they are written."""
-    top_folders: list[str]
+    own_folders: list[str]
+    """The .dist-info and .data folders."""
     signatures: list[str]
     absent: list[str]
     """What RECORD lists, and the archive lacks."""
@@ -60,14 +54,12 @@ class Wheel:
     def path_under(self, stem: str, member: str) -> str:
         """The member's path in a wheel whose .dist-info and .data folders have another stem."""
         top, slash, rest = member.partition("/")
-        if slash and (top == self.dist_info or is_data_folder(top)):
-            return f"{with_stem(top, stem)}/{rest}"
-        return member
+        is_own = slash and top in self.own_folders
+        return f"{self.folders_under(stem)[top]}/{rest}" if is_own else member
 
     def folders_under(self, stem: str) -> dict[str, str]:
-        """The names of the .dist-info and .data folders, each with its name under that stem."""
-        named = (top for top in self.top_folders if top == self.dist_info or is_data_folder(top))
-        return {top: with_stem(top, stem) for top in named}
+        """The `own_folders`, each with its name under that stem."""
+        return {top: f"{stem}.{top.rpartition('.')[2]}" for top in self.own_folders}
 
 
 @contextmanager
@@ -86,7 +78,10 @@ def open_wheel(
 
 def _read(path: Path, members: list[Member], version: str | None) -> Wheel:
     tops = sorted({member.name.partition("/")[0] for member in members if "/" in member.name})
-    dist_info = _dist_info(tops)
+    if len(folders := list(filter(is_dist_info, tops))) != 1:
+        found = ", ".join(folders) or "none"
+        raise InputError(f"a wheel has one top-level .dist-info folder, and this has {found}")
+    (dist_info,) = folders
     by_name = {member.name: member for member in members}
     for required in ("METADATA", "WHEEL", "RECORD"):
         if f"{dist_info}/{required}" not in by_name:
@@ -114,7 +109,8 @@ def _read(path: Path, members: list[Member], version: str | None) -> Wheel:
             raise InputError(
                 f"its name ends in -{identity.variant}, and it is no wheel variant of that label"
             )
-    fields = files, metadata, wheel_info, spelt_tags, tops, signatures, absent, variants
+    own = [top for top in tops if top == dist_info or (top.endswith(".data") and "-" in top)]
+    fields = files, metadata, wheel_info, spelt_tags, own, signatures, absent, variants
     return Wheel(path, identity, dist_info, *fields)
 
 
@@ -140,14 +136,6 @@ def _suggesting_a_name(stated: tuple[str, str], wheel_info: Headers, label: str)
             name = Identity(*stated, build, *stated_tags(wheel_info), label).file_name
             advice = f". Rename it to {name}, as its own metadata implies"
         raise (MisnamedError if advice else InputError)(f"{error}{advice}") from None
-
-
-def _dist_info(tops: list[str]) -> str:
-    folders = list(filter(is_dist_info, tops))
-    if len(folders) != 1:
-        found = ", ".join(folders) or "none"
-        raise InputError(f"a wheel has one top-level .dist-info folder, and this has {found}")
-    return folders[0]
 
 
 def _headers(file: WheelFile) -> Headers:

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable
 
-from mlwheel.base.errors import InputError
+from mlwheel.base.errors import InputError, refusing
 from mlwheel.formats.zip import Member
 from mlwheel.wheel.files import WheelFile
 
@@ -50,13 +50,11 @@ def dump_record(name: str, files: Iterable[WheelFile]) -> bytes:
 
 def _parse(content: bytes) -> dict[str, list[str]]:
     rows = {}
-    try:
+    with refusing("it is not UTF-8 CSV ({error})", UnicodeError, csv.Error):
         reader = csv.reader(io.StringIO(content.decode("utf-8-sig"), newline=""))
         for row in reader:
             if len(row) == 3 and row[1].strip():
                 rows[row[0].replace("\\", "/")] = row
             elif len(row) != 3 and "".join(row).strip():
                 raise InputError(f"line {reader.line_num} is not 'name,hash,size'")
-    except (UnicodeError, csv.Error) as error:
-        raise InputError(f"it is not UTF-8 CSV ({error})") from None
     return rows

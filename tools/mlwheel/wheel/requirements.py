@@ -94,27 +94,24 @@ def required_names(metadata: Headers) -> set[str]:
     return {_split(text)[0] for text in metadata.values(_FIELD)}
 
 
-def with_project_renamed(metadata: Headers, old: str, new: str) -> Headers:
-    """An extra that names others, as `all` does, requires the project itself."""
+def with_own_project(metadata: Headers, name: str, version: str) -> Headers:
+    """An extra that names others, as `all` does, requires the project itself.
 
-    def renamed(text: str) -> str:
-        name, rest = _split(text)
-        return new + rest if name == canonicalize_name(old) and new != old else text
+    That requirement must follow a new name, and admit a new version.
+    """
+    old_name, old_version = metadata.required("Name"), metadata.required("Version")
 
-    return metadata.with_values(_FIELD, map(renamed, metadata.values(_FIELD)))
-
-
-def with_own_version(metadata: Headers, project: str, version: str) -> Headers:
-    """A requirement on the project itself must admit its new version."""
-
-    def admitting(text: str) -> str:
-        with suppress(InputError):
-            if _split(text)[0] == canonicalize_name(project):
-                is_admitted = parse_requirement(text).specifier.contains(version, prereleases=True)
-                return text if is_admitted else _pinned(text, version)
+    def followed(text: str) -> str:
+        required, rest = _split(text)
+        if required == canonicalize_name(old_name) and name != old_name:
+            required, text = canonicalize_name(name), name + rest
+        if required == canonicalize_name(name) and version != old_version:
+            with suppress(InputError):
+                if not parse_requirement(text).specifier.contains(version, prereleases=True):
+                    return _pinned(text, version)
         return text
 
-    return metadata.with_values(_FIELD, map(admitting, metadata.values(_FIELD)))
+    return metadata.with_values(_FIELD, map(followed, metadata.values(_FIELD)))
 
 
 def with_siblings_pinned(metadata: Headers, siblings: Iterable[str], version: str) -> Headers:

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
 from packaging.utils import canonicalize_name
 
-from mlwheel.base.errors import InputError, blame
+from mlwheel.base.errors import blame, refusing
 from mlwheel.wheel.files import WheelFile
 from mlwheel.wheel.identity import Identity
 
@@ -61,11 +61,10 @@ def document(
     """
     text = earlier.read_text_file() if earlier else json.dumps(_EMPTY).encode()
     with blame(earlier and earlier.name):
-        try:
+        reason = "it is not as mlwheel wrote it. Restore it, or remove it"
+        with refusing(reason, ValueError, LookupError, TypeError, AttributeError, RecursionError):
             content = json.loads(text)
             _update(content, identity, files, added)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            raise InputError("it is not as mlwheel wrote it. Restore it, or remove it") from None
     is_same = earlier and content == json.loads(text)
     return text if is_same else f"{json.dumps(content, indent=2)}\n".encode()
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from mlwheel.base.errors import InputError
+from mlwheel.base.errors import InputError, refusing
 from mlwheel.base.globs import matches
 from mlwheel.wheel.files import Packer, WheelFile
 from mlwheel.wheel.identity import is_dist_info
@@ -22,10 +22,9 @@ class Stamp:
         if bool(self.files) != bool(self.patterns):
             raise InputError("stamping needs both files and patterns")
         for pattern, _ in self.patterns:
-            try:
+            reason = f"stamp pattern {pattern!r} is not valid: {{error}}"
+            with refusing(reason, re.error, OverflowError):
                 matches_anything = re.fullmatch(pattern, "")
-            except (re.error, OverflowError) as error:
-                raise InputError(f"stamp pattern {pattern!r} is not valid: {error}") from None
             if matches_anything:
                 raise InputError(f"stamp pattern {pattern!r} matches empty text")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from mlwheel.plan import WheelPlan
 from mlwheel.wheel import Headers, Identity, Packer, WheelFile, sbom
-from mlwheel.wheel.requirements import with_own_version, with_project_renamed, with_siblings_pinned
+from mlwheel.wheel.requirements import with_own_project, with_siblings_pinned
 
 
 def finished(plan: WheelPlan, files: Iterable[WheelFile], packer: Packer) -> Iterator[WheelFile]:
@@ -44,8 +44,5 @@ def final_metadata(old: Headers, identity: Identity, siblings: Iterable[str]) ->
 
 def with_identity(old: Headers, identity: Identity) -> Headers:
     """METADATA with the name and the version, also where the project requires itself."""
-    new = old.with_values("Name", [identity.name]).with_values("Version", [identity.version])
-    new = with_project_renamed(new, old.required("Name"), identity.name)
-    if identity.version != old.required("Version"):
-        new = with_own_version(new, identity.name, identity.version)
-    return new
+    new = with_own_project(old, identity.name, identity.version)
+    return new.with_values("Name", [identity.name]).with_values("Version", [identity.version])

@@ -2,13 +2,13 @@
 
 import posixpath
 from collections.abc import Iterator
-from functools import partial
 
 from mlwheel.audit import Check, Finding, Severity, Subject, summed_up
 from mlwheel.audit.extensions import ExtensionName, is_for_import, modules
 from mlwheel.audit.variants import release_of
 from mlwheel.base.text import listed
-from mlwheel.formats.symbol_names import demangled
+
+_LEAK = "it exports {}, which other modules could bind to. Hide that, or list it in `exports`"
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -23,7 +23,8 @@ def check(subject: Subject) -> Iterator[Finding]:
         elif member in plain:
             yield from _misnamed(subject, member, plain[member].entry_points, file.entry_points)
         # Where each import names its library, another module cannot bind to one by chance.
-        leak = partial(_leak, member, "warning" if subject.system.binds_by_library else "error")
+        severity: Severity = "warning" if subject.system.binds_by_library else "error"
+        leak = Finding(Check.EXPORTS, member, _LEAK, severity=severity)
         yield from summed_up(native.unlisted_exports, leak, subject.options.waivers)
 
 
@@ -65,11 +66,3 @@ def _not_libraries(subject: Subject) -> Iterator[Finding]:
                     "Ship the built file, not a placeholder or a Git LFS pointer"
                 )
                 yield Finding(Check.EXPORTS, member, message)
-
-
-def _leak(member: str, severity: Severity, symbols: list[str]) -> Finding:
-    message = (
-        f"it exports {listed(symbols, demangled)}, which other modules could bind to. "
-        "Hide that, or list it in `exports`"
-    )
-    return Finding(Check.EXPORTS, member, message, demangled(symbols[0]), severity, symbols[0])

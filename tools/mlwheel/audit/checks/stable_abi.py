@@ -2,10 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
 
 from mlwheel.audit import Check, Finding, Subject, summed_up
-from mlwheel.base.text import listed
 from mlwheel.formats.symbol_names import demangled
 from mlwheel.providers.stable_abi import first_releases, is_stable_name, parse_release
 
@@ -52,8 +50,17 @@ def _check_file(
     ]
     borrowed = [n for n in names if _STANDARD_NAME.match(n) and not _is_in_its_namespaces(n)]
     unstable = [name for name in names if not (is_stable_name(name) or name in borrowed)]
-    yield from summed_up(unstable, partial(_unstable, member), subject.options.waivers)
-    yield from summed_up(borrowed, partial(_borrowed, member), subject.options.waivers)
+    message = (
+        "it uses {}, outside torch's stable ABI. Use only the headers "
+        "in torch/csrc/stable and torch/headeronly, or build it for each torch release"
+    )
+    yield from summed_up(unstable, Finding(_CHECK, member, message), subject.options.waivers)
+    message = (
+        "it takes {} from torch's copy of the C++ library, which a "
+        "later torch may lack. Have the C++ toolchain name -lstdc++ among its link flags"
+    )
+    finding = Finding(_CHECK, member, message, severity="warning")
+    yield from summed_up(borrowed, finding, subject.options.waivers)
 
     wanted, newest = parse_release(target), max(known.values())
     for name in filter(is_stable_name, names):
@@ -72,19 +79,3 @@ def _check_file(
 def _is_in_its_namespaces(symbol: str) -> bool:
     """Or it takes a type from there, whose layout may change."""
     return bool(_MANGLED_NAMESPACE.search(symbol) and _UNSTABLE_NAME.search(demangled(symbol)))
-
-
-def _unstable(member: str, symbols: list[str]) -> Finding:
-    message = (
-        f"it uses {listed(symbols, demangled)}, outside torch's stable ABI. Use only the headers "
-        "in torch/csrc/stable and torch/headeronly, or build it for each torch release"
-    )
-    return Finding(_CHECK, member, message, demangled(symbols[0]), symbol=symbols[0])
-
-
-def _borrowed(member: str, symbols: list[str]) -> Finding:
-    message = (
-        f"it takes {listed(symbols, demangled)} from torch's copy of the C++ library, which a "
-        "later torch may lack. Have the C++ toolchain name -lstdc++ among its link flags"
-    )
-    return Finding(_CHECK, member, message, demangled(symbols[0]), "warning", symbols[0])

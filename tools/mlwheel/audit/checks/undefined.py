@@ -4,21 +4,21 @@ import itertools
 import posixpath
 import re
 from array import array
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import replace
 
 from mlwheel.audit import Check, Finding, Severity, Subject, summed_up
 from mlwheel.base.globs import matches
 from mlwheel.base.text import listed
 from mlwheel.formats.native import is_python_symbol
 from mlwheel.formats.symbol_names import demangled
-from mlwheel.systems import System
 
 _CHECK = Check.UNDEFINED_SYMBOLS
 # The length of the outermost namespace, in the name of a function, a variable or a class's tables.
 _NESTED_NAME = re.compile(r"_Z(?:T[VIST]|GV)?N[rVK]*[RO]?(\d+)")
 _PLAIN_FUNCTION = re.compile(r"_Z\d+(?!\d|TH|cuda|hip|nccl)")
 _FRAMEWORK_NAMESPACE = re.compile("at|c10d?|caffe2|fmt|google|pybind11|sycl|torch")
+_UNDEFINED = "it uses {}, which nothing that is loaded with it defines"
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -43,17 +43,12 @@ def _in_libraries(subject: Subject, member: str) -> Iterator[Finding]:
             }
             missing = set() if None in below else missing
             owners += (other for other in below if other and other not in owners)
-        severity = "warning" if need in file.optional else subject.severity_in(member)
-        finding = partial(_not_exported, member, severity, library)
+        severity: Severity = "warning" if need in file.optional else subject.severity_in(member)
+        cause = f"it uses {{}}, which the wheel's {library} does not export"
+        finding = Finding(
+            _CHECK, member, f"{cause}. Ship the library that it was linked to", "", severity
+        )
         yield from summed_up(missing, finding, subject.options.waivers)
-
-
-def _not_exported(member: str, severity: Severity, library: str, symbols: list[str]) -> Finding:
-    message = (
-        f"it uses {listed(symbols, demangled)}, which the wheel's {library} does not export. "
-        "Ship the library that it was linked to"
-    )
-    return Finding(_CHECK, member, message, demangled(symbols[0]), severity, symbols[0])
 
 
 def _without_device_link(subject: Subject) -> Iterator[Finding]:
@@ -86,8 +81,15 @@ def _in_processes(subject: Subject) -> Iterator[Finding]:
     for member, found in missing.items():
         for severity in sorted(set(found.values())):
             names = [n for n in found if found[n] == severity and not _is_of_device_link(n)]
-            finding = partial(_undefined, member, severity, scopes.owners, subject.system)
-            yield from summed_up(names, finding, subject.options.waivers)
+            form = Finding(_CHECK, member, _UNDEFINED, severity=severity)
+            for one in summed_up(names, form, subject.options.waivers):
+                library = min(scopes.owners.get(one.symbol, ()), default=None)
+                library = library or subject.system.owner_of(one.symbol)
+                fix = (
+                    f"Link {library or 'the library that has it'}. If another package loads that "
+                    f"as RTLD_GLOBAL first, waive {_CHECK}:{member}"
+                )
+                yield replace(one, message=f"{one.message}. {fix}")
 
 
 class _Scopes:
@@ -206,23 +208,6 @@ def _owners(subject: Subject, names: set[str]) -> dict[str, set[str]]:
             for name in by_hash[value]:
                 owners.setdefault(name, set()).add(member)
     return owners
-
-
-def _undefined(
-    member: str,
-    severity: Severity,
-    owners: Mapping[str, set[str]],
-    system: System,
-    symbols: list[str],
-) -> Finding:
-    first = symbols[0]
-    library = min(owners.get(first, ()), default=None) or system.owner_of(first)
-    message = (
-        f"it uses {listed(symbols, demangled)}, which nothing that is loaded with it defines. "
-        f"Link {library or 'the library that has it'}. If another package loads that as "
-        f"RTLD_GLOBAL first, waive {_CHECK}:{member}"
-    )
-    return Finding(_CHECK, member, message, demangled(first), severity, first)
 
 
 def _in_variants(subject: Subject) -> Iterator[Finding]:

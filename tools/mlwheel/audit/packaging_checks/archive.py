@@ -56,15 +56,9 @@ def _names(wheel: Wheel) -> Iterator[tuple[str, str]]:
         parse_wheel_filename(wheel.path.stem.removesuffix(label) + wheel.path.suffix)
     except (InvalidWheelFilename, InvalidVersion) as error:
         yield wheel.path.name, f"{error}. `mlwheel retag` gives it a valid name"
-    for top in _own_folders(wheel):
+    for top in wheel.own_folders:
         if not _is_named_for(wheel, top):
             yield top, f"the folder is not named for {wheel.identity.stem}. {_RETAG}"
-
-
-def _own_folders(wheel: Wheel) -> list[str]:
-    """The .dist-info and .data folders."""
-    tops = {name.partition("/")[0] for name in wheel.files if "/" in name}
-    return sorted(top for top in tops if wheel.path_under("", f"{top}/") != f"{top}/")
 
 
 def _is_named_for(wheel: Wheel, folder: str) -> bool:
@@ -125,7 +119,7 @@ def _wheel_info(wheel: Wheel) -> Iterator[tuple[str, str]]:
 def _warnings(subject: Subject) -> Iterator[tuple[str, str]]:
     wheel = subject.wheel
     data = wheel.dist_info.removesuffix(".dist-info") + ".data"
-    for top in _own_folders(wheel):
+    for top in wheel.own_folders:
         if top not in (wheel.dist_info, data) and _is_named_for(wheel, top):
             yield top, f"uv looks for {data}, and leaves this in site-packages. {_RETAG}"
     file = f"{wheel.dist_info}/METADATA"

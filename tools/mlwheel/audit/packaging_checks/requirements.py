@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from mlwheel.audit import Check, Finding, Severity, Subject
-from mlwheel.base.errors import InputError
+from mlwheel.base.errors import InputError, refusing
 from mlwheel.wheel import Wheel
 from mlwheel.wheel.identity import check_name, parse_version
 from mlwheel.wheel.requirements import parse_requirement
@@ -57,10 +57,9 @@ def _check_requirement(wheel: Wheel, requirement: Requirement) -> None:
     if requirement.url and not _ABSOLUTE.match(requirement.url):
         raise InputError(f"{requirement.name} is required from a relative path")
     if requirement.marker:
-        try:
+        reason = f"the marker {str(requirement.marker)!r} has no value"
+        with refusing(reason, UndefinedComparison, UndefinedEnvironmentName, KeyError):
             requirement.marker.evaluate()
-        except (UndefinedComparison, UndefinedEnvironmentName, KeyError):
-            raise InputError(f"the marker {str(requirement.marker)!r} has no value") from None
         return
     is_itself = canonicalize_name(requirement.name) == canonicalize_name(wheel.identity.name)
     if is_itself and not requirement.specifier.contains(wheel.identity.version, prereleases=True):

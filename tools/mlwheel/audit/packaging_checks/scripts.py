@@ -7,17 +7,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from mlwheel.audit import Check, Finding, Subject
-from mlwheel.base.errors import InputError
+from mlwheel.base.errors import InputError, refusing
 from mlwheel.wheel import Wheel, entry_points
 
 _GROUPS = ("console_scripts", "gui_scripts")
 # What pip, uv and installer all accept. The spec allows spaces around the colon, and pip does not.
 _TARGET = re.compile(r"(\w+(?:\.\w+)*):(\w[\w.]*)\s*(?:\[\s*[\w-]+(?:,\s*\w+)*\s*\])?")
-
-
-class _Parser(configparser.RawConfigParser):
-    def optionxform(self, optionstr: str) -> str:
-        return optionstr
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -56,14 +51,13 @@ def _file(wheel: Wheel) -> str:
 
 def _text(wheel: Wheel) -> str:
     file = wheel.files.get(_file(wheel))
-    try:
+    with refusing("it is not UTF-8, so installers refuse it. Save it as UTF-8", UnicodeError):
         return file.read_text_file().decode() if file else ""
-    except UnicodeError:
-        raise InputError("it is not UTF-8, so installers refuse it. Save it as UTF-8") from None
 
 
 def _parse(text: str) -> list[tuple[str, str]]:
-    parser = _Parser(delimiters="=")
+    parser = configparser.RawConfigParser(delimiters="=")
+    parser.optionxform = str  # type: ignore[assignment, method-assign]
     try:
         parser.read_string(text, entry_points.FILE_NAME)
     except configparser.Error as error:

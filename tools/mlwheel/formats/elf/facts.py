@@ -17,6 +17,7 @@ _OPENERS = ("dlopen", "dlmopen")
 _LIBRARY_NAME = re.compile(rb"(?<![\w.+-])(lib[\w+-]+\.so)(\.[0-9.]+)?\0")
 _AROUND_A_NAME = 64
 _WEAK_VERSION = 0x2
+_BIND_NOW, _NOW, _NO_DLOPEN, _NO_DEFAULT_FOLDERS = 0x8, 0x1, 0x40, 0x800
 # TensorFlow and XLA put a library's name together at run time, in a function named after it.
 _TSL_LOADER = re.compile(r"DsoLoader\d+Get(\w+)DsoHandle")
 _TSL_NAMES = {"CudaRuntime": "cudart", "Hip": "amdhip64", "Nvshmem": "nvshmem_host"}
@@ -90,13 +91,14 @@ def _completed(file: ElfFile, image: Image) -> ElfFile:
     tls = next((segment for segment in image.segments if segment.p_type == "PT_TLS"), None)
     notable = list(symbols.exports(image, "Py", "DsoHandle"))
     of_cuda = (at for name in (".nv_fatbin", "__nv_relfatbin") for at in image.sections_named(name))
+    flags, flags_1 = image.values.get(tags.FLAGS, 0), image.values.get(tags.FLAGS_1, 0)
     return replace(
         file,
         x86_64_level=machine.x86_64_level(image),
         interpreter=machine.interpreter(image),
-        refuses_dlopen=machine.refuses_dlopen(image),
-        skips_system_folders=machine.skips_system_folders(image),
-        binds_now=machine.binds_now(image),
+        refuses_dlopen=bool(flags_1 & _NO_DLOPEN),
+        skips_system_folders=bool(flags_1 & _NO_DEFAULT_FOLDERS),
+        binds_now=bool(flags & _BIND_NOW or flags_1 & _NOW),
         page_size=machine.page_size(image),
         fault=fault,
         linkage=replace(image.linkage, needed=(*image.linkage.needed, *filtered)),

@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import IO, Any, NamedTuple
 
 from mlwheel.base import limits
-from mlwheel.base.errors import InputError
+from mlwheel.base.errors import InputError, refusing
 from mlwheel.formats.elf import tags
 from mlwheel.formats.linkage import Linkage
 
@@ -301,12 +301,10 @@ class Image:
 
         errors: tuple[type[Exception], ...]
         errors = (*_parsing_errors(), AssertionError, StopIteration, struct.error)
-        try:
+        with refusing("damaged ELF file: cannot count its symbols ({error})", *errors):
             # Without section headers the count follows from the hash table.
             segments = (s for s in self._elf.iter_segments() if isinstance(s, DynamicSegment))
             return next(segments).num_symbols()
-        except errors as error:
-            raise InputError(f"damaged ELF file: cannot count its symbols ({error})") from None
 
     def _table(self, record: Any, prefix: str, what: str) -> list[Header]:
         count, size = self.header[f"e_{prefix}num"], self.header[f"e_{prefix}entsize"]

@@ -18,7 +18,6 @@ _CPUS = {
     ("EM_RISCV", 8, "<"): "riscv64",
     ("EM_LOONGARCH", 8, "<"): "loongarch64",
 }
-_BIND_NOW, _NOW, _NO_DLOPEN, _NO_DEFAULT_FOLDERS = 0x8, 0x1, 0x40, 0x800
 _TEXT_RELOCATIONS = 0x4
 _X86_ISA_NEEDED = struct.pack("<2I", 0xC0008002, 4)
 _LONGEST_PROPERTIES = 4096
@@ -35,20 +34,6 @@ def is_executable(image: Image) -> bool:
     is_unmarked_pie = image.segment("PT_INTERP") and tags.DEBUG in image.values
     is_marked = image.header.e_type == "ET_EXEC" or image.values.get(tags.FLAGS_1, 0) & PIE
     return bool(is_marked or is_unmarked_pie)
-
-
-def refuses_dlopen(image: Image) -> bool:
-    return bool(image.values.get(tags.FLAGS_1, 0) & _NO_DLOPEN)
-
-
-def skips_system_folders(image: Image) -> bool:
-    return bool(image.values.get(tags.FLAGS_1, 0) & _NO_DEFAULT_FOLDERS)
-
-
-def binds_now(image: Image) -> bool:
-    """Whether a missing function stops it from starting, and not only from being called."""
-    flags, more = image.values.get(tags.FLAGS, 0), image.values.get(tags.FLAGS_1, 0)
-    return bool(flags & _BIND_NOW or more & _NOW)
 
 
 def interpreter(image: Image) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from mlwheel.base import limits
-from mlwheel.base.errors import InputError
+from mlwheel.base.errors import refusing
 from mlwheel.formats.region import Region
 
 
@@ -12,7 +12,7 @@ def in_tree(file: Region, offset: int, size: int, start: bytes = b"") -> Iterato
     limits.NAMES_SIZE.check(size)
     tree, seen, spelt = file.read(offset, size), bytearray(size), 0
     pending = [(b"", 0)] if tree else []
-    try:
+    with refusing("its table of exports is damaged", IndexError, ValueError):
         while pending:
             name, at = pending.pop()
             if seen[at]:
@@ -30,8 +30,6 @@ def in_tree(file: Region, offset: int, size: int, start: bytes = b"") -> Iterato
                 child, at = _number(tree, end + 1)
                 if longer.startswith(start) or start.startswith(longer):
                     pending.append((longer, child))
-    except (IndexError, ValueError):
-        raise InputError("its table of exports is damaged") from None
 
 
 def _number(tree: bytes, at: int) -> tuple[int, int]:

@@ -4,5 +4,4 @@ from mlwheel.formats.zip.deflate import BLOCK_SIZE, FAST, THOROUGH, Deflater, de
 from mlwheel.formats.zip.member import Member, Span, Stored, appended, check_name
 from mlwheel.formats.zip.reader import inflate, peek, read_members
 from mlwheel.formats.zip.splice import Unpacked, splice
-from mlwheel.formats.zip.strictness import irregularities
 from mlwheel.formats.zip.writer import write_archive

@@ -12,7 +12,7 @@ from typing import BinaryIO
 from zlib_ng import zlib_ng
 
 from mlwheel.base import limits
-from mlwheel.base.errors import InputError
+from mlwheel.base.errors import InputError, refusing
 from mlwheel.base.threads import pread
 from mlwheel.formats.zip import records
 from mlwheel.formats.zip.member import Member, Span, check_names
@@ -29,11 +29,10 @@ _LONGEST_END = records.END64.size + records.LOCATOR64.size + records.END.size + 
 def read_members(file: BinaryIO) -> list[Member]:
     """The archive's files, without its directory entries. They are valid while `file` is open."""
     _check_directory(file)
-    try:
-        with zipfile.ZipFile(file) as archive:
-            entries, directory = archive.infolist(), archive.start_dir
-    except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError) as error:
-        raise InputError(f"not a zip archive, or a truncated one ({error})") from None
+    faults = zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError
+    reason = "not a zip archive, or a truncated one ({error})"
+    with refusing(reason, *faults), zipfile.ZipFile(file) as archive:
+        entries, directory = archive.infolist(), archive.start_dir
 
     limits.UNPACKED_SIZE.check(sum(map(attrgetter("file_size"), entries)))
     entries = [entry for entry in entries if entry.file_size or entry.orig_filename[-1:] != "/"]

@@ -4,8 +4,10 @@ import os
 import stat
 import struct
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from mlwheel.base.files import replacing
@@ -32,8 +34,11 @@ def write_archive(
     """Copies the members' stored bytes, in the order given."""
     members = list(members)
     check_names([member.name for member in members])
-    with replacing(path) as out, _Copier(out.fileno(), on_copied) as copier:
-        directory = []
+    with replacing(path) as out, ExitStack() as stack:
+        # The kernel copies large members, on a thread, while Python goes through the small ones.
+        stack.callback((pool := ThreadPoolExecutor(1)).shutdown, cancel_futures=True)
+        copy = partial(_copy, out.fileno(), on_copied)
+        directory, copies = [], list[Future[None]]()
         offset = 0
         for member in members:
             size = member.stored.size
@@ -46,49 +51,34 @@ def write_archive(
                 for block in member.stored.blocks():
                     on_copied(out.write(block))
             else:
-                copier.copy(member.stored, offset)
+                copies += (pool.submit(copy, *part) for part in _parts(member.stored, offset))
                 out.seek(offset + size)
             offset += size
         out.write(b"".join(directory))
         out.write(_end(len(directory), sum(map(len, directory)), offset))
+        for task in copies:
+            task.result()
 
 
-class _Copier:
-    """Has the kernel copy large members, on a thread, while Python goes through the small ones."""
+def _parts(stored: Stored, at: int) -> Iterator[tuple[Span, int]]:
+    """Each with its place in the output."""
+    for span in stored.spans:
+        for start in range(0, span.size, _COPY_SIZE):
+            yield span.part(start, min(_COPY_SIZE, span.size - start)), at + start
+        at += span.size
 
-    def __init__(self, output: int, on_copied: Callable[[int], None]) -> None:
-        self._output, self._on_copied = output, on_copied
-        self._pool = ThreadPoolExecutor(1)
-        self._tasks: list[Future[None]] = []
 
-    def __enter__(self) -> "_Copier":
-        return self
-
-    def __exit__(self, failure: object, *_: object) -> None:
-        try:
-            for task in () if failure else self._tasks:
-                task.result()
-        finally:
-            self._pool.shutdown(cancel_futures=True)
-
-    def copy(self, stored: Stored, at: int) -> None:
-        for span in stored.spans:
-            for start in range(0, span.size, _COPY_SIZE):
-                part = span.part(start, min(_COPY_SIZE, span.size - start))
-                self._tasks.append(self._pool.submit(self._copy, part, at + start))
-            at += span.size
-
-    def _copy(self, span: Span, at: int) -> None:
-        try:
-            done = os.copy_file_range(span.descriptor, self._output, span.size, span.offset, at)
-        except (AttributeError, OSError):
-            # Not every system and pair of file systems can. A real fault comes again below.
-            done = 0
-        for block in span.part(done, span.size - done).blocks():
-            while block:
-                written = os.pwrite(self._output, block, at + done)
-                block, done = block[written:], done + written
-        self._on_copied(span.size)
+def _copy(output: int, on_copied: Callable[[int], None], span: Span, at: int) -> None:
+    try:
+        done = os.copy_file_range(span.descriptor, output, span.size, span.offset, at)
+    except (AttributeError, OSError):
+        # Not every system and pair of file systems can. A real fault comes again below.
+        done = 0
+    for block in span.part(done, span.size - done).blocks():
+        while block:
+            written = os.pwrite(output, block, at + done)
+            block, done = block[written:], done + written
+    on_copied(span.size)
 
 
 def _headers(member: Member, stored_size: int, offset: int) -> tuple[bytes, bytes]:

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mlwheel.base.errors import InputError, blame
+from mlwheel.base.errors import InputError, blame, refusing
 from mlwheel.formats import ar
 from mlwheel.formats.macho.symbols import for_cpu
 from mlwheel.formats.pe.objects import is_for_link_time
@@ -66,11 +66,9 @@ def _objects(system: System, archive: Archive, cpu: str) -> Iterator[ar.ObjectFi
         content = for_cpu(archive.path.read_bytes(), cpu)
         if not content.startswith(ar.MAGIC):
             raise InputError(f"{archive.path} is a thin archive, or none for the target. {_FIX}")
-        try:
+        with refusing(f"{archive.path} is a damaged archive", ValueError, IndexError, struct.error):
             for member in (content[at.start : at.stop] for at in ar.members(content)):
                 if member.startswith(_BITCODE) or is_for_link_time(member):
                     raise InputError(f"it is compiled for link-time optimisation. {_FIX}")
                 if symbols := system.read_object(member):
                     yield symbols
-        except (ValueError, IndexError, struct.error):
-            raise InputError(f"{archive.path} is a damaged archive") from None

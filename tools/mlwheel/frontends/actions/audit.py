@@ -14,6 +14,7 @@ from mlwheel.frontends.actions.headers import abi_of
 from mlwheel.frontends.actions.index import Index
 from mlwheel.frontends.actions.json_files import load
 from mlwheel.frontends.actions.pack import BlobFacts
+from mlwheel.plan.planner import Plan
 from mlwheel.providers.layout import load_layout
 from mlwheel.systems import LINUX, System
 from mlwheel.wheel import Identity
@@ -68,12 +69,12 @@ class AuditRequest:
 
 
 def run(request: AuditRequest) -> None:
-    drivers = load(Index, request.index).drivers if request.index else []
+    index = load(Index, request.index) if request.index else Index(Plan(), {}, [], [], {})
     options = Options(
         layouts=tuple(map(load_layout, request.layouts)),
-        provided=(*request.provided, *drivers),
+        provided=(*request.provided, *index.drivers),
         gpu_architectures=request.gpu_architectures,
-        compiled_for=_compiled_for(request),
+        compiled_for=_compiled_for(request, index),
         pythons={final_name(m, request.identity): c.pythons() for m, c in request.pythons.items()},
         glued_prefix=request.glued_prefix,
         pypi=request.pypi,
@@ -83,13 +84,12 @@ def run(request: AuditRequest) -> None:
         absolute_paths="error",
         left_out=request.left_out,
     )
-    report = audit_wheel(request.wheel, options, Progress(), dict(_known(request)))
+    report = audit_wheel(request.wheel, options, Progress(), dict(_known(request, index.renames)))
     request.json.write_text(json.dumps(report.to_json(), indent=2) + "\n")
     request.text.write_text(report.to_text(), encoding="utf-8")
 
 
-def _known(request: AuditRequest) -> Iterator[tuple[str, Native]]:
-    renames = load(Index, request.index).renames if request.index else {}
+def _known(request: AuditRequest, renames: Mapping[str, str]) -> Iterator[tuple[str, Native]]:
     for packed in request.packed:
         if (found := load(BlobFacts, packed.facts)).slices:
             unresolved = load(Unresolved, packed.symbols) if packed.symbols else None
@@ -98,10 +98,7 @@ def _known(request: AuditRequest) -> Iterator[tuple[str, Native]]:
             yield final_name(renames.get(packed.member, packed.member), request.identity), native
 
 
-def _compiled_for(request: AuditRequest) -> dict[str, tuple[str, ...]]:
-    if not (request.compiled and request.index):
-        return {}
-    index = load(Index, request.index)
+def _compiled_for(request: AuditRequest, index: Index) -> dict[str, tuple[str, ...]]:
     sources = {index.renames.get(one.member, one.member): one.source for one in request.packed}
     sources |= index.plan.bundle.libraries
     return {

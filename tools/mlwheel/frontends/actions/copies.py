@@ -142,17 +142,12 @@ def _is_the_user_s(symbol: Symbol) -> bool:
     return symbol.is_variable and not _GENERATED.match(symbol.name)
 
 
-def _without(pattern: re.Pattern[str], text: str) -> str:
-    """Brackets nest, so they go from the innermost out."""
-    count = 1
-    while count:
-        text, count = pattern.subn("", text)
-    return text
-
-
 def _words(symbol: str) -> list[str]:
     """["geo", "Next", "count"] for geo::Next(int)::count."""
-    name = _without(_BRACKETS, demangled(symbol.partition(".")[0]))
+    name = demangled(symbol.partition(".")[0])
+    # Brackets nest, so they go from the innermost out.
+    while _BRACKETS.search(name):
+        name = _BRACKETS.sub("", name)
     return re.findall(r"\w+", name) or [re.escape(symbol)]
 
 

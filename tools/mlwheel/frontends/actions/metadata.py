@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
-from mlwheel.base.errors import InputError, blame
+from mlwheel.base.errors import InputError, blame, refusing
 from mlwheel.frontends.actions.request import MetadataRequest, Requirements, read_text
 from mlwheel.wheel import Headers, Identity
 from mlwheel.wheel.requirements import parse_requirement
@@ -84,20 +84,17 @@ def _with_licence_checked(metadata: Headers) -> Headers:
             raise InputError(
                 "a licence expression replaces the `License ::` classifiers; drop them"
             )
-        try:
+        reason = f"{expression!r} is not an SPDX licence expression: {{error}}"
+        with refusing(reason, InvalidLicenseExpression):
             normal = canonicalize_license_expression(expression)
-        except InvalidLicenseExpression as error:
-            raise InputError(f"{expression!r} is not an SPDX licence expression: {error}") from None
         metadata = metadata.with_values("License-Expression", [normal])
     return metadata
 
 
 def _check_python_requires(base: Headers) -> None:
     for text in base.values("Requires-Python"):
-        try:
+        with refusing(f"python_requires: {text!r} is not like '>=3.11'", InvalidSpecifier):
             SpecifierSet(text)
-        except InvalidSpecifier:
-            raise InputError(f"python_requires: {text!r} is not like '>=3.11'") from None
 
 
 def _requirements(sources: Requirements) -> Iterator[Requirement]:

@@ -46,7 +46,8 @@ def run(request: NvccRequest) -> None:
         environment = {**os.environ, **request.environment, **own}
         if subprocess.run([*_command(request, scratch)], env=environment, check=False).returncode:
             raise InputError(f"nvcc could not compile {request.name}")
-        used = set(map(os.path.realpath, _dependencies((scratch / "used.d").read_text())))
+        words = re.findall(r"(?:\\ |[^\s])+", (scratch / "used.d").read_text())
+        used = {os.path.realpath(word.replace("\\ ", " ")) for word in words}
     finally:
         shutil.rmtree(scratch)
     # Bazel then ignores changes to these. A generated folder of headers always counts.
@@ -94,8 +95,3 @@ def _standard(options: tuple[str, ...]) -> str:
     """The nearest to the last one asked for. CUDA's headers need 17, and nvcc stops at 20."""
     years = [found[1] for o in options if (found := re.fullmatch(r"--?std=\w+\+\+(\w+)", o))]
     return "c++17" if not years or years[-1] in _UP_TO_17 else "c++20"
-
-
-def _dependencies(rule: str) -> Iterator[str]:
-    for word in re.findall(r"(?:\\ |[^\s])+", rule):
-        yield word.replace("\\ ", " ")

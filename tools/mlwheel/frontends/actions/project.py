@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mlwheel.base.errors import InputError, blame
+from mlwheel.base.errors import InputError, blame, refusing
 from mlwheel.frontends.actions.request import MetadataRequest, read_text
 from mlwheel.wheel import Headers
 
@@ -38,10 +38,8 @@ def read_project(fields: MetadataRequest) -> Project:
 
 
 def _table(text: str) -> dict[str, Any]:
-    try:
+    with refusing("it is not valid TOML: {error}", tomllib.TOMLDecodeError):
         table = tomllib.loads(text).get("project")
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"it is not valid TOML: {error}") from None
     if not isinstance(table, dict):
         raise InputError("it has no [project] table")
     return table

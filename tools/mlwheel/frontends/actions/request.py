@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from mlwheel.base.errors import InputError
+from mlwheel.base.errors import refusing
 from mlwheel.base.globs import matches
 from mlwheel.formats.linkage import Edit
 from mlwheel.frontends.actions.linked import Linked
@@ -98,7 +98,5 @@ class BundleRequest:
 
 
 def read_text(path: Path) -> str:
-    try:
+    with refusing(f"{path}: it is not UTF-8 ({{error}})", UnicodeError):
         return path.read_text(encoding="utf-8-sig")
-    except UnicodeError as error:
-        raise InputError(f"{path}: it is not UTF-8 ({error})") from None

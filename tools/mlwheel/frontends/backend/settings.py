@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mlwheel.base.errors import InputError
+from mlwheel.base.errors import InputError, refusing
 
 Given = Mapping[str, str | list[str]] | None
 
@@ -28,10 +28,8 @@ class Settings:
 
     @classmethod
     def read(cls, given: Given) -> "Settings":
-        try:
+        with refusing("pyproject.toml is not valid TOML: {error}", ValueError):
             document = tomllib.loads(Path("pyproject.toml").read_text(encoding="utf-8-sig"))
-        except ValueError as error:
-            raise InputError(f"pyproject.toml is not valid TOML: {error}") from None
         table = _table(_table(document, "tool"), "mlwheel")
         if unknown := sorted(set(table) - {*_KEYS, *_SDIST_KEYS}):
             known = ", ".join(_KEYS + _SDIST_KEYS)
@@ -67,9 +65,6 @@ def _text(values: Mapping[str, object], key: str) -> str:
 
 
 def _words(value: Any) -> list[str]:
-    try:
+    reason = f"`bazel-args` is {value!r}. Give options, quoted as for a shell"
+    with refusing(reason, AttributeError, TypeError, ValueError):
         return shlex.split(" ".join(value) if isinstance(value, list) else value)
-    except (AttributeError, TypeError, ValueError):
-        raise InputError(
-            f"`bazel-args` is {value!r}. Give options, quoted as for a shell"
-        ) from None

@@ -2,7 +2,8 @@
 
 import argparse
 from collections.abc import Callable
-from typing import TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
 from mlwheel.base.errors import InputError, describe
 from mlwheel.providers.layout import built_in_names, load_layout
@@ -22,11 +23,14 @@ LAYOUT: Repeated = (
 
 def add_repeated(parser: argparse.ArgumentParser, title: str, options: list[Repeated]) -> None:
     group = parser.add_argument_group(title, "Each of these repeats.")
-    for flag, metavar, parse, summary in options:
-        kind = checked(parse)
-        group.add_argument(
-            flag, action="append", default=[], type=kind, metavar=metavar, help=summary
-        )
+    for option in options:
+        add_option(group, *option, action="append", default=[])
+
+
+def add_option(
+    group: Any, flag: str, metavar: str, parse: Callable[[str], object], summary: str, **more: Any
+) -> None:
+    group.add_argument(flag, type=checked(parse), metavar=metavar, help=summary, **more)
 
 
 def checked(parse: Callable[[str], _T]) -> Callable[[str], _T]:
@@ -52,3 +56,9 @@ def pair(text: str, form: str) -> tuple[str, str]:
     if not (left and right):
         raise InputError(f"{text!r} is not {form}")
     return left, right
+
+
+def existing_folder(text: str) -> str:
+    if not Path(text).is_dir():
+        raise InputError(f"{text} is not a folder")
+    return text

@@ -7,9 +7,16 @@ from pathlib import Path
 from mlwheel.audit import Options
 from mlwheel.audit.auditor import audit_wheel
 from mlwheel.audit.waivers import check_waiver
-from mlwheel.base.errors import InputError
 from mlwheel.base.gpus import check_architecture
-from mlwheel.frontends.cli.arguments import LAYOUT, Repeated, add_repeated, checked, pair, positive
+from mlwheel.frontends.cli.arguments import (
+    LAYOUT,
+    Repeated,
+    add_option,
+    add_repeated,
+    existing_folder,
+    pair,
+    positive,
+)
 from mlwheel.frontends.cli.bar import progress_bar
 from mlwheel.frontends.cli.faults import Faults
 from mlwheel.providers.stable_abi import parse_release
@@ -21,15 +28,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("wheels", nargs="+", type=Path, metavar="WHEEL")
     add("--json", action="store_true", help="print a list with one object for each wheel")
     add("--pypi", action="store_true", help="also check for what PyPI refuses")
-    add(
-        "--size-budget-mib", type=checked(positive), default=0, metavar="N", help="the largest size"
-    )
-    add(
-        "--stable-abi",
-        type=checked(_torch_release),
-        metavar="RELEASE",
-        help="allow only torch's stable ABI, as of a release such as 2.10",
-    )
+    add_option(parser, "--size-budget-mib", "N", positive, "the largest size", default=0)
+    summary = "allow only torch's stable ABI, as of a release such as 2.10"
+    add_option(parser, "--stable-abi", "RELEASE", _torch_release, summary)
     declarations: list[Repeated] = [
         LAYOUT,
         ("--provided", "SONAME_GLOB", str, "libraries that come from elsewhere, as libcuda.so.1"),
@@ -42,9 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _provider(text: str) -> tuple[str, str]:
     release, folder = pair(text, "RELEASE=DIR")
-    if not Path(folder).is_dir():
-        raise InputError(f"{folder} is not a folder")
-    return release, folder
+    return release, existing_folder(folder)
 
 
 def _torch_release(text: str) -> str:

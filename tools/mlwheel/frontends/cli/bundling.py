@@ -2,10 +2,10 @@
 
 import argparse
 import os
-from pathlib import Path
+from functools import partial
 
 from mlwheel.base.errors import InputError
-from mlwheel.frontends.cli.arguments import checked
+from mlwheel.frontends.cli.arguments import add_option, existing_folder
 from mlwheel.plan import Bundling
 from mlwheel.plan.search import MachineSearch, Search
 from mlwheel.systems.linux.policy import policy_for
@@ -14,33 +14,15 @@ _AUTO = "auto"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("bundling").add_argument
-    add(
-        "--bundle",
-        action="store_true",
-        help="copy in the libraries that neither the platform nor a required package provides",
-    )
-    add(
-        "--library-path",
-        action="append",
-        default=[],
-        type=checked(_folder),
-        metavar="DIR",
-        help="a folder to search before those that the loader would; repeats",
-    )
-    add(
-        "--exclude",
-        action="append",
-        default=[],
-        metavar="SONAME_GLOB",
-        help="libraries that users bring themselves; repeats",
-    )
-    add(
-        "--plat",
-        type=checked(_tag),
-        metavar="TAG",
-        help="the platform tag, which is proved; default: $AUDITWHEEL_PLAT, or the lowest true one",
-    )
+    group = parser.add_argument_group("bundling")
+    repeated = partial(add_option, group, action="append", default=[])
+    summary = "copy in the libraries that neither the platform nor a required package provides"
+    group.add_argument("--bundle", action="store_true", help=summary)
+    summary = "a folder to search before those that the loader would; repeats"
+    repeated("--library-path", "DIR", existing_folder, summary)
+    repeated("--exclude", "SONAME_GLOB", str, "libraries that users bring themselves; repeats")
+    summary = "the platform tag, which is proved; default: $AUDITWHEEL_PLAT, or the lowest true one"
+    add_option(group, "--plat", "TAG", _tag, summary)
 
 
 def requested(parser: argparse.ArgumentParser, args: argparse.Namespace) -> Bundling | None:
@@ -59,12 +41,6 @@ def requested(parser: argparse.ArgumentParser, args: argparse.Namespace) -> Bund
         parser.error(f"AUDITWHEEL_PLAT: {error}")
     search = MachineSearch(args.library_path) if args.bundle else Search()
     return Bundling(search, tuple(args.exclude), "" if tag == _AUTO else tag)
-
-
-def _folder(text: str) -> str:
-    if not Path(text).is_dir():
-        raise InputError(f"{text} is not a folder")
-    return text
 
 
 def _tag(text: str) -> str:

@@ -5,6 +5,7 @@ import errno
 import os
 import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from mlwheel.base.errors import InputError, blame
@@ -13,7 +14,13 @@ from mlwheel.base.text import show
 from mlwheel.formats.linkage import Edit
 from mlwheel.frontends.cli import bundling
 from mlwheel.frontends.cli.account import Job, account
-from mlwheel.frontends.cli.arguments import LAYOUT, add_repeated, checked, pair, positive
+from mlwheel.frontends.cli.arguments import (
+    LAYOUT,
+    add_option,
+    add_repeated,
+    pair,
+    positive,
+)
 from mlwheel.frontends.cli.bar import progress_bar
 from mlwheel.frontends.cli.faults import Faults
 from mlwheel.plan import Request, Retag, plan_repair, plan_retag
@@ -38,39 +45,22 @@ def configure_retag(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="where to write",
     )
-    add("--name", type=checked(identity.check_name), metavar="N", help="a new distribution name")
-    add(
-        "--build-tag",
-        type=checked(lambda text: text and identity.check_build_tag(text)),
-        metavar="T",
-        help="a new build tag; an empty one removes it",
-    )
-    add(
-        "--version-suffix",
-        type=checked(identity.check_suffix),
-        metavar="S",
-        help="such as +local, rc1 or .dev1; it replaces the old suffix",
-    )
-    add(
-        "--set-version",
-        type=checked(lambda text: str(identity.parse_version(text))),
-        metavar="V",
-        help="a new version, to which --version-suffix then applies",
-    )
+    option = partial(add_option, parser)
+    repeated = partial(option, action="append", default=[])
+    option("--name", "N", identity.check_name, "a new distribution name")
+    summary = "a new build tag; an empty one removes it"
+    option("--build-tag", "T", lambda text: text and identity.check_build_tag(text), summary)
+    summary = "such as +local, rc1 or .dev1; it replaces the old suffix"
+    option("--version-suffix", "S", identity.check_suffix, summary)
+    summary = "a new version, to which --version-suffix then applies"
+    option("--set-version", "V", lambda text: str(identity.parse_version(text)), summary)
     for tag in ("python", "abi", "platform"):
-        add(
-            f"--{tag}-tag",
-            action="append",
-            default=[],
-            type=checked(identity.check_tag),
-            metavar=tag[0].upper(),
-            help=f"a new {tag} tag; repeats",
-        )
+        repeated(f"--{tag}-tag", tag[0].upper(), identity.check_tag, f"a new {tag} tag; repeats")
     for flag, summary in {
         "--pin-sibling": "make each requirement on such a distribution ==VERSION",
         "--stamp-file": "the paths in the wheel that --stamp applies to",
     }.items():
-        add(flag, action="append", default=[], metavar="GLOB", help=f"{summary}; repeats")
+        repeated(flag, "GLOB", str, f"{summary}; repeats")
     add(
         "--stamp",
         action="append",
@@ -79,7 +69,7 @@ def configure_retag(parser: argparse.ArgumentParser) -> None:
         metavar=("REGEX", "TEXT"),
         help="replace each match; {version} in TEXT stands for the version; repeats",
     )
-    add("--threads", type=checked(positive), metavar="N", help="default: one for each core")
+    option("--threads", "N", positive, "default: one for each core")
 
 
 def configure_repair(parser: argparse.ArgumentParser) -> None:

@@ -4,7 +4,7 @@ import codecs
 import tokenize
 from collections.abc import Sequence
 
-from mlwheel.base.errors import InputError
+from mlwheel.base.errors import InputError, refusing
 from mlwheel.systems import search_path
 from mlwheel.systems.python_code import PythonCode
 from mlwheel.wheel import WheelFile
@@ -44,10 +44,9 @@ def with_hook(file: WheelFile, paths: Sequence[str]) -> bytes | None:
     ways = [search_path.entry_for(path, origin).replace("$ORIGIN", ".", 1) for path in paths]
     mark = codecs.BOM_UTF8 if old.startswith(codecs.BOM_UTF8) else b""
     lines = old.removeprefix(mark).splitlines(keepends=True)
-    try:
+    reason = f"{name} must get code, and this Python cannot read it: {{error}}"
+    with refusing(reason, SyntaxError, ValueError, tokenize.TokenError):
         at = _lines_that_come_first(name, lines)
-    except (SyntaxError, ValueError, tokenize.TokenError) as error:
-        raise InputError(f"{name} must get code, and this Python cannot read it: {error}") from None
     code = f"\n{_CODE.format(ways=ascii(ways))}\n".encode()
     added = code.replace(b"\n", b"\r\n") if b"\r\n" in old else code
     return mark + b"".join([*lines[:at], added, *lines[at:]])

@@ -1,13 +1,14 @@
-"""`loading`: the loader and the kernel accept each file, once they have found it."""
+"""The checks that only Linux has."""
 
 import posixpath
 from collections.abc import Iterator
 
 from mlwheel.audit import Check, Finding, Severity, Subject
-from mlwheel.base.text import listed
+from mlwheel.audit.waivers import is_waived
+from mlwheel.base.text import count, listed
 from mlwheel.formats.elf import ElfFile
 from mlwheel.systems import search_path
-from mlwheel.systems.linux import policy
+from mlwheel.systems.linux import policy, tags
 from mlwheel.systems.walk import Walk
 
 _CHECK = Check.LOADING
@@ -16,9 +17,11 @@ _SPARE_TLS, _TLS_ALIGNMENT = 1664, 64
 _LARGE_PAGE = 0x10000
 _SYSTEM_FOLDERS = ("/lib", "/lib64", "/usr/lib", "/usr/lib64")
 _IN_EVERY_PYTHON = ("libc.so.6", "libm.so.6")
+_REPAIR = "Repairing the wheel drops such entries"
 
 
 def check(subject: Subject) -> Iterator[Finding]:
+    yield from _hygiene(subject)
     loading = subject.walk
     needed = {other for loaded in loading.files.values() for other in loaded.inside.values()}
     for member, facts in subject.files_of(ElfFile).items():
@@ -41,6 +44,7 @@ def check(subject: Subject) -> Iterator[Finding]:
             yield Finding(_CHECK, member, message, "page-size", "warning")
     yield from _static_tls(subject, loading)
     yield from _scripts(subject)
+    yield from _platform_tag(subject)
 
 
 def _as_a_library(member: str, facts: ElfFile, *, is_needed: bool) -> Iterator[Finding]:
@@ -134,3 +138,73 @@ def _scripts(subject: Subject) -> Iterator[Finding]:
             if line.startswith(b"#!") and line.endswith(b"\r") and not line.startswith(b"#!python"):
                 message = "its #! line ends in CRLF, which the kernel misreads. Save it with LF"
                 yield Finding(_CHECK, name, message, "shebang")
+
+
+def _hygiene(subject: Subject) -> Iterator[Finding]:
+    for member, facts in subject.files_of(ElfFile).items():
+        for entries in (facts.linkage.rpath, facts.linkage.runpath):
+            yield from _search_path(subject, member, entries)
+        if facts.executable_stack:
+            message = (
+                "it asks for an executable stack, which glibc 2.41 refuses to dlopen. "
+                "Link it with -Wl,-z,noexecstack"
+            )
+            yield Finding(Check.EXECUTABLE_STACK, member, message)
+        if facts.text_relocations:
+            message = "it has text relocations, which SELinux refuses. Compile all of it with -fPIC"
+            yield Finding(Check.TEXT_RELOCATIONS, member, message)
+
+
+def _search_path(subject: Subject, member: str, entries: tuple[str, ...]) -> Iterator[Finding]:
+    place = search_path.folder_of(member), set(map(search_path.folder_of, subject.files))
+    if leaks := [entry for entry in entries if search_path.is_build_leak(entry, *place)]:
+        message = f"its search path has {count(len(leaks), 'Bazel path')}, such as {leaks[0]}"
+        is_used = search_path.reached(leaks[:1], place[0]) & place[1]
+        fix = "The wheel ships that folder: move its libraries to another" if is_used else _REPAIR
+        yield Finding(Check.SEARCH_PATH, member, f"{message}. {fix}", leaks[0])
+    if entries == ("",):
+        # glibc ignores a path that is empty as a whole.
+        yield Finding(
+            Check.SEARCH_PATH, member, f"its search path is empty. {_REPAIR}", "", "warning"
+        )
+    elif "" in entries:
+        message = "its search path has an empty entry, which means the current directory"
+        yield Finding(Check.SEARCH_PATH, member, f"{message}. {_REPAIR}")
+    for entry in search_path.cleaned(entries):
+        if search_path.is_absolute(entry):
+            message = (
+                f"its search path has {entry}, which depends on the user's machine. "
+                "Start it at $ORIGIN, or waive it if that is meant"
+            )
+            yield Finding(Check.SEARCH_PATH, member, message, entry, subject.options.absolute_paths)
+        elif not search_path.is_portable(entry):
+            message = f"its search path has {entry}, which depends on the current directory"
+            yield Finding(Check.SEARCH_PATH, member, f"{message}. Start it at $ORIGIN", entry)
+
+
+def _platform_tag(subject: Subject) -> Iterator[Finding]:
+    # One spelling of each.
+    for tag in {
+        policy.modern_tag(t): t for t in subject.wheel.identity.platform.split(".")
+    }.values():
+        if not (promised := policy.policy_for(tag)):
+            if policy.cpu_of(tag) and not tag.startswith("linux_"):
+                message = f"{tag} is older than any policy for that CPU. Use a newer tag"
+                yield Finding(Check.PLATFORM_TAG, subject.wheel.path.name, message, tag)
+            continue
+        found = list(tags.violations(subject.walk, promised))
+        true_tag = tags.lowest_by_symbols(subject.walk)[0] if found else ""
+        worst = {}
+        for member, violation in found:
+            message = (
+                f"it needs {violation}, which {tag} does not promise. The lowest true tag is "
+                f"{true_tag}: use that, or build against an older sysroot"
+            )
+            severity: Severity = "warning" if violation.is_minor else "error"
+            finding = Finding(Check.PLATFORM_TAG, str(member), message, violation.about, severity)
+            if violation.is_minor or is_waived(finding, subject.options.waivers):
+                yield finding
+            else:
+                # The last violation of each file is its newest.
+                worst[member] = finding
+        yield from worst.values()

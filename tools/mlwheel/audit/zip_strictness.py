@@ -4,7 +4,7 @@ import re
 import struct
 import zipfile
 from collections.abc import Iterator
-from enum import StrEnum
+from enum import Enum
 
 from mlwheel.base.threads import pread
 from mlwheel.formats.zip import records
@@ -24,26 +24,27 @@ _END64_START = records.END64_MAGIC + (44).to_bytes(8, "little")
 _LONGEST_TAIL = records.END64.size + records.LOCATOR64.size + records.END.size + 0xFFFF
 
 
-class Irregularity(StrEnum):
-    """Each value follows the words "a zip with"."""
+class Irregularity(Enum):
+    """What follows the words "a zip with", and then who refuses that."""
 
-    DATA_BEFORE = "data before the archive"
-    DATA_BETWEEN = "data between its members"
-    DATA_AFTER = "data after the archive"
-    ZEROS_AFTER = "zeros after the archive"
-    DESCRIPTORS = "data descriptors"
-    STORED_DESCRIPTORS = "data descriptors on folders or uncompressed members"
-    MEMBER_COMMENTS = "comments on its members"
-    BINARY_COMMENT = "control characters in its comment"
-    DUPLICATES = "duplicate names"
-    CONTROL_IN_NAME = "a control character in a name"
-    NAME_ENCODING = "a name that is not marked as UTF-8"
-    HEADERS = "local and central headers that disagree"
-    CRC_OR_METHOD = "a CRC or method that differs between its headers"
-    EXTRA_FIELD = "a malformed extra field"
-    EXTRA_PADDING = "stray bytes after an extra field"
-    FLAGS = "a member that is flagged as patched or encrypted"
-    END_RECORD = "an end record that does not match its directory"
+    # uv finds some of these only in a wheel that it downloads.
+    DATA_BEFORE = "data before the archive", "uv", "PyPI"
+    DATA_BETWEEN = "data between its members", "uv", "PyPI"
+    DATA_AFTER = "data after the archive", "uv", "PyPI"
+    ZEROS_AFTER = "zeros after the archive", "PyPI"
+    DESCRIPTORS = "data descriptors", "PyPI"
+    STORED_DESCRIPTORS = "data descriptors on folders or uncompressed members", "uv", "PyPI"
+    MEMBER_COMMENTS = "comments on its members", "PyPI"
+    BINARY_COMMENT = "control characters in its comment", "uv"
+    DUPLICATES = "duplicate names", "PyPI"
+    CONTROL_IN_NAME = "a control character in a name", "PyPI"
+    NAME_ENCODING = "a name that is not marked as UTF-8", "PyPI"
+    HEADERS = "local and central headers that disagree", "uv", "PyPI"
+    CRC_OR_METHOD = "a CRC or method that differs between its headers", "uv"
+    EXTRA_FIELD = "a malformed extra field", "uv", "PyPI"
+    EXTRA_PADDING = "stray bytes after an extra field", "PyPI"
+    FLAGS = "a member that is flagged as patched or encrypted", "pip"
+    END_RECORD = "an end record that does not match its directory", "uv", "PyPI"
 
 
 def irregularities(archive: zipfile.ZipFile) -> list[Irregularity]:

@@ -1,1 +1,0 @@
-"""The checks that only Linux has. Each module has a `check`."""
