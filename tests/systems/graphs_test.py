@@ -78,6 +78,9 @@ CASES = {
         *("undefined-symbols", "undefined-symbols"),
     ),
     "torch is only an extra": Case(OPENMP, "needed", 11, BUNDLE, ('torch; extra == "test"',), 1),
+    "torch is for a newer Python": Case(
+        OPENMP, "needed", 11, BUNDLE, ('torch; python_version >= "3.12"',), 1
+    ),
     "torch is for another system": Case(
         OPENMP, "needed", 11, BUNDLE, ('torch; sys_platform == "aix"',), 1
     ),
@@ -120,7 +123,8 @@ def test_the_audit_and_the_repair_agree_with_the_loader(system, wine, tmp_path, 
 
 
 def test_openmp_is_left_to_a_torch_that_will_be_installed(system, tmp_path):
-    wheel = system.link(OPENMP).wheel(system.tag, ["torch"])
+    requires = ['torch>=2; python_version < "3.13"', 'torch>=2.6; python_version >= "3.13"']
+    wheel = system.link(OPENMP).wheel(f"cp311-abi3-{system.tag.rpartition('-')[2]}", requires)
     options = (option.format(tmp_path) for option in BUNDLE)
     repaired = rewritten("repair", wheel, tmp_path / "out", *options)
     assert sorted(wheels.package_files(repaired)) == sorted(wheels.package_files(wheel))

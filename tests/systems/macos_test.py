@@ -2,6 +2,8 @@
 
 import pytest
 
+from mlwheel.frontends.source_builds.finish import Finishing, finish
+from mlwheel.frontends.source_builds.plan import Step
 from tests.audit.auditing import only, passes, report
 from tests.support import wheels
 from tests.support.command import mlwheel, refusal, rewritten
@@ -299,3 +301,44 @@ def test_a_library_s_exports_include_those_that_it_passes_on(tree):
     assert passes(tree.audit(tag=MACOS))
     tree.dylib("demo/libback.dylib", "", own="@loader_path/libback.dylib")
     assert "libfront.dylib does not export" in only(tree.audit(tag=MACOS), "undefined-symbols")
+
+
+@pytest.mark.parametrize(
+    ("name", "folder"), [("libanswer", "/System/Library/Frameworks"), ("libz.1", "/usr/lib")]
+)
+def test_a_run_path_of_the_system_hides_no_earlier_library(tree, name, folder):
+    library = tree.dylib(f"../outside/{name}.dylib")
+    tree.dylib(CORE, module(), library, "-rpath", library.parent, "-rpath", folder)
+    assert (repaired(tree, "--bundle")[1] / "demo/.dylibs" / library.name).exists()
+
+
+def test_a_symlinked_library_searches_from_the_real_file(tree):
+    answer = tree.dylib("../cellar/libanswer.dylib", own="@loader_path/libanswer.dylib")
+    link = tree.path("../lib/") / "libtwice.dylib"
+    link.parent.mkdir()
+    link.symlink_to(tree.dylib("../cellar/libtwice.dylib", TWICE, answer, own=str(link)))
+    tree.dylib(CORE, module(function="twice"), link)
+    assert len(list(repaired(tree, "--bundle")[1].glob("demo/.dylibs/*"))) == 2
+
+
+def test_a_library_cannot_be_bundled_for_one_cpu_and_left_to_torch_for_the_other(tree):
+    tree.dylib(CORE, module(), tree.dylib("../outside/libomp.dylib", cpus=BOTH), cpus=BOTH)
+    wheel = tree.wheel("cp311-cp311-macosx_11_0_universal2", ['torch; platform_machine == "arm64"'])
+    options = "--bundle", f"--library-path={tree.folder}/outside", "-o", tree.folder / "out"
+    assert "Make a wheel for each CPU" in refusal("repair", wheel, *options)
+
+
+def test_a_repeated_symbol_table_is_refused(tree):
+    path = tree.dylib(CORE, WHOLE)
+    uuid, symbols = (bytes([kind, 0, 0, 0, 24, 0, 0, 0]) for kind in (0x1B, 0x2))
+    path.write_bytes(path.read_bytes().replace(uuid, symbols, 1))
+    assert "it repeats a load command" in only(tree.audit(tag=MACOS), "archive")
+
+
+def test_a_source_build_s_wheel_is_repaired_and_audited(tree):
+    tree.dylib(CORE, WHOLE, "-rpath", "@loader_path/../_solib_darwin_arm64/x")
+    (folder := tree.folder / "out").mkdir()
+    assert finish(
+        built := tree.wheel(MACOS), Step("build", (), ()), Finishing(folder, True, True, {})
+    )
+    assert load_commands(wheels.unpack(folder / built.name, folder) / CORE)["LC_RPATH"] == []

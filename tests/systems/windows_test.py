@@ -156,6 +156,9 @@ def test_the_cpu_and_the_entry_point(tree):
         tree.audit(tag=WINDOWS), "platform-tag"
     )
     assert passes(tree.audit(tag="cp311-cp311-win_arm64"))
+    assert "cannot be win_amd64" in refusal(
+        "repair", tree.wheel(WINDOWS), "-o", tree.folder / "out"
+    )
     imports = {"python3.dll": "PyModule_Create2 PyModule_AddIntConstant", "user32.dll": "answer"}
     tree.dll("demo/_core.pyd", module("other"), imports)
     assert "does not export PyInit__core" in only(tree.audit(tag=WINDOWS), "exports")
@@ -244,6 +247,9 @@ def test_a_dll_that_exports_forward_to_is_followed_and_keeps_its_name(tree):
     assert "demo/front.dll: it needs back.dll" in only(tree.audit(tag=WINDOWS), "needed")
     start = "repair", tree.wheel(WINDOWS), "-o", tree.folder / "out"
     assert "its exports forward to back.dll" in refusal(*start, "--replace-needed=back.dll=b.dll")
+    tree.dll("demo/back.dll", ANSWER.replace("answer", "other"))
+    assert "demo/back.dll does not export" in only(tree.audit(tag=WINDOWS), "undefined-symbols")
+    (tree.root / "demo/back.dll").unlink()
     tree.dll("../outside/back.dll")
     wheel, site = bundled(tree)
     assert passes(report(wheel))
@@ -318,6 +324,8 @@ def test_a_package_for_a_newer_python_gets_the_code(tree):
     wheel = rewritten("repair", tree.wheel("cp312-cp312-win_amd64"), tree.folder / "out")
     text = (wheels.unpack(wheel, tree.folder / "site") / "demo/__init__.py").read_text()
     assert "'./bin'" in text and text.endswith("type X = int\n")
+    assert passes(report(wheel))
+    assert rewritten("repair", wheel, tree.folder / "again").read_bytes() == wheel.read_bytes()
 
 
 def test_a_symbol_that_is_imported_by_its_number(tree):
@@ -336,3 +344,37 @@ def test_nvidia_s_packages_have_their_own_folders_here(tree):
     for option in ("--bundle", "--layout=cuda12"):
         wheel = tree.wheel(WINDOWS, requires)
         assert passes(report(rewritten("repair", wheel, tree.folder / option[2:8], option)))
+
+
+def test_each_user_of_a_bundled_runtime_counts(tree):
+    imports = {"python3.dll": "PyModule_Create2 PyModule_AddIntConstant", "msvcp140.dll": "answer"}
+    source = module() + "int twice(void); API int more(void) { return twice(); }"
+    linked_by(tree.dll("demo/_core.pyd", source, imports | {"twice.dll": "twice"}), 29)
+    linked_by(tree.dll("../outside/twice.dll", TWICE, {"msvcp140.dll": "answer"}), 40)
+    linked_by(tree.dll("../outside/msvcp140.dll"), 29)
+    options = "--bundle", f"--library-path={tree.folder}/outside", "-o", tree.folder / "out"
+    assert "twice.dll needs version 14.40" in refusal("repair", tree.wheel(WINDOWS), *options)
+
+
+def test_a_dll_on_path_does_not_contest_the_wheel_s_own(tree):
+    tree.pyd("demo/_core.pyd")
+    tree.dll("demo/lib/answer.dll")
+    variables = {"PATH": str(tree.dll("../other/answer.dll", ANSWER.replace("42", "1")).parent)}
+    mlwheel("repair", tree.wheel(WINDOWS), "--bundle", "-o", tree.folder / "out", env=variables)
+    (wheel,) = (tree.folder / "out").iterdir()
+    assert passes(report(wheel))
+    assert len(wheels.package_files(wheel)) == 3
+
+
+def test_a_folder_that_is_added_too_late_is_added_again(tree):
+    late = 'os.add_dll_directory(os.path.dirname(__file__) + "/bin")'
+    tree.write("demo/__init__.py", f"import os\nfrom . import _core\n{late}")
+    tree.pyd("demo/_core.pyd")
+    tree.dll("demo/bin/answer.dll")
+    assert "'./bin'" in (bundled(tree)[1] / "demo/__init__.py").read_text()
+
+
+def test_a_name_that_starts_as_torch_s_do_is_bundled(tree):
+    tree.pyd("demo/_core.pyd", "torch_scatter_ops.dll")
+    tree.dll("../outside/torch_scatter_ops.dll")
+    assert list(bundled(tree)[1].glob("demo.libs/torch_scatter_ops-*"))

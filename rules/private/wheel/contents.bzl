@@ -125,7 +125,7 @@ def _check_for(ctx, system):
 def _bundling(ctx, bundle, compiled):
     metadata = metadata_request(ctx, compiled.natives)
     return struct(
-        fields = bundle.fields | {"metadata": metadata.fields, "platform": derive_tags(ctx, compiled)["platform"]},
+        fields = bundle.fields | {"metadata": metadata.fields, "tags": derive_tags(ctx, compiled)},
         inputs = bundle.inputs + metadata.inputs,
     )
 

@@ -1,6 +1,6 @@
 """Runs the checks on one wheel."""
 
-import importlib
+import importlib.util
 import pkgutil
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mlwheel.audit import Check, Finding, Native, Options, Subject, variants
-from mlwheel.audit.checks.platform_tag import foreign_libraries
+from mlwheel.audit.checks.each_file import foreign_libraries
 from mlwheel.audit.packaging_checks.archive import FIX
 from mlwheel.audit.report import Report
 from mlwheel.audit.waivers import check_waiver, waive
@@ -61,9 +61,8 @@ def audit_wheel(
 
 def _run(name: str, subject: Subject) -> Iterator[Finding]:
     """The `check` of a module, or of each module in a package."""
-    module = importlib.import_module(name)
-    if hasattr(module, "check"):
-        yield from module.check(subject)
+    module = importlib.util.find_spec(name) and importlib.import_module(name)
+    yield from getattr(module, "check", lambda _: ())(subject)
     for inner in pkgutil.iter_modules(getattr(module, "__path__", ())):
         yield from _run(f"{name}.{inner.name}", subject)
 

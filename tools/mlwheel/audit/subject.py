@@ -15,6 +15,7 @@ from mlwheel.systems import Context, Shipped, System
 from mlwheel.systems.python_code import PythonCode
 from mlwheel.systems.walk import Walk
 from mlwheel.wheel import Wheel
+from mlwheel.wheel.requirements import admitted_pythons
 
 _File = TypeVar("_File", bound=NativeFile)
 
@@ -100,7 +101,8 @@ class Subject:
     @cached_property
     def providers(self) -> Providers:
         metadata, options = self.wheel.own_metadata, self.options
-        return self.system.providers(metadata, self.cpu, options.layouts, options.provided)
+        pythons = admitted_pythons(self.wheel.identity.python, self.wheel.identity.abi)
+        return self.system.providers(metadata, self.cpu, pythons, options.layouts, options.provided)
 
     @cached_property
     def context(self) -> Context:
@@ -111,7 +113,7 @@ class Subject:
             providers=self.providers,
             platform=identity.platform,
             python=f"3.{identity.python.partition('.')[0][3:]}",
-            other_members=self.wheel.files,
+            members=self.wheel.files,
             code=self.code,
         )
 

@@ -9,7 +9,7 @@ from mlwheel.formats.native import NativeFile
 from mlwheel.plan.request import Request, Source
 from mlwheel.plan.search import Found, NotFoundError, Search, marks_of
 from mlwheel.systems import search_path
-from mlwheel.systems.context import SYSTEM, Context, Node, Provider, User
+from mlwheel.systems.context import Context, Node, Provider, User
 from mlwheel.systems.model import Resolution
 from mlwheel.systems.walk import as_user
 
@@ -49,6 +49,13 @@ class Chooser:
         return found.provider
 
     def _led(self, user: User, need: str, target: User) -> User:
+        # A library of the right name may be another build than the one that was linked to.
+        lacking = self._context.system.versions_lacking(user.file, need, target.file)
+        for version in lacking if isinstance(target.node, Path) else ():
+            raise InputError(
+                f"{user.node} needs version {version} of {need}, which {target.node} lacks. "
+                "Make the search find the library that it was linked to"
+            )
         self.leads.setdefault(user.node, {})[need] = target.node
         self.missing.pop((user.node, need), None)
         return target
@@ -70,6 +77,7 @@ class Chooser:
         other = self._search and namesake(source, self._search, user, need, context)
         if other and other.is_chosen:
             return None
+        other = other if context.system.searches_the_machine else None
         is_required = self._search and context.providers.holding(need)
         if (other or is_required) and not context.is_from_bazel(user):
             which, option = "a required package's", "`provided` or --exclude"
@@ -109,16 +117,11 @@ class Chooser:
             if not (provider or need in user.file.optional):
                 self.missing.setdefault((user.node, need), error)
             return provider
-        if system.is_own_file(found.path):
-            return SYSTEM
+        if not found.is_chosen and system.is_own_file(found.path):
+            return Provider(system.name)
         file = next(one for one in search.read(system, found.path) if one.cpu == cpu)
-        # A library of the right name may be another build than the one that was linked to.
-        for version in system.versions_lacking(user.file, need, file):
-            raise InputError(
-                f"{user.node} needs version {version} of {need}, which {found.path} lacks. "
-                "Make the search find the library that it was linked to"
-            )
-        target = User(found.path, file, found.folder.resolve().as_posix())
+        origin = found.path.parent if system.follows_symlinks else found.folder
+        target = User(found.path, file, origin.resolve().as_posix())
         return self._led(user, need, self._outside.setdefault(found.path, target))
 
 

@@ -19,6 +19,7 @@ from mlwheel.systems.python_code import PythonCode
 from mlwheel.systems.reading import read_natives
 from mlwheel.wheel import Identity, Stamp, Wheel
 from mlwheel.wheel.files import from_disk
+from mlwheel.wheel.requirements import admitted_pythons
 
 
 def plan_retag(
@@ -37,7 +38,7 @@ def plan_retag(
         wheel_info=wheel.wheel_info,
         files=wheel.files,
         system=system_of(identity.platform),
-        natives=Plan(),
+        of_natives=Plan(),
         edits={},
         stamp=stamp,
         siblings=siblings,
@@ -47,12 +48,12 @@ def plan_retag(
 
 
 def plan_repair(
-    wheel: Wheel, retag: WheelPlan, request: Request, open_files: ExitStack, progress: Progress
+    wheel: Wheel, retagged: WheelPlan, request: Request, open_files: ExitStack, progress: Progress
 ) -> WheelPlan:
     """`open_files` takes the bundled libraries."""
-    system, files, edits, unchanged, unselected = retag.system, dict(wheel.files), {}, {}, []
+    system, files, edits, unchanged, unselected = retagged.system, dict(wheel.files), {}, {}, []
     with blame(wheel.path):
-        source = _source(wheel, retag.identity, system, request, progress)
+        source = _source(wheel, retagged.identity, system, request, progress)
         natives = plan(source, request)
         for member, path in natives.bundle.libraries.items():
             files[member] = from_disk(member, open_files.enter_context(path.open("rb")))
@@ -74,10 +75,12 @@ def plan_repair(
                     unchanged[member] = Linkage.merged([one.linkage for one in known])
                     del edits[member]
     return replace(
-        retag,
-        identity=replace(retag.identity, platform=natives.platform or retag.identity.platform),
+        retagged,
+        identity=replace(
+            retagged.identity, platform=natives.platform or retagged.identity.platform
+        ),
         files=files,
-        natives=natives,
+        of_natives=natives,
         edits=edits,
         request=request,
         unchanged=unchanged,
@@ -105,6 +108,7 @@ def _source(
         members=wheel.files,
         distribution=identity.name,
         platform=identity.platform,
+        pythons=admitted_pythons(identity.python, identity.abi),
         metadata=wheel.own_metadata,
         code=PythonCode(members),
     )

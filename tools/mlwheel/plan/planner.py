@@ -64,6 +64,10 @@ def _plan_for(platform: str, source: Source, request: Request) -> Plan:
     # A file for another CPU is never loaded.
     present = sorted({file.cpu for some in source.files.values() for file in some})
     cpus = [cpu for cpu in system.cpus_in(platform) or present if cpu in present]
+    if not (cpus or request.may_match_nothing):
+        raise InputError(
+            f"its native files are for {', '.join(present)}, so it cannot be {platform}"
+        )
     if not cpus:
         return Plan(source.shipped)
     leads: dict[Node, dict[str, Node]] = {}
@@ -109,7 +113,9 @@ def _walk(
     context = Context(
         system=system,
         shipped=replace(source.shipped, members=tuple(natives)),
-        providers=system.providers(source.metadata, cpu, request.relink.layouts, excluded),
+        providers=system.providers(
+            source.metadata, cpu, source.pythons, request.relink.layouts, excluded
+        ),
         platform=platform,
         is_strict=True,
         code=source.code,
@@ -130,11 +136,12 @@ def _check_cpus(closure: Closure, source: Source, search: Search) -> None:
     for node, targets in closure.leads.items() if closure.walks[1:] else ():
         for need, to in targets.items():
             files = search.read(source.system, to) if isinstance(to, Path) else source.files[to]
-            users = (loaded.user.file for loaded in closure.loaded(node))
-            cpus = sorted(file.cpu for file in users if need in file.linkage.needed)
-            if not {file.cpu for file in files}.issuperset(cpus):
+            users = [one for one in closure.loaded(node) if need in one.user.file.linkage.needed]
+            cpus = sorted(one.user.file.cpu for one in users)
+            if any(need in one.outside for one in users) or {*cpus} - {file.cpu for file in files}:
                 raise InputError(
-                    f"{node} needs {need}, and no one copy is for {' and '.join(cpus)}. Join them"
+                    f"{node} needs {need}, and no one copy is for {' and '.join(cpus)}. "
+                    "Make a wheel for each CPU"
                 )
 
 

@@ -26,6 +26,7 @@ class Source:
     """At least the native files and each __init__.py."""
     distribution: str = ""
     platform: str = ""
+    pythons: Sequence[str] = ()
     metadata: Headers = field(default_factory=Headers)
     code: PythonCode = field(default_factory=PythonCode)
 

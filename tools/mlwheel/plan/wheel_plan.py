@@ -29,7 +29,7 @@ class WheelPlan:
     wheel_info: Headers
     files: Mapping[str, WheelFile]
     system: System
-    natives: Plan
+    of_natives: Plan
     edits: Mapping[str, Relink]
     """For each native file that is yet to be edited."""
     stamp: Stamp
@@ -53,6 +53,6 @@ class WheelPlan:
     @cached_property
     def hooked(self) -> dict[str, bytes]:
         """The new contents of the Python files that get code to find libraries."""
-        hooks = self.natives.bundle.hooks.items()
+        hooks = self.of_natives.bundle.hooks.items()
         texts = {name: self.system.with_hook(self.files[name], paths) for name, paths in hooks}
         return {name: text for name, text in texts.items() if text}

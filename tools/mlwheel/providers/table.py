@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from mlwheel.providers.layout import Layout, Package, built_in_layouts, conflict
 from mlwheel.wheel import Headers
-from mlwheel.wheel.requirements import installable
+from mlwheel.wheel.requirements import always_installed, installable
 
 _Pair = tuple[Layout, Package]
 _IN_STEP_WITH_THE_TOOLKIT = ("nvidia-cuda-nvrtc", "nvidia-cuda-runtime", "nvidia-nvjitlink")
@@ -21,6 +21,7 @@ class Providers:
     def __init__(
         self,
         machines: Sequence[Mapping[str, str]],
+        pythons: Sequence[str],
         is_named: Callable[[str, Iterable[str]], bool],
         metadata: Headers,
         declared: Sequence[Layout],
@@ -29,7 +30,7 @@ class Providers:
         """`is_named` compares a needed library with globs, in the system's way."""
         self._machine, self._is_named = machines[0], is_named
         self._declared, self._from_users = declared, from_users
-        self._requirements = installable(metadata, machines, with_extras=True)
+        self._requirements = installable(metadata, machines, pythons, with_extras=True)
         implied = [
             layout
             for layout in built_in_layouts()
@@ -44,7 +45,7 @@ class Providers:
         ]
         """Without the packages that merely come along with another."""
         # What importing a package loads is there only if every user has that package.
-        always = installable(metadata, machines)
+        always = always_installed(metadata, machines, pythons)
         self.always_required = {canonicalize_name(one.name) for one in always}
         self.brought_along = [
             glob

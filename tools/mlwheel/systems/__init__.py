@@ -1,11 +1,15 @@
 """Operating systems: their loaders' rules, their tags, and their own checks."""
 
-from mlwheel.systems import linux, macos, windows
+from importlib import import_module
+
 from mlwheel.systems.context import PYTHON, Context, Provider, Shipped, User
 from mlwheel.systems.edits import Relink
 from mlwheel.systems.model import HEAD_SIZE, System
 
-SYSTEMS = {one.name.lower(): one for one in (linux.Linux(), macos.MacOS(), windows.Windows())}
+_FOLDERS = ("linux", "macos", "windows")
+SYSTEMS: dict[str, System] = {
+    name: import_module(f"{__name__}.{name}").INSTANCE for name in _FOLDERS
+}
 LINUX = SYSTEMS["linux"]
 
 

@@ -82,7 +82,7 @@ class Context:
     """Whether the system has only what `platform` promises, or all that any such tag does."""
     python: str = ""
     """Such as 3.12."""
-    other_members: Iterable[str] = ()
+    members: Iterable[str] = ()
     code: PythonCode = field(default_factory=PythonCode)
     asked_folders: Callable[[str], Sequence[str]] = lambda _: ()
     """Those that the user adds to a member's search path."""
@@ -173,7 +173,7 @@ class Context:
 
     @cached_property
     def _folders(self) -> set[str]:
-        return folders_above(map(self._installed, self.other_members))
+        return folders_above(map(self._installed, self.members))
 
 
 def _by_name(system: "System", members: Iterable[str]) -> dict[str, list[str]]:

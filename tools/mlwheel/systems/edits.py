@@ -96,7 +96,7 @@ class Closure:
         leads = self.leads.get(node, {})
         return {need: target for need, target in leads.items() if isinstance(target, Path)}
 
-    def package_folders(self, node: Node) -> tuple[str, ...]:
+    def folders_of_packages(self, node: Node) -> tuple[str, ...]:
         """Those of the required packages whose libraries it needs. Only bundling adds them."""
         walks = (walk for walk in self.walks if self.may_hold and node in walk.files)
         needs = ((one.context.providers, n) for one in walks for n in one.files[node].outside)

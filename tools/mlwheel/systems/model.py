@@ -56,6 +56,10 @@ class System(ABC):
     """Whether all that a process has loaded can define a later file's symbols."""
     has_spare_files = True
     """Whether wheels often hold files that nothing loads, whose faults are then mere warnings."""
+    searches_the_machine = True
+    """Whether the loader, and not only bundling, tries the `places` that nothing leads it to."""
+    follows_symlinks = True
+    """Whether a library's own folder is that of the real file."""
     edits_files_alone = False
     """Whether a plain repair needs only the names of the other files, and no walk."""
 
@@ -144,7 +148,7 @@ class System(ABC):
         entries = dict.fromkeys(user.file.linkage.search_path)
         return context.followed((self.in_elf_terms(e, user.file.is_program) for e in entries), user)
 
-    def search_path(
+    def searched_folders(
         self, linkage: Linkage, own: tuple[str, ...], inherited: tuple[str, ...], context: Context
     ) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """The folders that a file searches, and those that it hands on to its libraries."""
@@ -224,11 +228,12 @@ class System(ABC):
         self,
         metadata: Headers | None = None,
         cpu: str = "",
+        pythons: Sequence[str] = (),
         layouts: Sequence[Layout] = (),
         from_users: Sequence[str] = (),
     ) -> Providers:
-        machines = self.environments(cpu)
-        return Providers(machines, self.is_named, metadata or Headers(), layouts, from_users)
+        machines, metadata = self.environments(cpu), metadata or Headers()
+        return Providers(machines, pythons, self.is_named, metadata, layouts, from_users)
 
     # Edits.
 

@@ -1,6 +1,7 @@
 """How a wheel's Python code opens libraries, from the calls in its syntax trees."""
 
 import ast
+import itertools
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -47,8 +48,11 @@ class _Call:
 
 
 class PythonCode:
-    def __init__(self, files: Collection[WheelFile] = ()) -> None:
-        self._all_files = files
+    def __init__(
+        self, files: Collection[WheelFile] = (), counts: Callable[[ast.stmt], bool] = bool
+    ) -> None:
+        """Each file is read up to the first statement that does not count."""
+        self._all_files, self._counts = files, counts
 
     def may_open(self, name: str) -> bool:
         """Whether a path that the code opens as a library could be this one."""
@@ -118,7 +122,10 @@ class PythonCode:
         encoded = [word.encode(errors="replace") for word in words]
         for file in python_files(self._all_files):
             source = file.read()
-            if any(word in source for word in encoded) and (tree := parsed(source)):
+            if any(word in source for word in encoded) and (
+                tree := parsed(source, or_its_start=True)
+            ):
+                tree.body = list(itertools.takewhile(self._counts, tree.body))
                 path = search_path.installed_path(file.name) or UNKNOWN
                 yield file.name, Scope(tree, path).with_inner()
 

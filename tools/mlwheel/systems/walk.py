@@ -84,7 +84,7 @@ class Walk(Generic[N]):
             user, inherited = queue.popleft()
             result = self.files.setdefault(cast(N, user.node), Loaded(user))
             linkage, own = user.file.linkage, self._folders_of(user)
-            searched, handed_on = system.search_path(linkage, own, inherited, self.context)
+            searched, handed_on = system.searched_folders(linkage, own, inherited, self.context)
             user, folders = user._replace(folders=searched), set(searched)
             result.folders |= folders
             for need in linkage.needed:

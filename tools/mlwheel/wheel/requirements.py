@@ -1,11 +1,11 @@
 """Reads and edits Requires-Dist. What is not edited keeps its spelling, valid or not."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.specifiers import SpecifierSet
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
 from mlwheel.base.errors import InputError
@@ -68,15 +68,39 @@ def _with_variant_markers(text: str, replace: Callable[[re.Match[str]], str]) ->
     return start + semicolon + _VARIANT_MARKER.sub(replace, marker)
 
 
+def admitted_pythons(python: str, abi: str) -> list[str]:
+    """Those that can install a wheel with these tags."""
+    minors = [int(minor) for minor in re.findall(r"[a-z]3(\d{1,2})\b", python)]
+    is_open = not minors or "abi3" in abi or python.startswith("py")
+    later = [one for one in _PYTHONS if is_open and int(one[2:]) >= min(minors, default=0)]
+    return list(dict.fromkeys([*(f"3.{minor}" for minor in minors), *later]))
+
+
+def always_installed(
+    metadata: Headers, machines: Sequence[Mapping[str, str]], pythons: Sequence[str]
+) -> list[Requirement]:
+    """Those on the packages that come on each Python. Several may share that work."""
+    with suppress(InvalidSpecifier):
+        allowed = SpecifierSet("".join(metadata.values("Requires-Python")[:1]))
+        pythons = [one for one in pythons if not (allowed & f"=={one}.*").is_unsatisfiable()]
+    each = [{_split(r.name)[0] for r in installable(metadata, machines, [p])} for p in pythons]
+    found = installable(metadata, machines, pythons)
+    return [one for one in found if all(_split(one.name)[0] in names for names in each)]
+
+
 def installable(
-    metadata: Headers, machines: Iterable[Mapping[str, str]], *, with_extras: bool = False
+    metadata: Headers,
+    machines: Sequence[Mapping[str, str]],
+    pythons: Sequence[str] = (),
+    *,
+    with_extras: bool = False,
 ) -> list[Requirement]:
     """Those that come on some Python and one of the machines, which are values for markers."""
     environments = [
         {"platform_release": "0", "platform_version": "0", **machine}
         | {"python_full_version": f"{version}.0", "python_version": version}
         for machine in machines
-        for version in _PYTHONS
+        for version in pythons or _PYTHONS
     ]
     found = []
     for text in metadata.values(_FIELD):

@@ -6,6 +6,7 @@ import posixpath
 import warnings
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from typing import AnyStr
 
 from mlwheel.wheel.files import WheelFile
 
@@ -29,12 +30,16 @@ def python_files(files: Iterable[WheelFile]) -> list[WheelFile]:
     return [file for file in files if file.name.endswith(".py") and file.member.size <= _LARGEST]
 
 
-def parsed(source: bytes | str) -> ast.Module | None:
-    """None if it is no Python, or a newer one than this."""
+def parsed(source: AnyStr, *, or_its_start: bool = False) -> ast.Module | None:
+    """None if it is no Python, or a newer one than this. Its start ends before such a statement."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except SyntaxError as error:
+        lines = source.splitlines(keepends=True)[: error.lineno or 0] if or_its_start else []
+        starts = [number for number, line in enumerate(lines) if line[:1].strip()]
+        return parsed(source[:0].join(lines[: starts[-1]])) if starts else None
+    except (ValueError, RecursionError, MemoryError):
         return None
 
 

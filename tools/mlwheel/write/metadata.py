@@ -32,9 +32,9 @@ def with_sbom(plan: WheelPlan, files: Iterable[WheelFile], packer: Packer) -> li
     name = f"{plan.identity.dist_info}/{sbom.FILE_NAME}"
     members = list(files)
     by_name = {file.member.name: file for file in members}
-    if not (plan.natives.components or name in by_name):
+    if not (plan.of_natives.components or name in by_name):
         return members
-    content = sbom.document(plan.identity, by_name, plan.natives.components, by_name.get(name))
+    content = sbom.document(plan.identity, by_name, plan.of_natives.components, by_name.get(name))
     return [*(file for file in members if file.name != name), packer.pack(name, [content])]
 
 

@@ -82,7 +82,7 @@ def edit_natives(
             is_first_path = outcome.after.runpath and not outcome.before.search_path
             if is_first_path and context.shipped.uses_rpath is None and not relink.path_tag:
                 return file
-            if not (outcome.pieces or file.name in plan.natives.bundle.libraries):
+            if not (outcome.pieces or file.name in plan.of_natives.bundle.libraries):
                 advance(file.member.size)
                 return Edited(file, outcome)
             pieces, spool = outcome.pieces or [range(file.member.size)], idle_spools.get()
@@ -97,7 +97,7 @@ def edit_natives(
 
     # Which kind of search path a file gets as its first depends on all the others. Rather than
     # inflate everything twice to learn that, such files wait for a second round.
-    context = plan.natives.context(plan.system)
+    context = plan.of_natives.context(plan.system)
     first = each("repairing", [plan.files[name] for name in plan.edits], partial(edit, context))
     done = [Edited(plan.files[name], Outcome(one, one)) for name, one in plan.unchanged.items()]
     done += (result for result in first if isinstance(result, Edited))

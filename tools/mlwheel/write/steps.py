@@ -53,4 +53,4 @@ def carry_out(
 
 def warnings_of(plan: WheelPlan, edited: list[Edited]) -> list[str]:
     own = (result.outcome.warning for result in edited if result.outcome.warning)
-    return [*plan.natives.bundle.warnings, *own]
+    return [*plan.of_natives.bundle.warnings, *own]

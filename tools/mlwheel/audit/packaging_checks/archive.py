@@ -28,7 +28,7 @@ def check(subject: Subject) -> Iterator[Finding]:
     yield from _tags(wheel)
     for name in wheel.absent:
         # Installers pass over such a row, so only the loss of code is sure to hurt.
-        is_code = re.search(r"\.(py|so(\.\d+)*)$", name)
+        is_code = re.search(r"\.(pyd?|dll|dylib|so(\.\d+)*)$", name)
         message = f"it lists {name}, which is not in the archive. {FIX}"
         yield Finding(
             Check.ARCHIVE,

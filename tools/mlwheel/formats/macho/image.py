@@ -14,6 +14,7 @@ HEADER_SIZE = 32
 LOAD_DYLIB, ID_DYLIB, SEGMENT, CODE_SIGNATURE, RPATH = 0xC, 0xD, 0x19, 0x1D, 0x8000001C
 WEAK, LAZY, REEXPORT, _UPWARD = 0x80000018, 0x20, 0x8000001F, 0x80000023
 DEPENDENCIES = (LOAD_DYLIB, WEAK, LAZY, REEXPORT, _UPWARD)
+SYMTAB, DYSYMTAB = 0x2, 0xB
 _SEGMENT_SIZE, _SECTION_SIZE = 72, 80
 # Where each command that can locate the exports has their offset and size.
 _EXPORTS = {0x22: 40, 0x80000022: 40, 0x80000033: 8}
@@ -61,6 +62,8 @@ class Image:
                 raise InputError("its load commands are damaged")
             self.commands.append(Command(kind, file.read(offset, size)))
             offset += size
+        if any(len(self.each(kind)) > 1 for kind in (SYMTAB, DYSYMTAB, CODE_SIGNATURE, *_EXPORTS)):
+            raise InputError("it repeats a load command that dyld allows once")
         for segment in self.each(SEGMENT):
             file.part(*segment.unpack("<2Q", 40))
 

@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from mlwheel.base import limits
 from mlwheel.formats.ar import Definition, ObjectFile
-from mlwheel.formats.macho.image import CPUS, MAGIC, Image, slice_entries
+from mlwheel.formats.macho.image import CPUS, DYSYMTAB, MAGIC, SYMTAB, Image, slice_entries
 from mlwheel.formats.native import is_python_symbol
 from mlwheel.formats.region import Region
 
-_SYMTAB, _DYSYMTAB = 0x2, 0xB
 _ROW = struct.Struct("<IBxHQ")
 _DEBUG, _HIDDEN, _KIND, _EXTERNAL = 0xE0, 0x10, 0x0E, 0x01
 _WEAK_REFERENCE = 0x40
@@ -49,7 +48,7 @@ def imports(image: Image) -> tuple[dict[str, list[str]], list[str]]:
     """A file's `bound_imports` and `free_imports`."""
     libraries, free = dict(enumerate(image.linkage.needed, 1)), []
     bound: dict[str, list[str]] = {}
-    for command in image.each(_DYSYMTAB):
+    for command in image.each(DYSYMTAB):
         first, count = command.unpack("<2I", 24)
         limits.IMPORTS.check(count)
         for name, _, flags, _ in _external(image, range(first, first + count)):
@@ -64,13 +63,14 @@ def imports(image: Image) -> tuple[dict[str, list[str]], list[str]]:
 
 
 def _external(image: Image, rows: range | None = None) -> Iterator[_Symbol]:
-    for command in image.each(_SYMTAB):
+    for command in image.each(SYMTAB):
         table, count, strings_at, strings_size = command.unpack("<4I", 8)
         rows = range(count) if rows is None else rows
         limits.SYMBOLS.check(len(rows))
-        strings = image.file.read(strings_at, strings_size)
+        strings, names_size = image.file.read(strings_at, strings_size), 0
         data = image.file.read(table + rows.start * _ROW.size, len(rows) * _ROW.size)
         for at, kind, flags, value in _ROW.iter_unpack(data):
             if kind & _EXTERNAL and not kind & _DEBUG:
                 name = strings[at : strings.find(0, at)].decode(errors="surrogateescape")
+                limits.NAMES_SIZE.check(names_size := names_size + len(name))
                 yield _Symbol(name.removeprefix("_"), kind, flags, value)

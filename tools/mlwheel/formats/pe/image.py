@@ -82,7 +82,7 @@ class Image:
         return None
 
     def facts(self, *, quickly: bool) -> PeFile:
-        forwarded, flags_at = tuple(dict.fromkeys(self.forwarded())), self.search_flags_offset
+        forwarded, flags_at = self.forwarded(), self.search_flags_offset
         required = [*(one.name for one in self.imports if not one.is_delayed), *forwarded]
         needed = tuple(dict.fromkeys([*(one.name for one in self.imports), *forwarded]))
         flags = self.file.unpack("<H", flags_at)[0] if flags_at else 0
@@ -98,11 +98,11 @@ class Image:
             export_hashes=export_hashes,
             signature="real" if self.certificates else "",
             linker_version=(options.MajorLinkerVersion, options.MinorLinkerVersion),
-            forwarded=forwarded,
+            forwarded=tuple(forwarded),
         )
         if quickly:
             return file
-        bound: dict[str, list[str]] = {}
+        bound = forwarded
         for one in self.imports:
             bound.setdefault(one.name, []).extend(self._symbols(one.symbols_address))
         # A section's name has at most eight letters.
@@ -163,13 +163,15 @@ class Image:
             first, addresses = self._export_table(of_names=False)
             yield from (f"#{number}" for number, address in enumerate(addresses, first) if address)
 
-    def forwarded(self) -> Iterator[str]:
-        """An export that lies within the table of exports is text, as in `other.function`."""
+    def forwarded(self) -> dict[str, list[str]]:
+        """By DLL. An export that lies within the table of exports is text: `other.function`."""
         start, size = self._directory(_EXPORTS)
+        found: dict[str, list[str]] = {}
         for address in self._export_table(of_names=False)[1]:
             if start <= address < start + size:
-                dll = self._text(address).rpartition(".")[0]
-                yield dll if "." in dll else f"{dll}.dll"
+                dll, _, symbol = self._text(address).rpartition(".")
+                found.setdefault(dll if "." in dll else f"{dll}.dll", []).append(symbol)
+        return found
 
     def _text(self, address: int) -> str:
         offset = self._offset(address)

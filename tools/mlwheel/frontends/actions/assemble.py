@@ -118,7 +118,7 @@ def _plan(
         files=files,
         edits=edits,
         system=system,
-        natives=replace(index.plan, shipped=shipped, bundle=bundle),
+        of_natives=replace(index.plan, shipped=shipped, bundle=bundle),
         stamp=request.stamp,
         siblings=request.siblings,
         generated=generated,

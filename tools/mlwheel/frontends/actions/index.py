@@ -24,6 +24,7 @@ from mlwheel.plan.request import Request, Source
 from mlwheel.plan.search import marks_of, read_file
 from mlwheel.systems import Relink, Shipped, System, search_path
 from mlwheel.wheel import Headers
+from mlwheel.wheel.requirements import admitted_pythons
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Index:
 @dataclass(frozen=True)
 class _BundleRequest(BundleRequest):
     metadata: MetadataRequest
-    platform: str
+    tags: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -133,9 +134,11 @@ def run(request: IndexRequest) -> None:
         own = edits.for_member(native.member, request.needed.get(native.member))
         asked[name] = index.relink(native.member, own)
     if bundle := request.bundle:
-        source = replace(source, platform=bundle.platform, metadata=_metadata(bundle, edits))
+        pythons = admitted_pythons(bundle.tags["python"], bundle.tags["abi"])
+        platform, metadata = bundle.tags["platform"], _metadata(bundle, edits)
+        source = replace(source, platform=platform, pythons=pythons, metadata=metadata)
     bundling = bundle.bundling if bundle else None
-    planned = plan(source, Request(edits.edits, edits.only, bundling=bundling, by_member=asked))
+    planned = plan(source, Request(edits.edits, edits.only, True, bundling, by_member=asked))
     save(replace(index, plan=planned), request.output, sort_keys=True)
 
 

@@ -28,7 +28,7 @@ class Job(NamedTuple):
 
 
 def account(job: Job, repaired: list[Edited], seconds: float) -> list[str]:
-    plan, libraries = job.plan, job.plan.natives.bundle.libraries
+    plan, libraries = job.plan, job.plan.of_natives.bundle.libraries
     changes = [*_identity(job), *_wheel_info(job), *_consequences(job)]
     if plan.stamp.files:
         changes.append(f"stamped {', '.join(plan.stamp.files)}")
@@ -36,7 +36,7 @@ def account(job: Job, repaired: list[Edited], seconds: float) -> list[str]:
     if plan.request:
         repaired = [result for result in repaired if result.file.name not in libraries]
         changes += (f"bundled {path} as {member}" for member, path in sorted(libraries.items()))
-        changes += (f"left {need} to {provider}" for need, provider in plan.natives.left.items())
+        changes += (f"left {need} to {provider}" for need, provider in plan.of_natives.left.items())
         changes += _repairs(plan, repaired)
         changes += (f"{name} adds folders to the search for libraries" for name in plan.hooked)
         changes += _idle_edits(plan, plan.request.relink.needed, repaired)

@@ -20,7 +20,7 @@ from mlwheel.frontends.source_builds.runner import Runner
 from mlwheel.frontends.tree import Content, OwnedTree
 from mlwheel.plan import Request, plan_repair, plan_retag
 from mlwheel.providers.layout import load_layout
-from mlwheel.systems import LINUX, Relink
+from mlwheel.systems import Relink
 from mlwheel.wheel import Stamp, open_wheel
 from mlwheel.wheel.files import blocks_of, digest_of
 from mlwheel.write.steps import carry_out
@@ -104,9 +104,7 @@ def finish(built: Path, step: Step, how: Finishing) -> bool:
     with tempfile.TemporaryDirectory(dir=how.folder, prefix=".") as scratch:
         wheel = Path(scratch, built.name)
         with open_wheel(built) as source, ExitStack() as stack:
-            tags = source.identity.platform.split(".")
-            is_checkable = all(tag == "any" or LINUX.cpus_of(tag) for tag in tags)
-            if how.repair and is_checkable:
+            if how.repair:
                 _log.info("repairing %s", built.name)
                 request = Request(Relink(layouts=layouts), may_match_nothing=True)
                 wheel = Path(scratch, source.identity.file_name)
@@ -117,9 +115,7 @@ def finish(built: Path, step: Step, how: Finishing) -> bool:
             else:
                 copy_whole(built, wheel)
         has_passed = True
-        if not is_checkable:
-            _log.warning("%s is not for Linux, so it is neither repaired nor audited", built.name)
-        elif how.audit:
+        if how.audit:
             options = Options(
                 layouts=layouts,
                 gpu_architectures=step.gpu_architectures,

@@ -26,7 +26,8 @@ class Linux(System):
     markers = {"os_name": "posix", "platform_system": "Linux", "sys_platform": "linux"}
     machines = {"x86_64": "x86_64", "aarch64": "aarch64"}
     strip_options, refused_options = ("--strip-unneeded",), ()
-    binds_by_library, has_spare_files, edits_files_alone = False, False, True
+    binds_by_library = has_spare_files = follows_symlinks = False
+    edits_files_alone = True
 
     is_native = staticmethod(elf.is_loadable)
     lowest_tag = staticmethod(tags.lowest)
@@ -65,7 +66,7 @@ class Linux(System):
         """An entry with a slash is a path, which no other file of that name satisfies."""
         return matches(need, globs)
 
-    def search_path(
+    def searched_folders(
         self, linkage: Linkage, own: tuple[str, ...], inherited: tuple[str, ...], context: Context
     ) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """A RUNPATH hides every RPATH from its own file, and is not handed on."""
@@ -119,3 +120,6 @@ class Linux(System):
         for folder in named + own if user.file.linkage.runpath else own + named:
             yield Path(folder, need), True
         yield from ((path, False) for path in machine.usual_places(need, user.file.cpu))
+
+
+INSTANCE = Linux()

@@ -25,9 +25,6 @@ def check(subject: Subject) -> Iterator[Finding]:
     loading = subject.walk
     needed = {other for loaded in loading.files.values() for other in loaded.inside.values()}
     for member, facts in subject.files_of(ElfFile).items():
-        if facts.fault:
-            fix = "Link it again, and check each tool that edits it"
-            yield Finding(_CHECK, member, f"it cannot be loaded: {facts.fault}. {fix}", "format")
         yield from _as_a_library(member, facts, is_needed=member in needed)
         yield from _as_a_program(subject, member, facts)
         yield from _versions(subject, member, facts)

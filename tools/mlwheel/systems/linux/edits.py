@@ -10,7 +10,7 @@ from mlwheel.formats.elf import ElfFile
 from mlwheel.formats.linkage import Edit
 from mlwheel.formats.native import NativeFile
 from mlwheel.systems import search_path
-from mlwheel.systems.context import PYTHON, Context, Node, User
+from mlwheel.systems.context import Context, Node, User
 from mlwheel.systems.edits import Bundle, Change, Closure, Relink, check_same_scheme
 from mlwheel.systems.linux import policy
 
@@ -32,10 +32,10 @@ def _change(closure: Closure, node: Node, members: dict[Path, str]) -> Change:
     file, providers = loaded.user.file, closure.walks[0].context.providers
     brought = tuple(filter(providers.is_from_users, loaded.outside))
     # The interpreter has its symbols. A program that embeds Python does need the library.
-    removed = [n for n, who in loaded.outside.items() if who is PYTHON and not file.is_program]
+    removed = () if file.is_program else filter(policy.is_libpython, loaded.outside)
     names = {need: posixpath.basename(members[path]) for need, path in bundled.items()}
     needed = Edit(remove_needed=tuple(removed), replace_needed=names)
-    change = Change(needed, closure.package_folders(node), left_alone=brought)
+    change = Change(needed, closure.folders_of_packages(node), left_alone=brought)
     if isinstance(node, Path):
         named = replace(needed, soname=posixpath.basename(members[node]))
         return replace(change, needed=named, old_paths="none")

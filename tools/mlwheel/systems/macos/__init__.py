@@ -23,8 +23,8 @@ from mlwheel.systems.walk import Walk
 _PYTHON = re.compile(r"Python[3T]?\.framework/|libpython3[^/]*\.dylib$")
 # Only an absolute name shows that the linker saw a library in the SDK. A run path finds these too.
 _BY_RUN_PATH = re.compile(
-    r"/usr/lib/(swift/libswift\w+|lib(System|bz2|c\+\+(abi)?|curl|edit|expat|ffi|iconv|lzma|ncurses"
-    r"|objc|resolv|sqlite3|xml2|z)(\.\w+)*)\.dylib|/System/Library/.*"
+    r"/usr/lib/(swift/libswift\w+|lib(System(\.B)?|objc(\.A)?|(c\+\+|expat|z)(\.1)?|c\+\+abi|ffi"
+    r"|(iconv|xml2)(\.2)?|bz2(\.1\.0)?|curl(\.4)?|edit(\.3)?|lzma(\.5)?|sqlite3))\.dylib"
 )
 # Every process has C++'s runtime.
 _OF_EVERY_PROCESS = re.compile(
@@ -88,9 +88,13 @@ class MacOS(System):
         return () if self.builtin_provider(user, need, context) else context.copies(need)
 
     def builtin_provider(self, user: User, need: str, context: Context) -> Provider | None:
-        paths = map(posixpath.normpath, self.candidates(user, need, context))
-        if is_of_the_system(need) or any(map(_BY_RUN_PATH.fullmatch, paths)):
+        if is_of_the_system(need):
             return SYSTEM
+        paths = map(posixpath.normpath, self.candidates(user, need, context))
+        for number, path in enumerate(filter(search_path.is_absolute, paths)):
+            if _BY_RUN_PATH.fullmatch(path):
+                # An earlier folder of this machine may have the file's own build of it.
+                return SYSTEM._replace(is_certain=not number)
         return PYTHON if _PYTHON.search(need) else None
 
     def may_find(self, walk: Walk[str], member: str, need: str) -> bool:
@@ -101,7 +105,7 @@ class MacOS(System):
         # It may lie in a required package for which there is no layout.
         paths = self.candidates(loaded.user._replace(folders=tuple(loaded.folders)), need, context)
         tops = {path.partition("/")[0] for path in paths}
-        tops -= {other.partition("/")[0] for other in context.other_members}
+        tops -= {other.partition("/")[0] for other in context.members}
         return not context.providers.always_required.isdisjoint(map(canonicalize_name, tops))
 
     def defines(self, symbol: str, loaded: Iterable[str], linked: Iterable[str], tag: str) -> bool:
@@ -112,3 +116,6 @@ class MacOS(System):
             yield Path(folder, posixpath.basename(need)), True
         for path in filter(search_path.is_absolute, self.candidates(user, need, context)):
             yield Path(path), True
+
+
+INSTANCE = MacOS()

@@ -48,7 +48,9 @@ def _change(closure: Closure, node: Node, members: Mapping[Node, str]) -> Change
         if who is PACKAGE and is_unknown_to_its_package(need, context):
             leads[need] = f"{context.providers.directories_for(need)[0]}/{posixpath.basename(need)}"
     needed = Edit(replace_needed=_ways(member, leads, linkage.needed))
-    change = Change(needed, closure.package_folders(node), left_alone=linkage.needed)
+    change = Change(
+        needed, closure.folders_of_packages(node), left_alone=needed.applied_to(linkage).needed
+    )
     if not closure.may_hold:
         return change
     # An absolute entry leads into this machine. It stays only for a library that users bring.
@@ -85,7 +87,7 @@ def edit(files: Sequence[NativeFile], member: str, relink: Relink, context: Cont
     needed, leads = new.applied_to(old).needed, {}
     # Bazel's plan knows nothing of a file that only its content shows to be native.
     user = user._replace(folders=(*system.own_folders(user, context), *relink.directories))
-    for need in () if relink.left_alone else needed:
+    for need in (need for need in needed if need not in relink.left_alone):
         if copies := system.resolve(user, need, context).copies:
             leads[need] = context.chosen(user, need, copies)
     soname = new.soname

@@ -6,6 +6,7 @@ Since 3.8, an import searches the extension's own folder, Python's, System32 and
 
 import os
 import posixpath
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -29,7 +30,7 @@ _DRIVERS = ("nvcuda.dll", "nvml.dll", "nvcuvid.dll", "opencl.dll", "vulkan-1.dll
 # Most machines have these, and Python lacks them.
 _REDISTRIBUTABLE = (
     *("concrt140.dll", "msvcp140.dll", "msvcp140_?.dll", "msvcp140_atomic_wait.dll"),
-    *("msvcp140_codecvt_ids.dll", "vcomp140.dll", "vcruntime140_threads.dll"),
+    *("msvcp140_codecvt_ids.dll", "vcomp140.dll", "vcruntime140_threads.dll", "mfc140*.dll"),
 )
 # With any flags, a file's imports are searched for only where those say.
 _IN_OWN_FOLDER, _IN_ADDED_FOLDERS = 0x100, 0x400 | 0x1000
@@ -43,6 +44,7 @@ class Windows(System):
     markers = {"os_name": "nt", "platform_system": "Windows", "sys_platform": "win32"}
     machines = {"x86": "x86", "x86_64": "AMD64", "arm64": "ARM64"}
     strip_options, refused_options = ("--strip-all",), (*System.refused_options, "--add-needed")
+    searches_the_machine = False
 
     is_native = staticmethod(pe.is_loadable)
     read = staticmethod(pe.read)
@@ -80,7 +82,7 @@ class Windows(System):
     def own_folders(self, user: User, context: Context) -> list[str]:
         return [user.origin]
 
-    def search_path(
+    def searched_folders(
         self, linkage: Linkage, own: tuple[str, ...], inherited: tuple[str, ...], context: Context
     ) -> tuple[tuple[str, ...], tuple[str, ...]]:
         flags, searched = linkage.search_flags, (*own, *inherited, *context.code.dll_folders)
@@ -115,13 +117,12 @@ class Windows(System):
     def versions_lacking(self, file: Any, need: str, library: Any) -> list[str]:
         """Visual C++'s runtime must be as new as the toolset that built the file."""
         is_older = (14, 0) < library.linker_version < file.linker_version
-        is_runtime = matches(need.lower(), _REDISTRIBUTABLE)
+        is_runtime = matches(re.sub(r"-[0-9a-f]{8,}(?=\.)", "", need.lower()), _REDISTRIBUTABLE)
         return ["{}.{}".format(*file.linker_version)] if is_runtime and is_older else []
 
     def places(self, user: User, need: str, context: Context) -> Iterator[tuple[Path, bool]]:
-        if isinstance(user.node, Path):
-            yield Path(user.origin, need), True
-        yield from ((Path(folder, need), False) for folder in os.get_exec_path())
+        beside = [user.origin] if isinstance(user.node, Path) else []
+        return ((Path(folder, need), False) for folder in (*beside, *os.get_exec_path()))
 
     def is_own_file(self, path: Path) -> bool:
         with path.open("rb") as file:
@@ -134,3 +135,6 @@ def _is_always_there(name: str) -> bool:
         return True
     lines = Path(__file__).with_name("dlls.txt").read_text(encoding="utf-8").splitlines()
     return name.removesuffix(".dll").removesuffix(".drv") in " ".join(lines[1:]).split()
+
+
+INSTANCE = Windows()

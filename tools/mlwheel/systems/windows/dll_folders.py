@@ -1,6 +1,8 @@
 """The code that a repair adds to a package, to lead Windows to its DLLs."""
 
+import ast
 import codecs
+import sys
 import tokenize
 from collections.abc import Sequence
 
@@ -30,7 +32,8 @@ del _find_dlls
 
 def with_hook(file: WheelFile, paths: Sequence[str]) -> bytes | None:
     """The code goes after the docstring and the __future__ imports."""
-    name, origin, own = file.name, search_path.folder_of(file.name), PythonCode([file])
+    name, origin = file.name, search_path.folder_of(file.name)
+    own = PythonCode([file], _loads_no_extension)
     paths = [
         path
         for path in paths
@@ -50,6 +53,14 @@ def with_hook(file: WheelFile, paths: Sequence[str]) -> bytes | None:
     code = f"\n{_CODE.format(ways=ascii(ways))}\n".encode()
     added = code.replace(b"\n", b"\r\n") if b"\r\n" in old else code
     return mark + b"".join([*lines[:at], added, *lines[at:]])
+
+
+def _loads_no_extension(statement: ast.stmt) -> bool:
+    """A folder that is added after the package's first own import may come too late."""
+    names = [one.name for one in statement.names] if isinstance(statement, ast.Import) else []
+    if isinstance(statement, ast.ImportFrom):
+        names = ["." * statement.level + (statement.module or "")]
+    return all(name.partition(".")[0] in sys.stdlib_module_names for name in names)
 
 
 def _lines_that_come_first(name: str, lines: list[bytes]) -> int:

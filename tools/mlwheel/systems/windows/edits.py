@@ -22,7 +22,7 @@ def bundle(closure: Closure) -> Bundle:
     def change(node: Node) -> Change:
         bundled = {need: names[path] for need, path in closure.bundled_by(node).items()}
         renamed = {need: new for need, new in bundled.items() if need.lower() != new.lower()}
-        needs_folders = closure.leads.get(node) or closure.package_folders(node)
+        needs_folders = closure.leads.get(node) or closure.folders_of_packages(node)
         needed = Edit(replace_needed=renamed, search_flags=0 if needs_folders else None)
         return Change(needed, old_paths="none" if isinstance(node, Path) else "all")
 
@@ -38,7 +38,7 @@ def bundle(closure: Closure) -> Bundle:
         delayed: list[str] = []
         for node in walk.processes[root]:
             member = members[node] if isinstance(node, Path) else node
-            folders += (search_path.folder_of(member), *closure.package_folders(node))
+            folders += (search_path.folder_of(member), *closure.folders_of_packages(node))
             optional = walk.files[node].user.file.optional
             delayed += (members[p] for n, p in closure.bundled_by(node).items() if n in optional)
             if isinstance(node, Path):

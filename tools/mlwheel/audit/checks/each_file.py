@@ -1,4 +1,4 @@
-"""`platform-tag` and `signature`: each file is for the tag's system and CPUs, and is intact."""
+"""`platform-tag`, `signature` and `loading`: each file suits the tag, and is intact."""
 
 import posixpath
 from collections.abc import Iterator
@@ -28,6 +28,12 @@ def check(subject: Subject) -> Iterator[Finding]:
         for file in (file for file in native.slices if file.has_stale_signature):
             message = "it was changed after it was signed. Sign it again"
             yield Finding(Check.SIGNATURE, member, message, file.cpu)
+    for member, file in subject.files.items():
+        if file.fault:
+            fix = "Link it again, and check each tool that edits it"
+            yield Finding(
+                Check.LOADING, member, f"it cannot be loaded: {file.fault}. {fix}", "format"
+            )
     for member, other in foreign_libraries(subject):
         # Some wheels have a library for every system.
         if not subject.natives or matches(posixpath.basename(member), system.library_globs):
@@ -50,4 +56,4 @@ def foreign_libraries(subject: Subject) -> Iterator[tuple[str, System]]:
     endings = tuple(glob.strip("*") for glob in globs)
     for member, file in subject.wheel.files.items() if subject.cpu else ():
         if member not in subject.natives and member.rstrip(".0123456789").endswith(endings):
-            yield from ((member, one) for one in others if one.is_native(file.head(HEAD_SIZE)))
+            yield from [(member, one) for one in others if one.is_native(file.head(HEAD_SIZE))][:1]
