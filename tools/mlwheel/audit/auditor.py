@@ -2,7 +2,6 @@
 
 import importlib.util
 import pkgutil
-import zipfile
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -37,8 +36,8 @@ def audit_wheel(
         except InputError as error:
             fix = "" if isinstance(error, MisnamedError) else f". {FIX}"
             return Report(path.name, [Finding(Check.ARCHIVE, path.name, error.reason + fix)])
-        system, code = system_of(wheel.identity.platform), PythonCode(wheel.files.values())
-        bare = Subject(wheel, options, system, code, stack.enter_context(zipfile.ZipFile(path)))
+        system = system_of(wheel.identity.platform)
+        bare = Subject(wheel, options, system, PythonCode(wheel.files.values()))
         with blame(path), ThreadPoolExecutor(1) as pool:
             # These run while the largest file inflates.
             early = pool.submit(list, _run("mlwheel.audit.packaging_checks", bare))

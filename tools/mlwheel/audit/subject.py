@@ -83,10 +83,13 @@ class Subject:
     options: Options
     system: System
     code: PythonCode
-    archive: zipfile.ZipFile
-    """The wheel as installers read it."""
     natives: Mapping[str, Native] = field(default_factory=dict)
     cpu: str = ""
+
+    @cached_property
+    def archive(self) -> zipfile.ZipFile:
+        """The wheel as installers read it. The file closes with this object."""
+        return zipfile.ZipFile(self.wheel.path)
 
     @cached_property
     def files(self) -> dict[str, NativeFile]:

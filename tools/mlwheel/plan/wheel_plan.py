@@ -53,6 +53,6 @@ class WheelPlan:
     @cached_property
     def hooked(self) -> dict[str, bytes]:
         """The new contents of the Python files that get code to find libraries."""
-        hooks = self.of_natives.bundle.hooks.items()
+        hooks = (pair for pair in self.of_natives.bundle.hooks.items() if pair[0] in self.files)
         texts = {name: self.system.with_hook(self.files[name], paths) for name, paths in hooks}
         return {name: text for name, text in texts.items() if text}
