@@ -83,4 +83,4 @@ ml_wheel(name = "torch_wheel", distribution = "kit", version = "1", strip_path_p
 
 # A py_test can import it as `plain.alone` too.
 py_library(name = "two_names", srcs = ["uses.py"], data = [":alone"], imports = ["."])
-ml_wheel(name = "two_names_wheel", distribution = "two_names", version = "1", deps = [":two_names"])
+ml_wheel(name = "two_names_wheel", distribution = "alone", version = "1", deps = [":two_names"])
