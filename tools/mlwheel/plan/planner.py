@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 from mlwheel.base.errors import InputError
@@ -92,6 +93,12 @@ def _plan_for(platform: str, source: Source, request: Request) -> Plan:
     )
     left = {need: who.name for need, who in outside if bundling and who and not who.is_system}
     shipped = replace(source.shipped, members=(*source.shipped.members, *sorted(bundle.libraries)))
+    if shipped.uses_rpath is None:
+        files = [
+            *chain(*source.files.values()),
+            *(o.user.file for w in walks for o in w.files.values()),
+        ]
+        shipped = replace(shipped, uses_rpath=any(file.linkage.uses_rpath for file in files))
     components = _components(closure, bundle, search)
     return Plan(shipped, bundle, components, dict(sorted(left.items())), proved)
 

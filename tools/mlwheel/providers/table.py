@@ -38,6 +38,7 @@ class Providers:
             and any(map(self._is_asked_for, layout.packages))
         ]
         self.pairs = list(self.pairs_of([*declared, *implied]))
+        self._known = list(self.pairs_of(built_in_layouts()))
         self.chosen = [
             pair
             for pair in self.pairs
@@ -79,8 +80,7 @@ class Providers:
 
     def known_to_hold(self, library: str) -> Iterator[_Pair]:
         """Whether or not they are required."""
-        pairs = self.pairs_of(built_in_layouts())
-        return (pair for pair in pairs if self._is_named(library, pair[1].libraries))
+        return (pair for pair in self._known if self._is_named(library, pair[1].libraries))
 
     def is_of_torch(self, library: str) -> bool:
         return any(layout.name == "torch" for layout, _ in self.known_to_hold(library))

@@ -21,6 +21,8 @@ _ADDING = dict.fromkeys(["AddDllDirectory", "add_dll_directory"], 0)
 _FOR_IMPORTS = "setdlopenflags"
 _FLAG_KEYWORDS = ("flags", "mode", "use_errno", "winmode")
 _CALLS = _OPENING | _IMPORTING | _ADDING | {_FOR_IMPORTS: 0}
+# Each of those has one of these, and a search for each takes time.
+_CALL_WORDS = ("DLL", "LoadLibrary", "dlopen", "load_library", *_IMPORTING, *_ADDING)
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,7 @@ class PythonCode:
 
     @cached_property
     def _calls(self) -> list[_Call]:
-        return [call for found in self._having(_CALLS) for call in _calls_in(*found)]
+        return [call for found in self._having(_CALL_WORDS) for call in _calls_in(*found)]
 
     def _having(self, words: Iterable[str]) -> Iterator[tuple[str, list[Scope]]]:
         """Parsing is slow, and a file without the words cannot have the call or the path."""

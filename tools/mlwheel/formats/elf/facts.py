@@ -66,7 +66,7 @@ def read(stream: IO[bytes], *, quickly: bool = False) -> ElfFile:
         linkage=image.linkage,
         is_dynamic=image.is_dynamic,
         build_id=machine.build_id(image),
-        calls_dlopen=symbols.uses_any(image, _OPENERS),
+        calls_dlopen=quickly and symbols.uses_any(image, _OPENERS),
         has_payload=bool(image.payload),
     )
     return file if quickly else _completed(file, image)
@@ -89,11 +89,13 @@ def _completed(file: ElfFile, image: Image) -> ElfFile:
     filtered = [image.string(value) for tag, value in image.entries if tag == tags.FILTER]
     fault, relocations, export_hashes = _read_as_the_loader(image)
     tls = next((segment for segment in image.segments if segment.p_type == "PT_TLS"), None)
+    calls_dlopen = any(symbol.name in _OPENERS for symbol in imports)
     notable = list(symbols.exports(image, "Py", "DsoHandle"))
     of_cuda = (at for name in (".nv_fatbin", "__nv_relfatbin") for at in image.sections_named(name))
     flags, flags_1 = image.values.get(tags.FLAGS, 0), image.values.get(tags.FLAGS_1, 0)
     return replace(
         file,
+        calls_dlopen=calls_dlopen,
         x86_64_level=machine.x86_64_level(image),
         interpreter=machine.interpreter(image),
         refuses_dlopen=bool(flags_1 & _NO_DLOPEN),
@@ -110,7 +112,7 @@ def _completed(file: ElfFile, image: Image) -> ElfFile:
         export_hashes=export_hashes,
         free_imports=sorted(s.name for s in imports if not (s.library or s.is_weak)),
         python_exports=sorted(filter(is_python_symbol, notable)),
-        opens=sorted(set(_named_libraries(image, notable))) if file.calls_dlopen else [],
+        opens=sorted(set(_named_libraries(image, notable))) if calls_dlopen else [],
         gpu=gpu_code.read(image.stream, of_cuda, image.sections_named(".hip_fatbin")),
         executable_stack=machine.needs_executable_stack(image),
         text_relocations=machine.has_text_relocations(image),

@@ -6,8 +6,6 @@ from typing import TypeVar
 
 import msgspec
 
-from mlwheel.systems import SYSTEMS
-
 _T = TypeVar("_T")
 
 
@@ -21,7 +19,12 @@ def convert(kind: type[_T], value: object) -> _T:
 
 
 def _custom(kind: type, text: str) -> object:
-    return Path(text) if kind is Path else SYSTEMS[text]
+    if kind is Path:
+        return Path(text)
+    # Imported here, since each compilation of a .cu file starts a Python that needs none.
+    from mlwheel.systems import SYSTEMS
+
+    return SYSTEMS[text]
 
 
 def save(value: object, path: Path, *, sort_keys: bool = False) -> None:

@@ -153,7 +153,7 @@ def _hygiene(subject: Subject) -> Iterator[Finding]:
 
 
 def _search_path(subject: Subject, member: str, entries: tuple[str, ...]) -> Iterator[Finding]:
-    place = search_path.folder_of(member), set(map(search_path.folder_of, subject.files))
+    place = search_path.folder_of(member), subject.context.native_places
     if leaks := [entry for entry in entries if search_path.is_build_leak(entry, *place)]:
         message = f"its search path has {count(len(leaks), 'Bazel path')}, such as {leaks[0]}"
         is_used = search_path.reached(leaks[:1], place[0]) & place[1]
