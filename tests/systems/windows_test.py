@@ -289,10 +289,10 @@ def linked_by(path, minor):
     path.write_bytes(content)
 
 
-def test_visual_c_s_runtime_must_be_as_new_as_the_code(tree):
-    linked_by(tree.pyd("demo/_core.pyd", "msvcp140.dll"), 40)
+def test_visual_c_s_runtime_must_be_from_14_40_if_the_code_is(tree):
+    linked_by(tree.pyd("demo/_core.pyd", "msvcp140.dll"), 44)
     linked_by(old := tree.dll("../old/msvcp140.dll"), 29)
-    linked_by(new := tree.dll("../outside/msvcp140.dll"), 44)
+    linked_by(new := tree.dll("../outside/msvcp140.dll"), 40)
     start = "repair", tree.wheel(WINDOWS), "--bundle", "-o", tree.folder / "out"
     message = refusal(*start, env={"PATH": f"{old.parent}:{new.parent}"})
     assert f"needs version 14.40 of msvcp140.dll, which {old} lacks" in message

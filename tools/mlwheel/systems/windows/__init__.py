@@ -115,10 +115,10 @@ class Windows(System):
         return is_added or need.lower() in walk.in_extensions
 
     def versions_lacking(self, file: Any, need: str, library: Any) -> list[str]:
-        """Visual C++'s runtime must be as new as the toolset that built the file."""
-        is_older = (14, 0) < library.linker_version < file.linker_version
+        """Code from 14.40 on crashes in an older std::mutex. numpy shows that later gaps work."""
+        is_older = (14, 0) < library.linker_version < (14, 40) <= file.linker_version
         is_runtime = matches(re.sub(r"-[0-9a-f]{8,}(?=\.)", "", need.lower()), _REDISTRIBUTABLE)
-        return ["{}.{}".format(*file.linker_version)] if is_runtime and is_older else []
+        return ["14.40"] if is_runtime and is_older else []
 
     def places(self, user: User, need: str, context: Context) -> Iterator[tuple[Path, bool]]:
         beside = [user.origin] if isinstance(user.node, Path) else []
