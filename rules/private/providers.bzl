@@ -23,7 +23,7 @@ MlWheelSetInfo = provider(
     fields = {"wheels": "list of `MlWheelInfo`."},
 )
 
-def native_file(file, *, kind, exports = [], abi = "", providers = [], add_needed = [], remove_needed = [], replace_needed = {}, layouts = [], preloads = [], requirement = "", limited_api = 0, stable_abi = ""):
+def native_file(file, *, kind, exports = [], abi = "", binary = None, loaders = [], providers = [], add_needed = [], remove_needed = [], replace_needed = {}, layouts = [], preloads = [], requirement = "", limited_api = 0, stable_abi = ""):
     """An entry for `MlNativeInfo`.
 
     Args:
@@ -31,6 +31,8 @@ def native_file(file, *, kind, exports = [], abi = "", providers = [], add_neede
       kind: "extension" if it is tied to a Python ABI; else "library" or "program".
       exports: If it is known, all that an extension may export, its entry point first.
       abi: The release that it is a variant for.
+      binary: The BinaryInfo of the target that it replaces in a wheel.
+      loaders: The File of the module that opens it from their common folder, if there is one.
       providers: The Files of the libraries that are to define its symbols.
       add_needed: NEEDED entries to add in a wheel.
       remove_needed: NEEDED entries to remove in a wheel.
@@ -47,12 +49,14 @@ def native_file(file, *, kind, exports = [], abi = "", providers = [], add_neede
     return struct(
         abi = abi,
         add_needed = tuple(add_needed),
+        binary = binary,
         exports = tuple(exports),
         providers = tuple(providers),
         file = file,
         kind = kind,
         layouts = tuple(layouts),
         limited_api = limited_api,
+        loaders = tuple(loaders),
         preloads = tuple(preloads),
         remove_needed = tuple(remove_needed),
         replace_needed = tuple(replace_needed.items()),

@@ -6,8 +6,10 @@ load("//rules/private:names.bzl", "is_made_of", "relative_path")
 load("//rules/private:providers.bzl", "MlNativeInfo", "native_file")
 load("//rules/private:systems.bzl", "LINUX", "extension_file_name")
 load("//rules/private:version.bzl", "release_numbers")
-load("//rules/private/cc:extension.bzl", "ExtensionInfo", "PYTHON_ATTRS", "declare_extension", "module_name", "python_info")
+load("//rules/private/cc:extension.bzl", "BINARY_FLAG", "ExtensionInfo", "PYTHON_ATTRS", "declare_extension", "python_info")
 load("//rules/private/cc:link.bzl", "data_runfiles")
+load("//rules/private/cc:transitions.bzl", "into_extension")
+load("//rules/private/python:limited_api.bzl", "LIMITED_API_ATTR")
 load("//rules/private/wheel:relink.bzl", "NEEDED_ATTRS", "check_needed")
 load(":names.bzl", "abi_suffix", "expand_abi", "requirement")
 load(":transitions.bzl", "release_split")
@@ -17,6 +19,13 @@ visibility("//rules/...")
 def variant_attrs(split):
     """The attributes of a rule that builds its `variant` under the given split transition."""
     return PYTHON_ATTRS | NEEDED_ATTRS | {
+        "audit_libraries": attr.label_list(
+            doc = """Shared libraries, chosen for each release, that another package loads and that define some of a variant's symbols.
+
+The audit looks the symbols up in them. They are neither linked nor shipped.""",
+            allow_files = True,
+            cfg = split,
+        ),
         "fallback": attr.bool(
             doc = """Whether a release with no variant gets the newest older one, instead of an ImportError.
 
@@ -38,9 +47,10 @@ def declare_variants(split_rule, split_attrs, name, kwargs, cuda_deps = []):
     """Declares the extension, and the rule that builds it for each release."""
     own = COMMON + split_attrs.keys()
     variant = helper_name(name, "variant")
-    naming = {"is_variant": True, "module_name": kwargs.get("module_name") or paths.basename(name)}
+    has_binary = bool(kwargs.get("binary"))
+    naming = {"is_variant": True, "module_name": kwargs.get("module_name") or ("" if has_binary else paths.basename(name))}
     declare_extension(variant, omit(kwargs, own) | helper_kwargs(kwargs) | naming, cuda_deps)
-    split_rule(name = name, variant = variant, **pick(kwargs, own))
+    split_rule(name = name, has_binary = has_binary, variant = variant, **pick(kwargs, own))
 
 def variant_providers(ctx, *, framework, distribution, significant, layouts, is_module = True, stable_abi = "", cuda_major = ""):
     """Names the variants, and writes their loader module.
@@ -59,11 +69,12 @@ def variant_providers(ctx, *, framework, distribution, significant, layouts, is_
       The rule's providers.
     """
     check_needed(ctx.attr)
-    stem = module_name(ctx)
+    stem = ctx.split_attr.variant.values()[0][ExtensionInfo].module
     folder = paths.dirname(ctx.label.name)
     abis = sorted(ctx.split_attr.variant, key = release_numbers)
     fallback = ctx.attr.fallback or bool(stable_abi)
     needs_loader = not stable_abi or not is_module or cuda_major or ctx.attr.preload or ctx.attr.preload_modules
+    loaders = [ctx.actions.declare_file(paths.join(folder, stem + ".py"))] if needs_loader else []
 
     natives, table, runfiles = [], [], [data_runfiles(ctx)]
     for abi in abis:
@@ -80,10 +91,12 @@ def variant_providers(ctx, *, framework, distribution, significant, layouts, is_
             kind = "extension" if is_module else "library",
             abi = abi,
             exports = built.exports if is_module else [],
-            providers = built.libraries + preloads,
+            providers = built.libraries + preloads + [library for target in ctx.split_attr.audit_libraries.get(abi, []) for library in target[DefaultInfo].files.to_list()],
             add_needed = [expand_abi(name, abi) for name in ctx.attr.add_needed],
+            binary = built.binary,
             layouts = layouts,
             limited_api = built.limited_api,
+            loaders = loaders,
             preloads = preloads,
             remove_needed = [expand_abi(name, abi) for name in ctx.attr.remove_needed],
             replace_needed = {expand_abi(old, abi): expand_abi(new, abi) for old, new in ctx.attr.replace_needed.items()},
@@ -94,7 +107,6 @@ def variant_providers(ctx, *, framework, distribution, significant, layouts, is_
     for module in [framework] + ctx.attr.preload_modules:
         if not is_made_of(module, "_."):
             fail("%r, in `framework` or `preload_modules`, is not the name of a Python module." % module)
-    loaders = [ctx.actions.declare_file(paths.join(folder, stem + ".py"))] if needs_loader else []
     for loader in loaders:
         ctx.actions.expand_template(output = loader, template = ctx.file._loader, substitutions = {
             "%CUDA_MAJOR%": json.encode(cuda_major),
@@ -137,14 +149,14 @@ def _ml_abi_extension_impl(ctx):
         layouts = [],
     )
 
-_ATTRS = variant_attrs(release_split(lambda _, attr: [abi for abi in attr.abis if _is_release(abi, 1)])) | {
+_ATTRS = variant_attrs(release_split(lambda _, attr: [abi for abi in attr.abis if _is_release(abi, 1)])) | LIMITED_API_ATTR | {
     "abis": attr.string_list(doc = "The releases to build for. Each is a value of `//rules/settings:abi`.", mandatory = True),
     "framework": attr.string(doc = "The module whose `__version__` chooses the variant.", mandatory = True),
     "requires_distribution": attr.string(doc = "If set, a wheel requires this distribution, within the bundled releases."),
     "significant_numbers": attr.int(doc = "How many leading numbers of the installed release must match a variant's.", default = 2),
 }
 
-_ml_abi_extension = rule(implementation = _ml_abi_extension_impl, attrs = _ATTRS)
+_ml_abi_extension = rule(implementation = _ml_abi_extension_impl, attrs = _ATTRS | BINARY_FLAG, cfg = into_extension)
 
 DOCUMENTED = struct(variants = _ml_abi_extension)
 
@@ -158,7 +170,7 @@ def ml_abi_extension(name, **kwargs):
     Args:
       name: The target's name.
       **kwargs: `abis`, `framework`, `requires_distribution`, `significant_numbers`, `fallback`,
-        `preload`, `preload_modules`, `add_needed`, `remove_needed`, `replace_needed`, and the
-        attributes of `ml_extension`.
+        `preload`, `preload_modules`, `audit_libraries`, `add_needed`, `remove_needed`, `replace_needed`,
+        and the attributes of `ml_extension`.
     """
     declare_variants(_ml_abi_extension, _ATTRS, name, kwargs)

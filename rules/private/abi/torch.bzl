@@ -2,7 +2,9 @@
 
 load("@bazel_skylib//lib:paths.bzl", "paths")
 load("//rules/private:version.bzl", "release_numbers")
-load("//rules/private/cc:extension.bzl", "ExtensionInfo")
+load("//rules/private/cc:extension.bzl", "BINARY_FLAG", "ExtensionInfo")
+load("//rules/private/cc:transitions.bzl", "into_extension")
+load("//rules/private/python:limited_api.bzl", "LIMITED_API_ATTR")
 load("//rules/private/tool:actions.bzl", "TOOL_ATTRS")
 load(":extension.bzl", "declare_variants", "variant_attrs", "variant_providers")
 load(":names.bzl", "cuda_conflict")
@@ -50,28 +52,26 @@ _LIBRARY_ATTRS = variant_attrs(_split) | {
     ),
 }
 
-_EXTENSION_ATTRS = _LIBRARY_ATTRS | {
-    "limited_api": attr.string(
-        doc = """A Python such as `3.10`. The module then uses only Python's limited API, and its wheel is tagged abi3 from that Python on.
+_EXTENSION_ATTRS = _LIBRARY_ATTRS | LIMITED_API_ATTR
 
-With `stable_abi` the default is the Python that builds, and `none` asks for the full API.""",
-    ),
-}
+_PRIVATE_ATTRS = BINARY_FLAG | TOOL_ATTRS | {"_build": attr.label(default = "@torch//:build", cfg = _split)}
 
-_PRIVATE_ATTRS = TOOL_ATTRS | {"_build": attr.label(default = "@torch//:build", cfg = _split)}
-
-_torch_extension = rule(implementation = lambda ctx: _providers(ctx, is_module = True), attrs = _EXTENSION_ATTRS | _PRIVATE_ATTRS)
-_torch_library = rule(implementation = lambda ctx: _providers(ctx, is_module = False), attrs = _LIBRARY_ATTRS | _PRIVATE_ATTRS)
+_torch_extension = rule(implementation = lambda ctx: _providers(ctx, is_module = True), attrs = _EXTENSION_ATTRS | _PRIVATE_ATTRS, cfg = into_extension)
+_torch_library = rule(implementation = lambda ctx: _providers(ctx, is_module = False), attrs = _LIBRARY_ATTRS | _PRIVATE_ATTRS, cfg = into_extension)
 
 DOCUMENTED = struct(extension = _torch_extension, library = _torch_library)
 
 _CUDA_DEPS = [Label("@torch//:optional_cuda")]
 
-def _cxxopts(name, cxxopts, kwargs):
-    """torch's own build tools define the module's name, and most projects count on that."""
+def _with_torch(name, torch, deps, cxxopts, kwargs):
+    if kwargs.get("binary"):
+        return kwargs | {"cxxopts": cxxopts, "deps": deps}
+
+    # torch's own build tools define the module's name, and most projects count on that.
     is_defined = "TORCH_EXTENSION_NAME" in repr([cxxopts, kwargs])
     module = kwargs.get("module_name") or paths.basename(name)
-    return ["-std=c++20"] + ([] if is_defined or type(module) != "string" else ["-DTORCH_EXTENSION_NAME=" + module]) + cxxopts
+    naming = [] if is_defined or type(module) != "string" else ["-DTORCH_EXTENSION_NAME=" + module]
+    return kwargs | {"cxxopts": ["-std=c++20"] + naming + cxxopts, "deps": deps + [torch]}
 
 def torch_extension(name, deps = [], cxxopts = [], **kwargs):
     """An `ml_abi_extension` for the selected torch releases, or one file for torch's stable ABI.
@@ -85,8 +85,7 @@ def torch_extension(name, deps = [], cxxopts = [], **kwargs):
       cxxopts: Options for the C++ sources, after `-std=c++20`.
       **kwargs: The attributes below, and those of `ml_cuda_library`.
     """
-    own = {"cxxopts": _cxxopts(name, cxxopts, kwargs), "deps": deps + [TORCH]}
-    declare_variants(_torch_extension, _EXTENSION_ATTRS, name, kwargs | own, _CUDA_DEPS)
+    declare_variants(_torch_extension, _EXTENSION_ATTRS, name, _with_torch(name, TORCH, deps, cxxopts, kwargs), _CUDA_DEPS)
 
 def torch_library(name, deps = [], cxxopts = [], **kwargs):
     """A `torch_extension` with no Python module: a library of operators, and `<name>.py`, whose import registers them.
@@ -99,5 +98,5 @@ def torch_library(name, deps = [], cxxopts = [], **kwargs):
       cxxopts: Options for the C++ sources, after `-std=c++20`.
       **kwargs: The attributes below, and those of `ml_cuda_library`.
     """
-    own = {"cxxopts": _cxxopts(name, cxxopts, kwargs), "deps": deps + [LIBTORCH], "is_module": False}
-    declare_variants(_torch_library, _LIBRARY_ATTRS, name, kwargs | own, _CUDA_DEPS)
+    own = _with_torch(name, LIBTORCH, deps, cxxopts, kwargs) | {"is_module": False}
+    declare_variants(_torch_library, _LIBRARY_ATTRS, name, own, _CUDA_DEPS)

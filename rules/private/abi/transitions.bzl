@@ -1,5 +1,6 @@
 """Sets and clears the framework release that C++ is compiled for."""
 
+load("//rules/private/cc:transitions.bzl", "BESIDE_BINARY")
 load("//rules/private/python:setting.bzl", "NO_PYTHON", "PYTHON_FLAGS", "PYTHON_SETTING_NAME", "python_flags")
 
 visibility("private")
@@ -14,9 +15,9 @@ def release_split(choose, inputs = []):
 
     def implementation(settings, attr):
         shared = {setting: getattr(attr, name, "") for setting, name in _FROM_ATTRIBUTES.items()}
-        return {release: shared | {_ABI: release} for release in choose(settings, attr)}
+        return {release: shared | {_ABI: release, BESIDE_BINARY: False} for release in choose(settings, attr)}
 
-    return transition(implementation = implementation, inputs = inputs, outputs = [_ABI] + _FROM_ATTRIBUTES.keys())
+    return transition(implementation = implementation, inputs = inputs, outputs = [_ABI, BESIDE_BINARY] + _FROM_ATTRIBUTES.keys())
 
 _CLEARED = {setting: "" for setting in [_ABI] + _FROM_ATTRIBUTES.keys()}
 

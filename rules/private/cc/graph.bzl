@@ -20,7 +20,7 @@ CcGraphInfo = provider(
     },
 )
 
-_EDGES = ["deps", "dynamic_deps", "implementation_deps", "library", "shared_library", "srcs"]
+_EDGES = ["deps", "dynamic_deps", "implementation_deps", "library", "shared_library", "src", "srcs"]
 _LINKING_RULES = ["_ml_shared_library", "cc_binary", "cc_shared_library"]
 _FOREVER = range(1 << 30)
 
@@ -30,6 +30,8 @@ def targets_in(attrs, edges):
     return [dep for value in values for dep in (value if type(value) == "list" else [value]) if type(dep) == "Target"]
 
 def _cc_graph_impl(target, ctx):
+    if ctx.rule.kind == "binary_objects":
+        return []
     deps = targets_in(ctx.rule.attr, _EDGES)
     outputs = target[DefaultInfo].files.to_list() if ctx.rule.kind in _LINKING_RULES else []
     shared = [file for file in outputs if is_shared_object(file.basename)]
@@ -48,7 +50,7 @@ def _cc_graph_impl(target, ctx):
 def _own_headers(context):
     return context.direct_headers + context.direct_textual_headers
 
-cc_graph = aspect(implementation = _cc_graph_impl, attr_aspects = _EDGES)
+cc_graph = aspect(implementation = _cc_graph_impl, apply_to_generating_rules = True, attr_aspects = _EDGES)
 
 def walk(starts, enter = lambda _: True):
     """Goes through a graph, breadth first.

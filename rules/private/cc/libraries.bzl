@@ -3,6 +3,7 @@
 load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
 load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
+load("@rules_cc//cc/common:cc_shared_library_info.bzl", "CcSharedLibraryInfo")
 load(":graph.bzl", "arrows")
 
 visibility("//rules/...")
@@ -45,6 +46,11 @@ def archives_request(linker_inputs):
         fields = [{"is_whole": library.alwayslink, "label": arrows([owner]), "path": archive_of(library).path} for owner, library in found],
         files = [archive_of(library) for _, library in found],
     )
+
+def dynamic_dep_inputs(targets):
+    infos = [dep[CcSharedLibraryInfo] for dep in targets]
+    below = [other for info in infos for other in info.dynamic_deps.to_list()]
+    return depset([info.linker_input for info in infos + below]).to_list()
 
 def archive_of(library):
     """The archive that a shared object takes, or None if the library is a dynamic one."""

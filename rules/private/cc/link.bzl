@@ -10,9 +10,10 @@ load("//rules/private:names.bzl", "relative_path")
 load("//rules/private:systems.bzl", "MACOS", "SYSTEM_ATTRS", "WINDOWS", "other_system")
 load("//rules/private/cuda:library.bzl", "declare_library")
 load("//rules/private/tool:actions.bzl", "run_action")
+load(":binary.bzl", "binary_objects")
 load(":exports.bzl", "export_patterns")
 load(":graph.bzl", "CcGraphInfo", "cc_graph", "check_one_configuration", "direct_owners")
-load(":libraries.bzl", "archive_of", "configure", "is_enabled", "link_flags", "static_library", "with_libraries")
+load(":libraries.bzl", "archive_of", "configure", "dynamic_dep_inputs", "is_enabled", "link_flags", "static_library", "with_libraries")
 load(":linkers.bzl", "LINKER_ATTRS", "has_own_export_list", "linker_options")
 load(":sharing.bzl", "SHARING_ATTRS", "archives_in", "check_copies", "check_dll_copies", "find_holders")
 load(":transitions.bzl", "default_visibility")
@@ -34,7 +35,7 @@ LINK_ATTRS = LINKER_ATTRS | SHARING_ATTRS | SYSTEM_ATTRS | {
 _ONLY_IF_USED = ["libc10.so", "libc10_cuda.so", "libtorch.so", "libtorch_cpu.so", "libtorch_cuda.so", "libtorch_python.so"]
 
 def declare_linked(link_rule, link_attrs, name, kwargs, more_deps = [], cuda_deps = [], edges = ["library"]):
-    """Declares a `cc_library` that compiles, and the rule that links it.
+    """Declares a `cc_library` that compiles or the helper for a `binary`, and the rule that links it.
 
     Args:
       link_rule: The linking rule.
@@ -48,8 +49,14 @@ def declare_linked(link_rule, link_attrs, name, kwargs, more_deps = [], cuda_dep
     own = COMMON + link_attrs.keys()
     library = helper_name(name, "objects")
     fixed = {"alwayslink": True, "deps": (kwargs.get("deps") or []) + more_deps, "linkstatic": True}
-    declare_library(library, omit(kwargs, own) | helper_kwargs(kwargs) | fixed, cuda_deps = cuda_deps)
-    link_rule(name = name, **({edge: library for edge in edges} | pick(kwargs, own + ["features"])))
+    if "binary" not in link_attrs or not kwargs.get("binary"):
+        declare_library(library, omit(kwargs, own) | helper_kwargs(kwargs) | fixed, cuda_deps = cuda_deps)
+    elif any(omit(kwargs, own + ["features"]).values()):
+        given = [key for key, value in omit(kwargs, own + ["features"]).items() if value]
+        fail("`binary` brings its own sources, options and dependencies. Set `%s` on that target." % "`, `".join(given))
+    else:
+        binary_objects(name = library, **(pick(kwargs, ["binary", "features"]) | helper_kwargs(kwargs)))
+    link_rule(name = name, **({edge: library for edge in edges} | omit(pick(kwargs, own + ["features"]), ["binary"])))
 
 def link(ctx, *, library, file_name, soname, exports, hidden_library = None, entry_point = ""):
     """Links the library and its static dependencies.
@@ -79,7 +86,7 @@ def link(ctx, *, library, file_name, soname, exports, hidden_library = None, ent
     # A list cannot export what was compiled hidden.
     is_hidden = hidden_library and not has_own_list
     static = hidden_library if is_hidden else library
-    inputs = _with_shared_libraries(_linker_inputs(static), plain_inputs) + _dynamic_dep_inputs(ctx)
+    inputs = _with_shared_libraries(_linker_inputs(static), plain_inputs) + dynamic_dep_inputs(ctx.attr.dynamic_deps)
     check_one_configuration(ctx.label, static[CcGraphInfo], inputs)
 
     dynamic = [(item.owner, [lib for lib in item.libraries if not archive_of(lib)]) for item in inputs]
@@ -147,11 +154,6 @@ def data_runfiles(ctx):
 
 def _linker_inputs(target):
     return target[CcInfo].linking_context.linker_inputs.to_list()
-
-def _dynamic_dep_inputs(ctx):
-    infos = [dep[CcSharedLibraryInfo] for dep in ctx.attr.dynamic_deps]
-    below = [other for info in infos for other in info.dynamic_deps.to_list()]
-    return depset([info.linker_input for info in infos + below]).to_list()
 
 def _with_shared_libraries(inputs, others):
     """The inputs, with each dynamic library as it is among `others`."""

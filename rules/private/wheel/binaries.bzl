@@ -4,12 +4,12 @@ load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("@rules_cc//cc/common:cc_shared_library_info.bzl", "CcSharedLibraryInfo")
 load("//rules/private:providers.bzl", "MlNativeInfo")
 load("//rules/private:systems.bzl", "is_shared_object")
+load("//rules/private/python:limited_api.bzl", "defined_floor")
 
 visibility("private")
 
 _PYTHON_HEADERS = ("patchlevel.h", "pyconfig.h")
 _SOURCES = ("C", "c", "c++", "cc", "cpp", "cu", "cxx", "m", "mm")
-_LIMITED_API = "Py_LIMITED_API"
 
 def linkage(target, ctx, below):
     """What a file gets by linking the target.
@@ -34,28 +34,16 @@ def linkage(target, ctx, below):
         inputs = [depset([target[CcSharedLibraryInfo].linker_input])]
     headers = depset(own, transitive = [one.headers for one in below])
     if headers and context:
-        defines = [text for text in context.defines.to_list() if text.startswith(("Py_GIL_DISABLED", _LIMITED_API))]
+        defines = [text for text in context.defines.to_list() if text.startswith(("Py_GIL_DISABLED", "Py_LIMITED_API"))]
     defines = depset(defines, transitive = [one.defines for one in below])
     if headers and any([file.extension in _SOURCES for file in getattr(ctx.rule.files, "srcs", [])]):
-        floors = [_floor(ctx, defines)]
+        floors = [defined_floor(ctx, defines)]
     return struct(
         defines = defines,
         floors = depset(floors, transitive = [one.floors for one in below]),
         headers = headers,
         linker_inputs = depset(transitive = inputs + [one.linker_inputs for one in below]),
     )
-
-def _floor(ctx, inherited):
-    macros = inherited.to_list() + getattr(ctx.rule.attr, "defines", []) + getattr(ctx.rule.attr, "local_defines", [])
-    options = ctx.fragments.cpp.copts + ctx.fragments.cpp.cxxopts + [text for name in ("copts", "cxxopts") for text in getattr(ctx.rule.attr, name, [])]
-    words = macros + [word.removeprefix("-D").removeprefix("/D") for text in options for word in text.split(" ")]
-    values = [word.partition("=")[2].lower() for word in words if word.partition("=")[0] == _LIMITED_API]
-    digits = values[-1].removeprefix("0x") if values else ""
-    if not values or digits.strip("0123456789abcdef"):
-        return 0
-
-    # Any value below 3.2's stands for that.
-    return max(int(digits or "0", 16) >> 16 & 0xFF, 2)
 
 def own_binaries(target, ctx, linked, copied):
     """The target's linked files.

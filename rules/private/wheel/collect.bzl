@@ -4,6 +4,7 @@ load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("@rules_cc//cc/common:cc_shared_library_info.bzl", "CcSharedLibraryInfo")
 load("//rules/private:providers.bzl", "MlNativeInfo", "native_file")
 load("//rules/private:systems.bzl", "is_shared_object")
+load("//rules/private/cc:binary.bzl", "BinaryInfo")
 load("//rules/private/cc:graph.bzl", "targets_in")
 load("//rules/private/cuda:providers.bzl", "CudaInfo")
 load(":binaries.bzl", "linkage", "own_binaries")
@@ -30,7 +31,7 @@ CollectedInfo = provider(
     },
 )
 
-_LINK_EDGES = ["deps", "dynamic_deps", "implementation_deps", "library", "variant"]
+_LINK_EDGES = ["binary", "deps", "dynamic_deps", "implementation_deps", "library", "variant"]
 _EDGES = _LINK_EDGES + ["data", "preload", "src", "srcs"]
 _LICENSE_EDGES = ["applicable_licenses", "package_metadata"]
 _COMPILED_BINARIES = ["cc_binary", "go_binary", "rust_binary"]
@@ -59,7 +60,7 @@ def _collect_impl(target, ctx):
         cuda_files = depset(cuda_files, transitive = [info.cuda_files for info in below]),
         data = depset(transitive = [dep[DefaultInfo].files for dep in targets_in(ctx.rule.attr, ["data"])] + [info.data for info in below]),
         license_names = depset(_licenses(target, ctx), transitive = [info.license_names for info in below]),
-        linkage = linked,
+        linkage = binaries[0][1] if binaries else linked,
         linked = depset(transitive = shared_library_files(targets_in(ctx.rule.attr, only_linked)) + [info.linked for info in below]),
         linker_inputs = depset(own_input, transitive = linker_inputs + [info.linker_inputs for info in below]),
         listed = depset(transitive = shared_library_files(targets_in(ctx.rule.attr, ["data", "srcs"])) + [info.listed for info in below]),
@@ -75,6 +76,9 @@ def _collected(ctx, edges):
 def _cuda(target, ctx):
     """What the target passes on to a file that links it, and what its own linked files use."""
     linked = [info.cuda for info in _collected(ctx, _LINK_EDGES)]
+    if BinaryInfo in target:
+        pairs = [pair for info in _collected(ctx, ["binary"]) for pair in info.cuda_files.to_list()]
+        linked.append(depset([use for name, use in pairs if name == target[BinaryInfo].linked.basename]))
     uses = depset(transitive = linked + ([target[CudaInfo].uses] if CudaInfo in target else []))
     is_shared = ctx.rule.kind in ("_ml_shared_library", "cc_binary", "cc_shared_library")
     if not (uses and (is_shared or MlNativeInfo in target)):
@@ -106,4 +110,4 @@ def _by_products(target, kind):
         return [file for file in files if file.owner == target.label and not file.is_source and file.extension != "pyc"]
     return []
 
-collect = aspect(implementation = _collect_impl, attr_aspects = _EDGES + _LICENSE_EDGES, fragments = ["cpp"])
+collect = aspect(implementation = _collect_impl, apply_to_generating_rules = True, attr_aspects = _EDGES + _LICENSE_EDGES, fragments = ["cpp"])

@@ -58,7 +58,8 @@ def place(ctx):
     for target in ctx.attr.data_files:
         links += [file for file in target[DefaultInfo].default_runfiles.files.to_list() if _is_link(file) or file in dlls]
 
-    items = [_item(file, repository_path(file)) for file in files if not (_is_link(file) or file in dlls or file in by_products)] + _symlinks(ctx, collected)
+    items = [_item(file, repository_path(file)) for file in files if not (_is_link(file) or file in dlls or file in by_products)]
+    items = _in_place_of_binaries(items, natives) + _symlinks(ctx, collected)
     rules = path_rules(ctx, items, natives)
     entries, shipped, unshipped = [], [], []
     for item in items:
@@ -106,6 +107,25 @@ def _only_linked(targets, collected):
 
 def _item(file, path):
     return struct(file = file, path = path, repository = _repository(file))
+
+def _in_place_of_binaries(items, natives):
+    """Puts the files of a rule with `binary` in that target's folder, and leaves out what Python would import instead."""
+    owners = {}
+    for native in [natives[item.file] for item in items if item.file in natives and natives[item.file].binary]:
+        owners.update({file: native.binary.file for file in native.loaders + (native.file,)})
+
+    def module(repository, path):
+        return (repository, paths.dirname(path), paths.basename(path).partition(".")[0])
+
+    def moved(file):
+        return struct(file = file, path = paths.join(paths.dirname(repository_path(owners[file])), file.basename), repository = _repository(owners[file]))
+
+    replaced = {module(item.repository, item.path): None for file, old in owners.items() for item in (moved(file), _item(old, repository_path(old)))}
+    return [
+        moved(item.file) if item.file in owners else item
+        for item in items
+        if item.file in owners or not (replaced and item.path.endswith((".pyd", ".so")) and module(item.repository, item.path) in replaced)
+    ]
 
 def _symlinks(ctx, collected):
     """The files that a rule has put at another path in the runfiles."""

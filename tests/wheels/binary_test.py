@@ -1,0 +1,74 @@
+"""Extensions that ship through `binary`, and `limited_api` on ml_extension."""
+
+import json
+
+import pytest
+
+from tests.support import binaries, runfiles, wheels
+
+
+def installed(name, folder):
+    return wheels.Environment(folder).install("--no-deps", runfiles.file(name))
+
+
+def test_the_original_is_left_as_it_is():
+    assert len(binaries.exports(runfiles.file("original"))) > 1
+
+
+@pytest.mark.parametrize("name", ["beside", "far"])
+def test_it_replaces_the_original_and_keeps_all_that_went_into_that(name, tmp_path):
+    names = wheels.package_files(runfiles.file(name))
+    assert [one for one in names if "_core" in one] == ["p/_core.so"]
+    assert "p/table.txt" in names
+    environment = installed(name, tmp_path)
+    assert environment.evaluate("from p import _core", "_core.value()") == 4321
+    file = environment.site_packages / "p/_core.so"
+    assert list(binaries.exports(file)) == ["PyInit__core"]
+    assert {"libdynamic.so", "libin_srcs.so"} <= set(binaries.dynamic(file).needed)
+
+
+def test_the_symbols_are_kept_apart():
+    assert list(runfiles.file("symbols").glob(".build-id/*/*.debug"))
+
+
+def test_the_binary_s_own_limited_api_gives_the_tag(tmp_path):
+    assert "-cp310-abi3-" in runfiles.file("limited").name
+    assert wheels.package_files(runfiles.file("limited")) == ["p/_limited.abi3.so"]
+    environment = installed("limited", tmp_path)
+    assert environment.evaluate("from p import _limited", "_limited.value()") == 5
+
+
+def test_limited_api_reaches_the_compiler_and_the_tag(tmp_path):
+    assert "-cp39-abi3-" in runfiles.file("own_limited").name
+    assert installed("own_limited", tmp_path).evaluate("import _own", "_own.value()") == 0x03090000
+
+
+def test_each_release_gets_a_variant(tmp_path):
+    assert wheels.package_files(runfiles.file("released")) == [
+        "p/_plugin.py",
+        "p/_plugin_1_10_0.so",
+        "p/_plugin_1_8_0.so",
+    ]
+    environment = installed("released", tmp_path)
+    for version, value in {"1.8.0": 180, "1.10.0": 1100}.items():
+        (environment.site_packages / "framework.py").write_text(f"__version__ = {version!r}")
+        assert environment.evaluate("from p import _plugin", "_plugin.value()") == value
+
+
+def undefined(name):
+    (report,) = (path for path in runfiles.files(name) if path.suffix == ".json")
+    found = json.loads(report.read_text())["findings"]
+    return [one for one in found if one["check"] == "undefined-symbols"]
+
+
+def test_the_audit_looks_symbols_up_in_each_release_s_library():
+    (finding,) = undefined("given_report")
+    assert (finding["file"], finding["about"]) == ("p/_glued_1_8_0.so", "glue")
+    assert finding["severity"] == "error"
+    assert not [name for name in wheels.names(runfiles.file("given_wheel")) if "libglue" in name]
+
+
+def test_without_that_library_the_finding_names_the_attribute():
+    messages = [one["message"] for one in undefined("not_given_report")]
+    assert len(messages) == 2
+    assert all("`audit_libraries`" in text and "--" not in text for text in messages)
