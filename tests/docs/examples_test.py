@@ -13,6 +13,7 @@ MANUAL = [(page, block) for page in PAGES if page != TUTORIAL for block in block
 LOADS = {
     "@rules_cc//cc:defs.bzl": r"cc_\w+",
     "@rules_ml_wheel//rules:defs.bzl": r"ml_\w+|torch_extension",
+    "@rules_python//python:defs.bzl": "py_library",
     "@rules_python//python:packaging.bzl": "py_wheel",
 }
 

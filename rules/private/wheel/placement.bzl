@@ -2,21 +2,25 @@
 
 load("@bazel_skylib//lib:paths.bzl", "paths")
 load("@rules_python//python:defs.bzl", "PyInfo")
-load("//rules/private:names.bzl", "is_relative_path", "matches", "normalize_name", "relative_path", "repository_path")
+load("//rules/private:macros.bzl", "helper_name")
+load("//rules/private:names.bzl", "is_relative_path", "matches", "normalize_name", "repository_path")
 load("//rules/private:providers.bzl", "native_file")
 load("//rules/private:systems.bzl", "WINDOWS", "native_kind", "other_system")
 load(":binaries.bzl", "links_request")
 load(":collect.bzl", "CollectedInfo", "collect", "shared_library_files")
 load(":member_paths.bzl", "check_packages", "is_wanted", "member_path", "other_names", "path_rules", "roots_of")
+load(":renames.bzl", "RENAME_ATTRS", "check_loaders", "renamed", "renamer")
 
 visibility("//rules/...")
 
 _DATA_SCHEMES = ["data", "headers", "platlib", "purelib", "scripts"]
 
-PLACEMENT_ATTRS = {
+PLACEMENT_ATTRS = RENAME_ATTRS | {
     "add_path_prefix": attr.string(doc = "Text to put before each path, after `strip_path_prefixes`. End it in / for a folder."),
     "data_files": attr.label_keyed_string_dict(
-        doc = "Maps targets to paths in the .data folder, such as `scripts/tool`. A path that ends in / is a folder.",
+        doc = """Maps targets to paths in the .data folder, such as `scripts/tool`.
+
+With a path that ends in /, each file goes directly into that folder. With `/**`, it keeps its path below the target's package.""",
         allow_files = True,
         aspects = [collect],
     ),
@@ -28,6 +32,7 @@ Only files from the repositories of these targets are taken. An installed packag
         aspects = [collect],
     ),
     "distribution": attr.string(doc = "The project's name.", mandatory = True),
+    "empty_files": attr.string_list(doc = "Paths in the wheel at which to add an empty file, such as `acme/__init__.py` or `acme/py.typed`."),
     "exclude": attr.string_list(doc = "Globs for paths in the wheel to leave out. `*` also matches `/`."),
     "packages": attr.string_list(doc = "If set, ship just these Python packages and modules, from whichever repository."),
     "strip_path_prefixes": attr.string_list(doc = "Folders to remove from the start of paths. The first that matches is used, and `imports` then moves no file."),
@@ -45,6 +50,7 @@ def place(ctx):
       folders must match, and `other_names` is the result of that function. `left_out` maps the top-level
       modules that are not shipped to where they come from. `binaries` maps Files to their `linkage`.
       `bytecode` has the Files that stand in for sources. `for_index` is a part of the index action's request.
+      `unused_renames` has the keys that must move a file within a folder.
     """
     targets = ctx.attr.deps + ctx.attr.data_files.keys()
     collected = [target[CollectedInfo] for target in targets if CollectedInfo in target]
@@ -60,10 +66,10 @@ def place(ctx):
 
     items = [_item(file, repository_path(file)) for file in files if not (_is_link(file) or file in dlls or file in by_products)]
     items = _in_place_of_binaries(items, natives) + _symlinks(ctx, collected)
-    rules = path_rules(ctx, items, natives)
+    rules, renames = path_rules(ctx, items, natives), renamer(ctx)
     entries, shipped, unshipped = [], [], []
     for item in items:
-        members = _members(rules, item) if rules.packages or item.repository in rules.repositories else []
+        members = _members(rules, renames, item) if rules.packages or item.repository in rules.repositories else []
         entries += [_entry(system, item.file, source, member, natives) for source, member in members]
         if members:
             shipped.append((item, members[0][1]))
@@ -71,9 +77,10 @@ def place(ctx):
             unshipped.append(item)
     if ctx.attr.deps and not entries:
         fail("`deps` gives no file to ship. Check `packages` (%s) and `exclude` (%s), which apply to paths after `strip_path_prefixes`." % (ctx.attr.packages, ctx.attr.exclude))
+    entries += _empty_entries(ctx)
     check_packages(ctx, entries)
-    entries += _data_entries(ctx, natives, by_products)
-    linked = _linked(ctx, rules, entries, links, collected, binaries)
+    entries += _data_entries(ctx, renames, natives, by_products)
+    linked = _linked(ctx, rules, renames, entries, links, collected, binaries)
     for_index = {
         "aliases": linked.aliases,
         "linked_only": [entry.member for entry in linked.entries],
@@ -82,6 +89,10 @@ def place(ctx):
     }
     entries += linked.entries
     _check(entries)
+    check_loaders(entries)
+    if not any([entry.file.is_directory for entry in entries]):
+        for key in renames.unused:
+            fail("`renames` has %r, which moves no file. Give the path after `imports` and `strip_path_prefixes`, and end a folder in /." % key)
     return struct(
         binaries = binaries,
         bytecode = [entry.file for entry in entries if entry.file in bytecode],
@@ -90,6 +101,7 @@ def place(ctx):
         include = rules.include,
         left_out = _left_out(rules, unshipped),
         other_names = other_names(rules, shipped),
+        unused_renames = renames.unused.keys(),
     )
 
 def _by_products(targets, collected):
@@ -163,7 +175,7 @@ def _is_link(file):
     """Whether it is one of the symlinks through which Bazel's binaries find shared libraries."""
     return not file.is_source and repository_path(file).startswith("_solib_")
 
-def _members(rules, item):
+def _members(rules, renames, item):
     """The source and member paths of a file, or of each part of a folder that is placed apart."""
     source = repository_path(item.file)
     if item.file.is_directory:
@@ -172,7 +184,7 @@ def _members(rules, item):
             (source + folder.removeprefix(item.path), member_path(rules, item.repository, folder, is_folder = True))
             for folder in depset([item.path] + inner).to_list()
         ]
-    member = member_path(rules, item.repository, item.path)
+    member = renamed(renames, member_path(rules, item.repository, item.path))
     return [(source, member)] if is_wanted(rules, item.path, member) else []
 
 def _left_out(rules, items):
@@ -194,20 +206,29 @@ def _entry(system, file, source, member, natives):
         native = native_file(file, kind = kind)
     return struct(file = file, member = member, native = native, source = source)
 
-def _data_entries(ctx, natives, by_products):
+def _empty_entries(ctx):
+    if not ctx.attr.empty_files:
+        return []
+    file = ctx.actions.declare_file(helper_name(ctx.label.name, "empty"))
+    ctx.actions.write(file, "")
+    return [struct(file = file, member = member, native = None, source = repository_path(file)) for member in ctx.attr.empty_files]
+
+def _data_entries(ctx, renames, natives, by_products):
     entries = []
-    for target, path in ctx.attr.data_files.items():
+    for target, stated in ctx.attr.data_files.items():
+        path = stated[:-2] if stated.endswith("/**") else stated
         files = [file for file in target[DefaultInfo].files.to_list() if file not in by_products]
         if path.partition("/")[0] not in _DATA_SCHEMES or "/" not in path:
             fail("`data_files` maps %s to %r. Start the path with one of: %s/." % (target.label, path, "/, ".join(_DATA_SCHEMES)))
         if len(files) != 1 and not path.endswith("/"):
             fail("`data_files` maps the %d files of %s to %r. End it in / to name a folder." % (len(files), target.label, path))
         for file in files:
-            member = ".data/" + path + (file.basename if path.endswith("/") else "")
-            entries.append(_entry(other_system(ctx), file, repository_path(file), member, natives))
+            inner = file.basename if path == stated else repository_path(file).removeprefix(target.label.package + "/")
+            member = ".data/" + path + (inner if path.endswith("/") else "")
+            entries.append(_entry(other_system(ctx), file, repository_path(file), member if file.is_directory else renamed(renames, member), natives))
     return entries
 
-def _linked(ctx, rules, entries, links, collected, binaries):
+def _linked(ctx, rules, renames, entries, links, collected, binaries):
     """The libraries that shipped files link to, under the names that they were linked by.
 
     Bazel links to the .so of a cc_library by a name that spells out its package. Such a library is
@@ -258,6 +279,8 @@ def _linked(ctx, rules, entries, links, collected, binaries):
         member = own if own.startswith(packages) or paths.dirname(own) in library_folders else "%s.libs/%s" % (normalize_name(ctx.attr.distribution), link.basename)
         if is_beside:
             member = paths.join(starts[0], link.basename)
+        moved = renamed(renames, own)
+        member = renamed(renames, member) if moved == own else moved
         if member not in listed and not (matches(member, rules.exclude) or own.partition("/")[0] in top_folders and matches(own, rules.exclude)):
             linked[file] = struct(file = file, member = member, native = native_file(file, kind = "library"), source = repository_path(file))
             if is_spelt_out or binaries.get(file) in renamed:
@@ -270,12 +293,12 @@ def _check(entries):
         if entry.file.is_directory:
             continue
         if not is_relative_path(entry.member):
-            fail("%s would be stored as %r. Check `strip_path_prefixes`, `add_path_prefix` and `data_files`." % (entry.file.short_path, entry.member))
+            fail("%s would be stored as %r. Check `strip_path_prefixes`, `add_path_prefix`, `empty_files` and `data_files`." % (entry.file.short_path, entry.member))
         other = by_member.setdefault(entry.member, entry).file
         if other == entry.file:
             continue
         if other.short_path != entry.file.short_path:
-            fail("Two files for %s: %s (of %s) and %s (of %s). Change `strip_path_prefixes`, or leave one out of `deps`." % (
+            fail("Two files for %s: %s (of %s) and %s (of %s). Change `strip_path_prefixes` or `renames`, or leave one out of `deps`." % (
                 entry.member,
                 other.short_path,
                 other.owner,
@@ -286,15 +309,3 @@ def _check(entries):
         # Generated data is usually the same in every configuration, and assembly compares it.
         if entry.native:
             fail("Two files for %s: %s is built for several framework releases. Put {abi} in its `soname`, or depend on it through `ml_abi_independent`." % (entry.member, other.owner))
-
-    members = {entry.file: entry.member for entry in entries if entry.native}
-    for entry in entries:
-        for library in entry.native.preloads if entry.native else []:
-            expected = paths.normalize(paths.join(paths.dirname(entry.member), relative_path(library.short_path, entry.file.short_path)))
-            if members.get(library) != expected:
-                fail("The loader module of %s looks for its `preload` library %s at %s, and the wheel has it %s. Keep the two under one prefix, and in `packages`." % (
-                    entry.file.owner,
-                    library.owner,
-                    expected,
-                    "at " + members[library] if library in members else "nowhere",
-                ))

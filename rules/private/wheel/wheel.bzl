@@ -15,7 +15,7 @@ load(":identity.bzl", "IDENTITY_ATTRS", "checked_identity", "expand")
 load(":metadata.bzl", "METADATA_ATTRS", "PY_WHEEL_ATTRS", "metadata_request", "unset_keys")
 load(":outputs.bzl", "wheel_outputs")
 load(":sdist.bzl", "ml_sdist")
-load(":stamp.bzl", "STAMP_ATTRS", "stamp_request")
+load(":stamp.bzl", "REWRITE_ATTRS", "STAMP_ATTRS", "rewrite_request", "stamp_request")
 load(":tags.bzl", "TAG_ATTRS", "derive_tags")
 load(":transitions.bzl", "into_base_wheel", "into_contents")
 load(":variant.bzl", "VARIANT_ATTRS", "variant_label", "variant_request")
@@ -43,7 +43,7 @@ def _ml_wheel_impl(ctx):
         identity = identity,
         inputs = metadata.inputs,
         label = ctx.label,
-        request = stamp_request(ctx) | {
+        request = rewrite_request(ctx) | stamp_request(ctx) | {
             "metadata": metadata.fields,
             "provided": ctx.attr.provided,
             "variant": variant_request(ctx, identity.variant, contents.cuda),
@@ -77,7 +77,7 @@ def _sources(ctx, contents):
 
 _ml_wheel = rule(
     implementation = _ml_wheel_impl,
-    attrs = AUDIT_ATTRS | IDENTITY_ATTRS | METADATA_ATTRS | STAMP_ATTRS | TAG_ATTRS | TOOL_ATTRS | VARIANT_ATTRS | {
+    attrs = AUDIT_ATTRS | IDENTITY_ATTRS | METADATA_ATTRS | REWRITE_ATTRS | STAMP_ATTRS | TAG_ATTRS | TOOL_ATTRS | VARIANT_ATTRS | {
         "base": attr.label(allow_single_file = [".whl"], cfg = into_base_wheel),
         "build_tag": attr.string(doc = "A build tag, such as `0102`. Make variables work, and it is otherwise kept as typed."),
         "contents": attr.label(cfg = into_contents, providers = [ContentsInfo]),

@@ -2,7 +2,7 @@
 
 import tempfile
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -49,6 +49,7 @@ class AssembleRequest(Placement):
     stamp: Stamp
     system: System
     provided: tuple[str, ...] = ()
+    rewrite: Stamp = field(default_factory=Stamp)
     variant: dist_info.VariantRequest | None = None
     bundled: Path | None = None
     """The output of the `bundle` action."""
@@ -76,6 +77,8 @@ def run(request: AssembleRequest) -> str:
         for member, source, packed in packed_libraries(index, request.bundled):
             candidates.append(_Candidate(str(source), packed.opened(member, blobs)))
         plan = _plan(request, index, base, candidates)
+        files = request.rewrite.applied_to(plan.files.values(), plan.identity.version, packer)
+        plan = replace(plan, files={file.name: file for file in files})
         return as_warnings(warnings_of(plan, carry_out(plan, request.output, Progress())))
 
 
@@ -174,6 +177,6 @@ def _by_name(
         if not is_same and final_digest(old) != final_digest(new):
             raise InputError(
                 f"two files for {name}: {old.source} and {new.source}. "
-                "Change `strip_path_prefixes`, or leave one out of `deps`"
+                "Change `strip_path_prefixes` or `renames`, or leave one out of `deps`"
             )
     return {name: candidate for name, candidate in named.items() if name not in index.unused}

@@ -17,6 +17,7 @@ from mlwheel.formats.linkage import Edit, Linkage
 from mlwheel.formats.native import NativeFile
 from mlwheel.frontends.actions.json_files import save
 from mlwheel.frontends.actions.metadata import own_requirements
+from mlwheel.frontends.actions.placement import Renames, renamed
 from mlwheel.frontends.actions.project import read_project
 from mlwheel.frontends.actions.request import BundleRequest, MetadataRequest, RelinkRequest
 from mlwheel.plan.planner import Plan, plan
@@ -71,6 +72,7 @@ class IndexRequest:
     needed: Mapping[str, Edit] = field(default_factory=dict)
     """The edits of each member's own rule."""
     relink: RelinkRequest = field(default_factory=RelinkRequest)
+    renames: Renames = ()
 
 
 @dataclass(frozen=True)
@@ -176,6 +178,7 @@ def _candidates(request: IndexRequest) -> Iterator[tuple[str, Path]]:
             globs = ["__init__.py", *request.system.library_globs]
             for path in sorted({path for glob in globs for path in source.rglob(glob)}):
                 inner = posixpath.join(member, path.relative_to(source))
+                inner = renamed(inner, request.renames, set())
                 if path.is_file() and not matches(inner, request.exclude):
                     yield inner, path
         else:

@@ -1,0 +1,1 @@
+from acme_fast import _fast as _fast
