@@ -337,3 +337,30 @@ def test_an_entry_point_needs_no_pymodinit_func(packages, linker, file, start, a
     packages.write(build, {file: module("int other(void) { return 2; }", "other()", start)})
     assert packages.value() == 2
     assert {name for name in binaries.exports(packages.module) if name[0] != "_"} == {"PyInit_m"}
+
+
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
+def test_a_glob_exports_a_function_of_the_global_namespace(packages, linker):
+    options = f"linkopts = {packages.linkopts(linker)}"
+    build = f"""
+    ml_shared_library(name = "api", srcs = ["api.cc"], exports = ["bump*"], {options})
+    ml_extension(name = "m", srcs = ["m.cc"], deps = [":api"])
+    """
+    api = 'int bump(int n) { return n + 1; } int other() { return 0; } extern "C" void bump_c() {}'
+    packages.write(build, {"api.cc": api, "m.cc": module("int bump(int);", "bump(1)")})
+    assert packages.value() == 2
+    (library,) = packages.module.parents[1].rglob("libapi.so")
+    assert binaries.exports(library) == {"_Z4bumpi", "bump_c"}
+
+
+def test_a_glob_without_a_symbol_is_an_error(packages):
+    build = 'ml_extension(name = "m", srcs = ["m.cc"], exports = ["absent::*"])'
+    packages.write(build, {"m.cc": module("", "1")})
+    assert "m.so: `exports` has 'absent::*', and it exports no such symbol" in packages.error()
+
+
+def test_a_file_that_its_linker_stripped_is_named_when_symbols_are_asked_for(packages):
+    build = 'ml_extension(name = "m", srcs = ["m.cc"], linkopts = ["-Wl,-s"])'
+    packages.write(build, {"m.cc": module("", "1")})
+    built = packages.workspace.bazel("build", packages.target, "--output_groups=debug_symbols")
+    assert "m.so has no symbols to keep" in built.stderr

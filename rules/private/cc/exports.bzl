@@ -1,6 +1,8 @@
-"""What a shared object exports: the patterns for `exports`, and the version script."""
+"""What a shared object exports: the patterns for `exports`, their check, and the version script."""
 
+load("//rules/private:macros.bzl", "helper_name")
 load("//rules/private:names.bzl", "is_made_of")
+load("//rules/private/tool:actions.bzl", "run_action")
 
 visibility("//rules/...")
 
@@ -56,8 +58,38 @@ def version_script(patterns):
     """Hidden visibility is not enough: templates of std:: and prebuilt archives escape it."""
     if "*" in patterns:
         return "{ global: *; };\n"
-    lines = [("    extern \"C++\" { %s; };" if _is_demangled(text) else "    %s;") % text for text in patterns]
+    lines = ["    %s;" % text for text in patterns if not _is_demangled(text)]
+
+    # A glob without :: may be for a C++ function in the global namespace.
+    lines += ["    extern \"C++\" { %s; };" % text for text in patterns if _is_demangled(text) or "*" in text and not text.startswith("_Z")]
     return "\n".join(["{"] + (["  global:"] + lines if lines else []) + ["  local: *;", "};", ""])
 
 def _is_demangled(pattern):
     return "::" in pattern or "for?" in pattern or "?to?" in pattern
+
+def check_exports(ctx, file, system, exports):
+    """Declares the action that finds a glob without a symbol, which no linker minds.
+
+    Args:
+      ctx: The context of a rule with `TOOL_ATTRS`.
+      file: What it has linked.
+      system: The target's.
+      exports: The attribute's value.
+
+    Returns:
+      A list of Files for the `_validation` output group.
+    """
+    globs = {text: export_patterns([text]) for text in exports if text != "*"}
+    if not globs:
+        return []
+    output = ctx.actions.declare_file(helper_name(ctx.label.name, "exports.checked"))
+    run_action(
+        ctx,
+        "exports",
+        request_name = helper_name(ctx.label.name, "exports.check"),
+        request = {"globs": globs, "linked": file.path, "output": output.path, "system": system},
+        inputs = [file],
+        outputs = [output],
+        progress_message = "Checking the exports of %{label}",
+    )
+    return [output]

@@ -7,11 +7,11 @@ load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("@rules_cc//cc/common:cc_shared_library_info.bzl", "CcSharedLibraryInfo")
 load("//rules/private:macros.bzl", "COMMON", "helper_kwargs", "helper_name", "omit", "pick")
 load("//rules/private:names.bzl", "relative_path")
-load("//rules/private:systems.bzl", "MACOS", "SYSTEM_ATTRS", "WINDOWS", "other_system")
+load("//rules/private:systems.bzl", "LINUX", "MACOS", "SYSTEM_ATTRS", "WINDOWS", "other_system")
 load("//rules/private/cuda:library.bzl", "declare_library")
 load("//rules/private/tool:actions.bzl", "run_action")
 load(":binary.bzl", "binary_objects")
-load(":exports.bzl", "export_patterns")
+load(":exports.bzl", "check_exports", "export_patterns")
 load(":graph.bzl", "CcGraphInfo", "cc_graph", "check_one_configuration", "direct_owners")
 load(":libraries.bzl", "archive_of", "configure", "dynamic_dep_inputs", "is_enabled", "link_flags", "static_library", "with_libraries")
 load(":linkers.bzl", "LINKER_ATTRS", "has_own_export_list", "linker_options")
@@ -133,11 +133,11 @@ def link(ctx, *, library, file_name, soname, exports, hidden_library = None, ent
 
     # cc_common.link chooses its own file name, in the same folder wherever $ORIGIN must still hold.
     ctx.actions.symlink(output = file, target_file = linked.resolved_symlink_dynamic_library or linked.dynamic_library)
-    validation = []
+    validation = [] if has_own_list else check_exports(ctx, file, system or LINUX, exports)
     if system == WINDOWS:
-        validation = check_dll_copies(ctx, inputs, holders, entry_point)
+        validation += check_dll_copies(ctx, inputs, holders, entry_point)
     elif not system:
-        validation = check_copies(ctx, file, graphs, inputs, holders)
+        validation += check_copies(ctx, file, graphs, inputs, holders)
     return struct(
         dynamic_inputs = [cc_common.create_linker_input(owner = owner, libraries = depset(libs)) for owner, libs in dynamic if libs],
         exports = patterns + ["*"] if has_own_list else patterns,

@@ -7,13 +7,15 @@ from mlwheel.base.globs import matches
 
 
 def unmatched(symbols: Iterable[str], globs: Sequence[str]) -> list[str]:
-    """As in a version script, a glob with :: applies to the demangled name."""
-    return sorted(
-        name
-        for name in set(symbols)
-        if not matches(name, globs)
-        and not matches(readable := demangled(name), globs)
-        and not matches(readable.partition("(")[0], globs)
+    return sorted(name for name in set(symbols) if not is_matched(name, globs))
+
+
+def is_matched(symbol: str, globs: Sequence[str]) -> bool:
+    """As in a version script, a glob also applies to the demangled name."""
+    return (
+        matches(symbol, globs)
+        or matches(readable := demangled(symbol), globs)
+        or matches(readable.partition("(")[0], globs)
     )
 
 
