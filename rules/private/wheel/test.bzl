@@ -1,6 +1,6 @@
 """`ml_wheel_test`."""
 
-load("@rules_python//python:defs.bzl", "py_test")
+load("@rules_python//python:defs.bzl", "PyInfo", "py_test")
 load("//rules/private:macros.bzl", "helper_kwargs", "helper_name", "omit", "pick")
 load("//rules/private:names.bzl", "is_made_of")
 
@@ -8,6 +8,10 @@ visibility("//rules/...")
 
 INSTALL_ATTRS = {
     "data": attr.label_list(doc = "Files that the tests read, at their `$(rootpath)`.", allow_files = True),
+    "deps": attr.label_list(
+        doc = "Python libraries that only `srcs` import. They come after the installed packages on the import path.",
+        providers = [PyInfo],
+    ),
     "extras": attr.string_list(doc = "Extras to install, of whichever of `wheels` has them."),
     "imports": attr.string_list(doc = "Modules to import, each in a new interpreter."),
     "requirements": attr.label_list(
@@ -40,8 +44,14 @@ def _install_request_impl(ctx):
     }
     request = ctx.actions.declare_file(ctx.label.name + ".json")
     paths = {key: [file.short_path for file in group] for key, group in files.items()}
-    ctx.actions.write(request, json.encode(paths | {"extras": ctx.attr.extras, "imports": ctx.attr.imports}))
-    return [DefaultInfo(files = depset([request]), runfiles = ctx.runfiles([file for group in files.values() for file in group]))]
+    sources = depset(transitive = [dep[PyInfo].transitive_sources for dep in ctx.attr.deps])
+
+    # As for a py_test: the folders in `imports`, and each repository's top.
+    tops = [file.owner.workspace_name or ctx.workspace_name for file in sources.to_list()]
+    import_path = depset(tops, transitive = [dep[PyInfo].imports for dep in ctx.attr.deps]).to_list()
+    ctx.actions.write(request, json.encode(paths | {"extras": ctx.attr.extras, "import_path": ["../" + folder for folder in import_path], "imports": ctx.attr.imports}))
+    runfiles = ctx.runfiles([file for group in files.values() for file in group], transitive_files = sources)
+    return [DefaultInfo(files = depset([request]), runfiles = runfiles.merge_all([dep[DefaultInfo].default_runfiles for dep in ctx.attr.deps]))]
 
 _install_request = rule(
     implementation = _install_request_impl,
@@ -54,7 +64,7 @@ def ml_wheel_test(name, abis = {}, **kwargs):
     """Installs wheels into a clean environment, and runs imports or pytest files there.
 
     pip has no network and sees only `requirements`. The tests have no runfiles on their import
-    path, and no `LD_LIBRARY_PATH`.
+    path besides `deps`, and no `LD_LIBRARY_PATH`.
 
     Args:
       name: The target's name.

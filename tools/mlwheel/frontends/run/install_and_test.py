@@ -20,6 +20,7 @@ _LEAKS = ("LD_LIBRARY_PATH", "LD_PRELOAD", "PIP_", "PYTHON", "PYTEST_", "RUNFILE
 class _Request:
     beside: list[str]
     extras: list[str]
+    import_path: list[str]
     imports: list[str]
     requirements: list[str]
     tests: list[str]
@@ -89,6 +90,9 @@ def _run(request: _Request, folder: Path) -> None:
         return
 
     environment.install("installing pytest", ["pytest"], _absolute(request.tools))
+    # Python reads a .pth file's folders after site-packages, so the wheels hide their own sources.
+    (site,) = folder.glob("venv/lib/*/site-packages")
+    (site / "test_deps.pth").write_text("".join(f"{p}\n" for p in _absolute(request.import_path)))
     # Before Bazel 8, $(rootpath) gives external/NAME for another repository, and not ../NAME.
     (environment.work / "external").symlink_to("..")
     for name in set(request.beside):
