@@ -65,7 +65,7 @@ def test_what_importing_torch_loads_needs_no_option(tree, library):
     needing(tree, library)
     assert passes(tree.audit(requires=["torch (==2.11.0)"]))
     message = only(tree.audit(requires=["torch; extra == 'test'"]), "needed")
-    assert f'pass --provided {library}, or set `provided = ["{library}"]`' in message
+    assert message.endswith(f"pass --provided {library}")
     assert passes(tree.audit(f"--provided={library}"))
 
 

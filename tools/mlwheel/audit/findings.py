@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Literal
 
+from mlwheel.base.advice import advice
 from mlwheel.base.text import without_credentials
 
 Severity = Literal["error", "warning"]
@@ -57,4 +58,5 @@ class Finding:
 
 
 def how_to_declare(library: str) -> str:
-    return f'pass --provided {shlex.quote(library)}, or set `provided = ["{library}"]`'
+    option = f"pass --provided {shlex.quote(library)}"
+    return advice(command=option, rule=f'set `provided = ["{library}"]`')

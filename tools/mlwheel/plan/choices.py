@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Mapping
 from pathlib import Path
 
+from mlwheel.base.advice import advice
 from mlwheel.base.errors import InputError, blame
 from mlwheel.formats.native import NativeFile
 from mlwheel.plan.request import Request, Source
@@ -80,13 +81,15 @@ class Chooser:
         other = other if context.system.searches_the_machine else None
         is_required = self._search and context.providers.holding(need)
         if (other or is_required) and not context.is_from_bazel(user):
-            which, option = "a required package's", "`provided` or --exclude"
+            which, option = "a required package's", advice(command="--exclude", rule="`provided`")
             if other and not is_required:
-                which, option = str(other.path), "`bundle_from` or --library-path"
+                which = str(other.path)
+                option = advice(command="--library-path", rule="`bundle_from`")
             raise InputError(
                 f"{user.node} needs {need}, which could be {which} or the wheel's different one. "
                 f"To take the wheel's, add {search_path.folder_of(found.copies[0])} to the search "
-                f"path (`runpaths`, or --add-runpath). For the other, name it in {option}"
+                f"path with {advice(command='--add-runpath', rule='`runpaths`')}. "
+                f"For the other, name it in {option}"
             )
         with blame(user.node):
             member = context.chosen(user, need, found.copies)

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import IO
 
+from mlwheel.base.advice import advice
 from mlwheel.base.errors import InputError
 from mlwheel.base.globs import matches
 from mlwheel.formats.native import NativeFile
@@ -93,7 +94,8 @@ class Request:
             "--search-path-tag": self.relink.path_tag,
         }
         for option in filter(given.get, system.refused_options):
-            raise InputError(f"it is for {system.name}, where {option} does not work")
+            named = advice(command=option, rule=f"`{option[2:].replace('-', '_')}`")
+            raise InputError(f"it is for {system.name}, where {named} does not work")
 
 
 def check_only(globs: Sequence[str], natives: Sequence[str]) -> None:

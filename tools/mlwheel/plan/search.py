@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from mlwheel.base.advice import advice
 from mlwheel.base.errors import InputError, blame
 from mlwheel.formats.native import NativeFile
 from mlwheel.plan.origins import owners
@@ -35,7 +36,8 @@ class Search:
         self.read = cache(read_file)
 
     def find(self, user: User, need: str, context: Context) -> Found:
-        raise NotFoundError("Pass --bundle to search this machine, or --exclude it")
+        option = "Pass --bundle to search this machine, or --exclude it"
+        raise NotFoundError(advice(command=option, rule="Set `bundle`, or list it in `provided`"))
 
     def origins(self, paths: Sequence[Path]) -> Mapping[Path, Origin]:
         return {}

@@ -7,6 +7,7 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from mlwheel.base.advice import advice
 from mlwheel.base.errors import InputError
 from mlwheel.base.files import folders_above
 from mlwheel.formats.native import NativeFile
@@ -123,7 +124,7 @@ class Context:
             raise InputError(
                 f"it needs {need}, and the wheel has different ones in {' and '.join(folders)}. "
                 "Leave one out, or add the right folder to its search path "
-                "(`runpaths`, or --add-runpath)"
+                f"with {advice(command='--add-runpath', rule='`runpaths`')}"
             )
 
         def distance(folder: str) -> tuple[int, int, str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from mlwheel.audit import Check, Finding, Severity
 from mlwheel.audit.extensions import ExtensionName, is_for_import, modules
 from mlwheel.audit.subject import CompiledPython, Subject
+from mlwheel.base.advice import advice
 from mlwheel.base.text import listed
 
 _CHECK = Check.PYTHON_ABI
@@ -27,7 +28,8 @@ def check(subject: Subject) -> Iterator[Finding]:
                 message = (
                     f"it needs {need}, which is built for one Python, and the wheel is "
                     "tagged for several. If it uses nothing of that library, remove the entry with "
-                    "`remove_needed` (--remove-needed); otherwise tag the wheel for one Python"
+                    f"{advice(command='--remove-needed', rule='`remove_needed`')}; "
+                    "otherwise tag the wheel for one Python"
                 )
                 yield Finding(_CHECK, member, message, need, "warning")
         if is_for_import(subject, member):

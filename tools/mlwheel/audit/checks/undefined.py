@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mlwheel.audit import Check, Finding, Severity, Subject, summed_up
+from mlwheel.base.advice import advice
 from mlwheel.base.globs import matches
 from mlwheel.base.text import listed
 from mlwheel.formats.native import is_python_symbol
@@ -234,10 +235,12 @@ def _in_variants(subject: Subject) -> Iterator[Finding]:
             )
             yield Finding(_CHECK, member, message, demangled(symbol), symbol=symbol)
         if unknown:
+            option = f"pass its folder with --provider {result.release}=DIR"
+            fix = advice(command=option, rule="list it in the extension's `audit_libraries`")
             message = (
                 f"the audit was not given {listed(result.absent)} for {result.release}, so nothing "
-                f"shows that it defines {listed(unknown, demangled)}. Link the variant to it, or "
-                f"pass its folder with --provider {result.release}=DIR"
+                f"shows that it defines {listed(unknown, demangled)}. Link the variant to it, "
+                f"or {fix}"
             )
             yield Finding(_CHECK, member, message, result.absent[0], "warning")
 

@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass
 
+from mlwheel.base.advice import advice
 from mlwheel.base.errors import InputError
 from mlwheel.formats.elf.image import Header, Image
 from mlwheel.formats.elf.memory import EXECUTE, PAGE, READ, WRITE
@@ -51,7 +52,8 @@ class Growth:
             raise InputError(
                 "the edit does not fit, and the file cannot grow: it ends in appended data "
                 f"({len(image.payload):,} bytes), which it may look for there. Link it with a "
-                "longer search path to leave room, or leave it out with `only` (--only)"
+                "longer search path to leave room, or leave it out with "
+                + advice(command="--only", rule="`only`")
             )
         self._image = image
         # A library keeps appended data at its end, after the new segment.

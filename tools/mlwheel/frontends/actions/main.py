@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from typing import get_type_hints
 
+from mlwheel.base.advice import IS_IN_BAZEL
 from mlwheel.base.errors import InputError, describe
 from mlwheel.frontends.actions.json_files import load
 
@@ -29,6 +30,7 @@ def serve() -> None:
 
 
 def main() -> None:
+    IS_IN_BAZEL.set()
     if "--persistent_worker" in sys.argv:
         serve()
     else:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from mlwheel.audit import Check, Finding, Severity, Subject
 from mlwheel.audit.waivers import is_waived
+from mlwheel.base.advice import advice
 from mlwheel.base.text import count, listed
 from mlwheel.formats.elf import ElfFile
 from mlwheel.systems import search_path
@@ -80,7 +81,8 @@ def _versions(subject: Subject, member: str, facts: ElfFile) -> Iterator[Finding
         ):
             message = (
                 f"it needs symbol versions of {name}, which is not among its NEEDED entries, so "
-                "the loader aborts. Add the entry, or rename the library with --replace-needed"
+                "the loader aborts. Add the entry, or rename the library with "
+                + advice(command="--replace-needed", rule="`replace_needed`")
             )
             is_there = name in _IN_EVERY_PYTHON or policy.is_loader(name)
             severity: Severity = (

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from mlwheel.base.advice import advice
 from mlwheel.base.errors import InputError
 from mlwheel.formats.elf import ElfFile
 from mlwheel.formats.native import NativeFile
@@ -51,7 +52,9 @@ def to_try(platform: str, asked: str, files: Sequence[NativeFile]) -> list[str]:
     if not asked and (is_musl or "musllinux" in platform):
         asked = platform.partition(".")[0]
         if not asked.startswith("musllinux"):
-            raise InputError(f"it is built on musl. Name its tag, as in --plat musllinux_1_2_{cpu}")
+            tag = f"musllinux_1_2_{cpu}"
+            way = advice(command=f"--plat {tag}", rule=f'`platform = "{tag}"`')
+            raise InputError(f"it is built on musl. Name its tag, as in {way}")
     if is_musl and not asked.startswith("musllinux"):
         raise InputError(f"it is built on musl, so it cannot be {asked}")
     found = [policy.policy_for(asked)] if asked else policy.policies("manylinux", cpu)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from mlwheel.audit import Check, Finding, Severity, Subject
+from mlwheel.base.advice import advice
 from mlwheel.base.text import count
 from mlwheel.formats.macho import MachOFile
 from mlwheel.systems.context import PACKAGE
@@ -33,7 +34,8 @@ def check(subject: Subject) -> Iterator[Finding]:
             if provider is PACKAGE and edits.is_unknown_to_its_package(need, subject.context):
                 message = (
                     f"it needs {need}, and a required package has its own under another name. "
-                    "`mlwheel repair --bundle` leads it to that one"
+                    f"{advice(command='`mlwheel repair --bundle`', rule='`bundle = True`')} "
+                    "leads it to that one"
                 )
                 yield Finding(Check.NEEDED, member, message, need, severity)
 
