@@ -55,6 +55,12 @@ def test_each_release_gets_a_variant(tmp_path):
         assert environment.evaluate("from p import _plugin", "_plugin.value()") == value
 
 
+def test_a_table_of_locations_places_each_file_once(tmp_path):
+    files = wheels.package_files(runfiles.file("located"))
+    assert files == ["p/common/libin_srcs.so", "p/inner/_a.so"]
+    assert installed("located", tmp_path).evaluate("from p.inner import _a", "_a.value()") == 300
+
+
 def undefined(name):
     (report,) = (path for path in runfiles.files(name) if path.suffix == ".json")
     found = json.loads(report.read_text())["findings"]

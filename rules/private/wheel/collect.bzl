@@ -8,6 +8,7 @@ load("//rules/private/cc:binary.bzl", "BinaryInfo")
 load("//rules/private/cc:graph.bzl", "targets_in")
 load("//rules/private/cuda:providers.bzl", "CudaInfo")
 load(":binaries.bzl", "linkage", "own_binaries")
+load(":pywrap.bzl", "wheel_locations")
 
 visibility("//rules/...")
 
@@ -24,6 +25,7 @@ CollectedInfo = provider(
         "linked": "depset of the Files of the targets in `dynamic_deps`, and of those that a rule gives a module's name",
         "linker_inputs": "depset of LinkerInput",
         "listed": "depset of the Files of the `cc_shared_library` targets in other attributes",
+        "locations": "depset of the pairs from `wheel_locations`",
         "names_cuda": "bool: whether a target is CUDA's, even if that is turned off",
         "natives": "depset of `native_file` structs",
         "own_binaries": "list of the pairs in `binaries` that are the target's own",
@@ -64,6 +66,7 @@ def _collect_impl(target, ctx):
         linked = depset(transitive = shared_library_files(targets_in(ctx.rule.attr, only_linked)) + [info.linked for info in below]),
         linker_inputs = depset(own_input, transitive = linker_inputs + [info.linker_inputs for info in below]),
         listed = depset(transitive = shared_library_files(targets_in(ctx.rule.attr, ["data", "srcs"])) + [info.listed for info in below]),
+        locations = depset(wheel_locations(target, ctx), transitive = [info.locations for info in below]),
         names_cuda = CudaInfo in target or any([info.names_cuda for info in below]),
         natives = depset(programs, transitive = natives + [info.natives for info in below]),
         own_binaries = binaries,

@@ -64,7 +64,13 @@ def place(ctx):
     for target in ctx.attr.data_files:
         links += [file for file in target[DefaultInfo].default_runfiles.files.to_list() if _is_link(file) or file in dlls]
 
-    items = [_item(file, repository_path(file)) for file in files if not (_is_link(file) or file in dlls or file in by_products)]
+    located = dict(depset(transitive = [info.locations for info in collected]).to_list())
+    unwanted = {file: None for file, path in located.items() if not path}
+    items = [
+        _item(file, located.get(file) or repository_path(file))
+        for file in files
+        if not (_is_link(file) or file in dlls or file in by_products or file in unwanted)
+    ]
     items = _in_place_of_binaries(items, natives) + _symlinks(ctx, collected)
     rules, renames = path_rules(ctx, items, natives), renamer(ctx)
     entries, shipped, unshipped = [], [], []
@@ -80,7 +86,7 @@ def place(ctx):
     entries += _empty_entries(ctx)
     check_packages(ctx, entries)
     entries += _data_entries(ctx, renames, natives, by_products)
-    linked = _linked(ctx, rules, renames, entries, links, collected, binaries)
+    linked = _linked(ctx, rules, renames, entries, links, collected, binaries, unwanted)
     for_index = {
         "aliases": linked.aliases,
         "linked_only": [entry.member for entry in linked.entries],
@@ -228,7 +234,7 @@ def _data_entries(ctx, renames, natives, by_products):
             entries.append(_entry(other_system(ctx), file, repository_path(file), member if file.is_directory else renamed(renames, member), natives))
     return entries
 
-def _linked(ctx, rules, renames, entries, links, collected, binaries):
+def _linked(ctx, rules, renames, entries, links, collected, binaries, unwanted):
     """The libraries that shipped files link to, under the names that they were linked by.
 
     Bazel links to the .so of a cc_library by a name that spells out its package. Such a library is
@@ -263,7 +269,7 @@ def _linked(ctx, rules, renames, entries, links, collected, binaries):
     linked, aliases, optional = {}, {}, []
     for link in links:
         file = originals.get(link, link)
-        if link.basename in not_needed or file in by_name.get(link.basename, []) or _repository(file) not in rules.repositories:
+        if link.basename in not_needed or file in unwanted or file in by_name.get(link.basename, []) or _repository(file) not in rules.repositories:
             continue
         is_spelt_out = link.basename != file.basename and link.dirname.rpartition("/")[2].startswith("_solib_")
         if is_spelt_out and by_name.get(file.basename) == [file]:
