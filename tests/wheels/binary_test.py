@@ -61,6 +61,14 @@ def test_a_table_of_locations_places_each_file_once(tmp_path):
     assert installed("located", tmp_path).evaluate("from p.inner import _a", "_a.value()") == 300
 
 
+def test_the_audit_says_what_hiding_a_listed_extension_s_symbols_would_save():
+    reports = {path.suffix: path.read_text() for path in runfiles.files("listed_report")}
+    others = binaries.exports(runfiles.file("original")) - {"PyInit__core"}
+    saved = sum(len(name) + 31 for name in others)
+    assert json.loads(reports[".json"])["hiding_saves"] == {"p/_core.so": saved}
+    assert f"p/_core.so would save at least {saved} bytes" in reports[".txt"]
+
+
 def undefined(name):
     (report,) = (path for path in runfiles.files(name) if path.suffix == ".json")
     found = json.loads(report.read_text())["findings"]

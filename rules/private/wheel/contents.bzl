@@ -76,7 +76,7 @@ def _contents_impl(ctx):
         if entry.native or ";" in entry.source or for_py_wheel.setdefault(entry.source, entry.file) != entry.file:
             if entry.file.is_directory:
                 fail("py_wheel cannot take the folder %s: another file has its path, or the path has a semicolon." % entry.file.path)
-            packed.append(pack(ctx, _pack_job(ctx, entry, relink, index, strip), _output_name(ctx, entry)))
+            packed.append(pack(ctx, _pack_job(ctx, entry, relink, index, strip, entry.file in placed.binaries), _output_name(ctx, entry)))
         else:
             destinations.setdefault(entry.source, []).append(entry.member)
 
@@ -200,7 +200,7 @@ def _resolve_symbols(ctx, entry, relink):
     )
     return output
 
-def _pack_job(ctx, entry, relink, index, strip):
+def _pack_job(ctx, entry, relink, index, strip, is_linked_here):
     native = entry.native
 
     # A prebuilt file is somebody's finished work, and may not survive strip.
@@ -209,6 +209,7 @@ def _pack_job(ctx, entry, relink, index, strip):
         entry = entry,
         inputs = [entry.file, index] + ctx.files.layout_files,
         request = _pack_settings(ctx, index, relink, strip) | {
+            "could_be_hidden": bool(is_linked_here and native and not (native.exports or other_system(ctx))),
             "exports": native.exports if native else [],
             "member": entry.member,
             "needed": needed_request(native) if native else None,

@@ -55,7 +55,8 @@ def audit_wheel(
     standing, waived = waive(findings, options.waivers, path.name)
     files = ((member, file) for member, one in natives.items() for file in one.slices)
     gpus = {m: list(file.gpu.architectures) for m, file in files if file.gpu.architectures}
-    return Report(path.name, standing, *lowest, gpus, waived)
+    savings = {member: one.hiding_saves for member, one in natives.items() if one.hiding_saves}
+    return Report(path.name, standing, *lowest, gpus, waived, savings)
 
 
 def _run(name: str, subject: Subject) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from mlwheel.audit.findings import Finding
-from mlwheel.base.text import count, printable
+from mlwheel.base.text import count, printable, size
 
 _MOST_SHOWN = 10
 
@@ -21,6 +21,8 @@ class Report:
     lowest_platform_tag_reason: str = ""
     gpu_architectures: dict[str, list[str]] = field(default_factory=dict)
     waived: list[tuple[Finding, str]] = field(default_factory=list)
+    hiding_saves: dict[str, int] = field(default_factory=dict)
+    """For each extension that another rule linked, the bytes that its needless exports take."""
 
     @property
     def has_errors(self) -> bool:
@@ -56,6 +58,11 @@ class Report:
         reason = self.lowest_platform_tag_reason
         since = f", since {reason}" if reason else ""
         yield f"  lowest platform tag: {self.lowest_platform_tag}{since}"
+        for file, saved in self.hiding_saves.items():
+            yield (
+                f"  hiding the symbols of {file} would save at least {size(saved)} installed: "
+                "name it in the `binary` of an `ml_extension`"
+            )
         files: dict[str, list[str]] = {}
         for file, architectures in self.gpu_architectures.items():
             files.setdefault(" ".join(architectures), []).append(file)

@@ -73,6 +73,7 @@ class Native:
     unresolved: Unresolved | None = None
     stable_abi: str = ""
     """The torch release whose stable ABI it must keep to, with all that it loads."""
+    hiding_saves: int = 0
 
 
 @dataclass(frozen=True)

@@ -94,7 +94,9 @@ def _known(request: AuditRequest, renames: Mapping[str, str]) -> Iterator[tuple[
         if (found := load(BlobFacts, packed.facts)).slices:
             unresolved = load(Unresolved, packed.symbols) if packed.symbols else None
             slices, extra = found.natives(request.system), found.unlisted_exports
-            native = Native(slices, extra, packed.entry_point, unresolved, packed.stable_abi)
+            native = Native(
+                slices, extra, packed.entry_point, unresolved, packed.stable_abi, found.hiding_saves
+            )
             yield final_name(renames.get(packed.member, packed.member), request.identity), native
 
 

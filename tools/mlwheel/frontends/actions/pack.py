@@ -27,6 +27,8 @@ from mlwheel.write.natives import edit_native
 
 # Some linkers export these whatever they are told.
 _FROM_THE_LINKER = {"__bss_start", "_edata", "_end", "_fini", "_init"}
+# Besides its name, an export has a row in three tables: of symbols, of hashes and of versions.
+_EXPORT_SIZE = 24 + 4 + 2
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class BlobFacts:
     slices: Sequence[Any]
     """The system's NativeFiles, for the audit."""
     unlisted_exports: list[str]
+    hiding_saves: int
+    """The bytes that the other exports of an extension take, if it could be a `binary`."""
 
     def natives(self, system: System) -> list[NativeFile]:
         return [convert(system.file_type, one) for one in self.slices]
@@ -73,6 +77,7 @@ class PackRequest(Packed, PackSettings):
     member: str
     source: Path
     exports: tuple[str, ...] = ()
+    could_be_hidden: bool = False
     needed: Edit | None = None
     earlier: Packed | None = None
     """The same member of an earlier wheel of the matrix."""
@@ -81,7 +86,7 @@ class PackRequest(Packed, PackSettings):
 def run(request: PackRequest) -> str:
     system, member = request.system, request.member
     slices: Sequence[NativeFile] = ()
-    extra, warnings = [], []
+    extra, warnings, saved = [], [], 0
     with request.source.open("rb") as source, blame(request.source), ExitStack() as stack:
         head = source.read(HEAD_SIZE)
         content: IO[bytes] = source
@@ -96,10 +101,13 @@ def run(request: PackRequest) -> str:
             if request.exports:
                 extra = unmatched({*system.exports(content)} - _FROM_THE_LINKER, request.exports)
             slices = system.read(content)
+            if request.could_be_hidden and slices[0].entry_points:
+                others = {*system.exports(content)} - {*_FROM_THE_LINKER, *slices[0].entry_points}
+                saved = sum(len(name) + 1 + _EXPORT_SIZE for name in others)
         file = _copied(content, request, stack) or _compressed(content, request)
     executable, stored = is_executable(member, head, system), file.member
     facts = BlobFacts(
-        stored.crc, stored.deflated, file.digest, executable, stored.size, slices, extra
+        stored.crc, stored.deflated, file.digest, executable, stored.size, slices, extra, saved
     )
     save(facts, request.facts)
     return as_warnings(filter(None, warnings))
