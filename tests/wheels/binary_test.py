@@ -38,6 +38,10 @@ def test_the_binary_s_own_limited_api_gives_the_tag(tmp_path):
     assert environment.evaluate("from p import _limited", "_limited.value()") == 5
 
 
+def test_a_dependency_on_the_full_api_keeps_one_python_s_tag():
+    assert "-cp311-cp311-" in runfiles.file("mixed").name
+
+
 def test_limited_api_reaches_the_compiler_and_the_tag(tmp_path):
     assert "-cp39-abi3-" in runfiles.file("own_limited").name
     assert installed("own_limited", tmp_path).evaluate("import _own", "_own.value()") == 0x03090000
@@ -53,6 +57,13 @@ def test_each_release_gets_a_variant(tmp_path):
     for version, value in {"1.8.0": 180, "1.10.0": 1100}.items():
         (environment.site_packages / "framework.py").write_text(f"__version__ = {version!r}")
         assert environment.evaluate("from p import _plugin", "_plugin.value()") == value
+
+
+@pytest.mark.parametrize("minor", [11, 12, 13])
+def test_each_torch_release_gets_its_own_headers(minor, tmp_path):
+    environment = installed("torched", tmp_path)
+    (environment.site_packages / "torch.py").write_text(f"__version__ = '2.{minor}.0'")
+    assert environment.evaluate("import _torched", "_torched.value()") == minor
 
 
 def test_a_table_of_locations_places_each_file_once(tmp_path):

@@ -30,6 +30,14 @@ def test_each_file_is_where_its_first_key_says():
     ]
 
 
+def test_a_moved_package_gets_no_second_name():
+    assert wheels.package_files(runfiles.file("nested")) == ["expected.py", "q/p/__init__.py"]
+
+
+def test_a_glob_sweeps_in_no_other_project_s_files():
+    assert wheels.package_files(runfiles.file("sweeping")) == ["q/__init__.py", "q/expected.py"]
+
+
 @pytest.mark.parametrize(("module", "value"), [("p.mlir.libs._ir", 8), ("p.deep.er._made", 9)])
 def test_search_paths_follow(environment, module, value):
     assert environment.evaluate(f"import {module}", f"{module}.value()") == value

@@ -8,7 +8,7 @@ load("//rules/private:systems.bzl", "LINUX", "extension_file_name")
 load("//rules/private:version.bzl", "release_numbers")
 load("//rules/private/cc:extension.bzl", "BINARY_FLAG", "ExtensionInfo", "PYTHON_ATTRS", "declare_extension", "python_info")
 load("//rules/private/cc:link.bzl", "data_runfiles")
-load("//rules/private/cc:transitions.bzl", "into_extension")
+load("//rules/private/cc:transitions.bzl", "into_variants")
 load("//rules/private/python:limited_api.bzl", "LIMITED_API_ATTR")
 load("//rules/private/wheel:relink.bzl", "NEEDED_ATTRS", "check_needed")
 load(":names.bzl", "abi_suffix", "expand_abi", "requirement")
@@ -156,7 +156,7 @@ _ATTRS = variant_attrs(release_split(lambda _, attr: [abi for abi in attr.abis i
     "significant_numbers": attr.int(doc = "How many leading numbers of the installed release must match a variant's.", default = 2),
 }
 
-_ml_abi_extension = rule(implementation = _ml_abi_extension_impl, attrs = _ATTRS | BINARY_FLAG, cfg = into_extension)
+_ml_abi_extension = rule(implementation = _ml_abi_extension_impl, attrs = _ATTRS | BINARY_FLAG, cfg = into_variants)
 
 DOCUMENTED = struct(variants = _ml_abi_extension)
 

@@ -11,7 +11,7 @@ TORCH = Label(":torch")
 
 _TOP_FOLDERS = ["ATen", "c10", "torch"]
 
-def check_torch_headers(ctx, graphs):
+def check_torch_headers(ctx, graphs, torches):
     """Declares the action that compares such headers with those of each release.
 
     A copy of the variant's own release does no harm, and only the files' text tells which it is.
@@ -19,6 +19,7 @@ def check_torch_headers(ctx, graphs):
     Args:
       ctx: The context of a rule with `TOOL_ATTRS`.
       graphs: Maps each release to the CcGraphInfos below its variant.
+      torches: Maps each release to the CcGraphInfo of its own torch.
 
     Returns:
       A list of Files for the `_validation` output group.
@@ -26,7 +27,7 @@ def check_torch_headers(ctx, graphs):
     own, suspects = {}, []
     for release, starts in graphs.items():
         steps = walk(starts)
-        own_nodes = [step.node for step in walk([step.node for step in steps if step.node.label in (LIBTORCH, TORCH)][:1])]
+        own_nodes = [step.node for step in walk([torches[release]])]
         own[release] = {file.path.rpartition("/include/")[2]: file for node in own_nodes for file in node.headers}
         own_labels = [node.label for node in own_nodes]
         for step in [step for step in steps if step.node.label not in own_labels]:

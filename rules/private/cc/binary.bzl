@@ -13,6 +13,7 @@ visibility("//rules/...")
 BinaryInfo = provider(
     doc = "What a `binary` attribute names.",
     fields = {
+        "features": "struct of the lists of the toolchain's features that it has `on` and `off`",
         "file": "File that it names, which may be a copy of `linked`",
         "limited_api": "int: the minor number in its Py_LIMITED_API, or 0",
         "linked": "File: the output of the `cc_binary`",
@@ -21,17 +22,19 @@ BinaryInfo = provider(
 
 _PartsInfo = provider(
     doc = "What goes into the link of a `cc_binary`.",
-    fields = ["contexts", "files", "is_static", "limited_api", "linked", "linker_files", "linkopts", "runfiles"],
+    fields = ["contexts", "features", "files", "is_static", "limited_api", "linked", "linker_files", "linkopts", "runfiles"],
 )
 
-# Macros give a linked file its name by a copy or a symlink.
+# Macros give a linked file its name by a copy or a symlink. A genrule may also edit it.
+_COPYING = ("CopyFile", "ExecutableSymlink", "FileWrite", "Symlink")
 _COPY_EDGES = ["src", "srcs"]
 
 def _parts_impl(target, ctx):
     attr = ctx.rule.attr
     if ctx.rule.kind != "cc_binary":
         copied = [dep[_PartsInfo] for dep in targets_in(attr, _COPY_EDGES) if _PartsInfo in dep]
-        return copied if len(copied) == 1 and CcInfo not in target else []
+        is_copy = all([action.mnemonic in _COPYING for action in target.actions])
+        return copied if len(copied) == 1 and is_copy and CcInfo not in target else []
     if not attr.linkshared:
         return []
     infos = [dep[CcInfo] for dep in attr.deps if CcInfo in dep]
@@ -39,6 +42,7 @@ def _parts_impl(target, ctx):
     below = [dep[DefaultInfo].default_runfiles for dep in attr.data + attr.deps + attr.dynamic_deps]
     return [_PartsInfo(
         contexts = [info.linking_context for info in infos] + [dynamic],
+        features = struct(off = ctx.disabled_features, on = ctx.features),
         # Its own objects, since only the rule knows all that it compiles them with.
         files = target[OutputGroupInfo].compilation_outputs.to_list() + ctx.rule.files.srcs,
         is_static = attr.linkstatic,
@@ -56,7 +60,9 @@ def _linkopts(ctx):
     for dep in [dep for dep in attr.toolchains if platform_common.TemplateVariableInfo in dep]:
         variables |= dep[platform_common.TemplateVariableInfo].variables
     expanded = [ctx.expand_make_variables("linkopts", ctx.expand_location(text, located), variables) for text in attr.linkopts]
-    return [word for text in expanded for word in ctx.tokenize(text)]
+
+    # Its objects become an archive, whose entry point this flag would hide. The version script does its job.
+    return [word for text in expanded for word in ctx.tokenize(text) if word.replace("=", ",") != "-Wl,--exclude-libs,ALL"]
 
 _parts = aspect(implementation = _parts_impl, apply_to_generating_rules = True, attr_aspects = _COPY_EDGES, fragments = ["cpp"])
 
@@ -64,12 +70,13 @@ def _binary_objects_impl(ctx):
     binary = ctx.attr.binary
     named = [file for file in ctx.files.binary if is_shared_object(file.basename)]
     if _PartsInfo not in binary or len(named) != 1:
-        fail("`binary` is %s. Name a `cc_binary` with `linkshared = True`, or a copy of one. List any other extension in the wheel's `deps`." % binary.label)
+        fail("`binary` is %s. Name a `cc_binary` with `linkshared = True`, or an alias, a symlink or a `copy_file` of one. List any other extension in the wheel's `deps`." % binary.label)
     parts = binary[_PartsInfo]
     if not parts.is_static:
         fail("`binary` is %s, which has `linkstatic = False` and so may share its libraries with others. List it in the wheel's `deps` as it is." % binary.label)
 
-    cc, objects = configure(ctx), depset([file for file in parts.files if file.extension in ("o", "obj") or file.is_directory and "/_objs/" in file.path])
+    cc = configure(ctx, parts.features.off, parts.features.on)
+    objects = depset([file for file in parts.files if file.extension in ("o", "obj") or file.is_directory and "/_objs/" in file.path])
     own, _ = cc_common.create_linking_context_from_compilation_outputs(
         actions = ctx.actions,
         name = ctx.label.name,
@@ -85,7 +92,7 @@ def _binary_objects_impl(ctx):
     inputs = [own.linker_inputs, depset([prebuilt])] + [context.linker_inputs for context in parts.contexts]
     node = [step.node for step in walk([binary[CcGraphInfo]]) if step.node.shared_library == parts.linked][0]
     return [
-        BinaryInfo(file = named[0], limited_api = parts.limited_api, linked = parts.linked),
+        BinaryInfo(features = parts.features, file = named[0], limited_api = parts.limited_api, linked = parts.linked),
         CcGraphInfo(children = node.children, cuda = node.cuda, exports_all = True, headers = [], label = ctx.label, linker_inputs = depset(), root = ctx.bin_dir.path, shared_library = None),
         CcInfo(linking_context = cc_common.create_linking_context(linker_inputs = depset(transitive = inputs, order = "topological"))),
         DefaultInfo(runfiles = parts.runfiles),

@@ -40,7 +40,7 @@ BINARY_FLAG = {"has_binary": attr.bool()}
 
 _ATTRS = LIMITED_API_ATTR | LINK_ATTRS | PYTHON_ATTRS | {
     "binary": attr.label(
-        doc = """A `cc_binary` with `linkshared`, or a copy or an alias of one, as `pybind_extension` and `nanobind_extension` make.
+        doc = """A `cc_binary` with `linkshared`, or an alias, a symlink or a `copy_file` of one, as `pybind_extension` and `nanobind_extension` make.
 
 It takes the place of `srcs`, `deps` and the compiler's options. In a wheel, this target's files replace its own.""",
     ),

@@ -8,14 +8,14 @@ load(":graph.bzl", "arrows")
 
 visibility("//rules/...")
 
-def configure(ctx, without = []):
+def configure(ctx, without = [], more = []):
     toolchain = find_cc_toolchain(ctx)
     return struct(
         toolchain = toolchain,
         features = cc_common.configure_features(
             ctx = ctx,
             cc_toolchain = toolchain,
-            requested_features = ctx.features + ["static_linking_mode"],
+            requested_features = ctx.features + more + ["static_linking_mode"],
             unsupported_features = ctx.disabled_features + without,
         ),
     )

@@ -10,7 +10,7 @@ load("//rules/private:names.bzl", "relative_path")
 load("//rules/private:systems.bzl", "LINUX", "MACOS", "SYSTEM_ATTRS", "WINDOWS", "other_system")
 load("//rules/private/cuda:library.bzl", "declare_library")
 load("//rules/private/tool:actions.bzl", "run_action")
-load(":binary.bzl", "binary_objects")
+load(":binary.bzl", "BinaryInfo", "binary_objects")
 load(":exports.bzl", "check_exports", "export_patterns")
 load(":graph.bzl", "CcGraphInfo", "cc_graph", "check_one_configuration", "direct_owners")
 load(":libraries.bzl", "archive_of", "configure", "dynamic_dep_inputs", "is_enabled", "link_flags", "static_library", "with_libraries")
@@ -76,9 +76,10 @@ def link(ctx, *, library, file_name, soname, exports, hidden_library = None, ent
       Files for the `validation` output group, and for a DLL, its `import_library`.
     """
     system = other_system(ctx)
+    features = library[BinaryInfo].features if BinaryInfo in library else struct(off = [], on = [])
 
     # The toolchain would name a dylib after the linker's output.
-    cc = configure(ctx, without = ["set_install_name"] if system == MACOS else [])
+    cc = configure(ctx, features.off + (["set_install_name"] if system == MACOS else []), features.on)
     patterns = export_patterns([entry_point] + exports if entry_point else exports)
     plain_inputs = _linker_inputs(library)
     has_own_list = has_own_export_list(ctx, system, ctx.fragments.cpp.linkopts + [flag for item in plain_inputs for flag in item.user_link_flags])

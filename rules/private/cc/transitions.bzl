@@ -8,12 +8,14 @@ BESIDE_BINARY = str(Label(":beside_binary"))
 _LIMITED_API = str(Label("//rules/private/abi:limited_api"))
 
 into_extension = transition(
-    implementation = lambda settings, attr: {BESIDE_BINARY: attr.has_binary, _LIMITED_API: getattr(attr, "limited_api", "") or settings[_LIMITED_API]},
+    implementation = lambda settings, attr: {BESIDE_BINARY: attr.has_binary, _LIMITED_API: attr.limited_api or settings[_LIMITED_API]},
     inputs = [_LIMITED_API],
     outputs = [BESIDE_BINARY, _LIMITED_API],
 )
 
-into_data = transition(implementation = lambda _settings, _attr: {BESIDE_BINARY: False}, inputs = [], outputs = [BESIDE_BINARY])
+into_variants = transition(implementation = lambda _, attr: {BESIDE_BINARY: attr.has_binary}, inputs = [], outputs = [BESIDE_BINARY])
+
+into_data = transition(implementation = lambda _settings, _attr: {BESIDE_BINARY: False, _LIMITED_API: ""}, inputs = [], outputs = [BESIDE_BINARY, _LIMITED_API])
 
 _HIDING_FLAGS = {
     "//command_line_option:copt": "-fvisibility=hidden",

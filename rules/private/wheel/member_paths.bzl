@@ -46,10 +46,7 @@ def _own_repositories(ctx, items):
     installed = {item.repository: None for item in described if paths.normalize("%s/%s/../.." % (item.repository, item.path)) in on_path}
     installed.pop(ctx.label.workspace_name, None)
     own = [dep for dep in ctx.attr.deps if not (PyInfo in dep and dep.label.workspace_name in installed)]
-    repositories = {dep.label.workspace_name: None for dep in own + ctx.attr.data_files.keys()}
-
-    # A `binary` may be in another repository, where its replacement then lies.
-    return repositories | {item.repository: None for item in items if item.repository != item.file.owner.workspace_name}
+    return {dep.label.workspace_name: None for dep in own + ctx.attr.data_files.keys()}
 
 def _import_roots(ctx, items, natives):
     """Maps each repository to the folders that `imports` puts on sys.path, and those to what they are."""

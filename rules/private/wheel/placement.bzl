@@ -75,12 +75,12 @@ def place(ctx):
     rules, renames = path_rules(ctx, items, natives), renamer(ctx)
     entries, shipped, unshipped = [], [], []
     for item in items:
-        members = _members(rules, renames, item) if rules.packages or item.repository in rules.repositories else []
-        entries += [_entry(system, item.file, source, member, natives) for source, member in members]
-        if members:
-            shipped.append((item, members[0][1]))
-        else:
+        members = _members(rules, renames, item) if rules.packages or _repository(item.file) in rules.repositories else []
+        entries += [_entry(system, item.file, source, member, natives) for source, member, _ in members]
+        if not members:
             unshipped.append(item)
+        elif not members[0][2]:
+            shipped.append((item, members[0][1]))
     if ctx.attr.deps and not entries:
         fail("`deps` gives no file to ship. Check `packages` (%s) and `exclude` (%s), which apply to paths after `strip_path_prefixes`." % (ctx.attr.packages, ctx.attr.exclude))
     entries += _empty_entries(ctx)
@@ -182,16 +182,17 @@ def _is_link(file):
     return not file.is_source and repository_path(file).startswith("_solib_")
 
 def _members(rules, renames, item):
-    """The source and member paths of a file, or of each part of a folder that is placed apart."""
+    """The source and member paths of a file, or of each part of a folder that is placed apart, and whether `renames` moved it."""
     source = repository_path(item.file)
     if item.file.is_directory:
         inner = [folder for folder in rules.strip + rules.roots.get(item.repository, {}).keys() if folder.startswith(item.path + "/")]
         return [
-            (source + folder.removeprefix(item.path), member_path(rules, item.repository, folder, is_folder = True))
+            (source + folder.removeprefix(item.path), member_path(rules, item.repository, folder, is_folder = True), False)
             for folder in depset([item.path] + inner).to_list()
         ]
-    member = renamed(renames, member_path(rules, item.repository, item.path))
-    return [(source, member)] if is_wanted(rules, item.path, member) else []
+    plain = member_path(rules, item.repository, item.path)
+    member = renamed(renames, plain, _repository(item.file) in rules.repositories or matches(plain, rules.include))
+    return [(source, member, member != plain)] if is_wanted(rules, item.path, member) else []
 
 def _left_out(rules, items):
     modules, distributions = {}, {}
@@ -265,7 +266,7 @@ def _linked(ctx, rules, renames, entries, links, collected, binaries, unwanted):
     is_beside = other_system(ctx) == WINDOWS and len(starts) == 1
 
     # Runfiles may also have the link to a library that a rule has renamed as a module.
-    renamed = {binaries[entry.file]: None for entry in natives if entry.file in binaries}
+    modules = {binaries[entry.file]: None for entry in natives if entry.file in binaries}
     linked, aliases, optional = {}, {}, []
     for link in links:
         file = originals.get(link, link)
@@ -285,11 +286,12 @@ def _linked(ctx, rules, renames, entries, links, collected, binaries, unwanted):
         member = own if own.startswith(packages) or paths.dirname(own) in library_folders else "%s.libs/%s" % (normalize_name(ctx.attr.distribution), link.basename)
         if is_beside:
             member = paths.join(starts[0], link.basename)
-        moved = renamed(renames, own)
-        member = renamed(renames, member) if moved == own else moved
+        else:
+            moved = renamed(renames, own)
+            member = renamed(renames, member) if moved == own else moved
         if member not in listed and not (matches(member, rules.exclude) or own.partition("/")[0] in top_folders and matches(own, rules.exclude)):
             linked[file] = struct(file = file, member = member, native = native_file(file, kind = "library"), source = repository_path(file))
-            if is_spelt_out or binaries.get(file) in renamed:
+            if is_spelt_out or binaries.get(file) in modules:
                 optional.append(member)
     return struct(aliases = aliases, entries = linked.values(), optional = optional)
 
@@ -314,4 +316,4 @@ def _check(entries):
 
         # Generated data is usually the same in every configuration, and assembly compares it.
         if entry.native:
-            fail("Two files for %s: %s is built for several framework releases. Put {abi} in its `soname`, or depend on it through `ml_abi_independent`." % (entry.member, other.owner))
+            fail("Two files for %s: %s is built for several framework releases, or values of `limited_api`. Put {abi} in its `soname`, or depend on it through `ml_abi_independent`." % (entry.member, other.owner))

@@ -27,16 +27,40 @@ def renamer(ctx):
             fail("`renames` maps %r to %r. Use a plain path in the wheel, or / for its top." % (old, new))
         if old.endswith("/") and not new.endswith("/"):
             fail("`renames` maps the folder %r to %r. End that in / too." % (old, new))
-    return struct(pairs = ctx.attr.renames.items(), unused = dict(ctx.attr.renames))
+    keys = ctx.attr.renames.keys()
+    return struct(
+        order = {key: index for index, key in enumerate(keys)},
+        globs = [key for key in keys if "*" in key or "?" in key],
+        targets = ctx.attr.renames,
+        unused = dict(ctx.attr.renames),
+    )
 
-def renamed(renames, member):
-    """A file's new path. `renames` is the result of `renamer`."""
-    moves = [(old, new) for old, new in renames.pairs if (member.startswith(old) if old.endswith("/") else matches(member, [old]))]
-    for old, new in moves[:1]:
-        renames.unused.pop(old, None)
-        rest = member[len(old):] if old.endswith("/") else paths.basename(member)
-        return (new + rest).lstrip("/") if new.endswith("/") else new
-    return member
+def renamed(renames, member, is_own = True):
+    """Moves a file.
+
+    Args:
+      renames: The result of `renamer`.
+      member: The file's path in the wheel.
+      is_own: Whether it would ship where it is. If not, a key must spell out the start of its path.
+
+    Returns:
+      Its new path.
+    """
+    if not renames.targets:
+        return member
+    parts = member.split("/")
+    plain = [member] + ["/".join(parts[:count]) + "/" for count in range(1, len(parts))]
+    keys = [key for key in plain if key in renames.order] + [key for key in renames.globs if (is_own or key[0] != "*") and matches(member, [key])]
+    if not keys:
+        return member
+    old = sorted(keys, key = renames.order.get)[0]
+    renames.unused.pop(old, None)
+    new = renames.targets[old]
+    rest = member[len(old):] if old.endswith("/") else parts[-1]
+    moved = (new + rest).lstrip("/") if new.endswith("/") else new
+    if moved == "__init__.py":
+        fail("`renames` would put %s at the top of site-packages. Move it into a package." % member)
+    return moved
 
 def check_loaders(entries):
     """Fails unless each loader module finds its files where it looks for them.

@@ -67,6 +67,9 @@ def _python_tags(ctx, compiled, is_forced):
     def floor(native):
         """Outside an abi3 build, another rule's file is for the limited API only if its name says so."""
         defined, building = compiled.floors[native.file], int(python.removeprefix("cp3"))
+        if native.binary:
+            # Its dependencies need not compile as it does.
+            return defined and max(defined, native.limited_api)
         return native.limited_api or (max(defined, building) if native.file.basename.endswith(".abi3.so") or is_asked and defined else 0)
 
     tied = compiled.bytecode + [native.file for native in extensions if not floor(native)]
