@@ -316,4 +316,4 @@ def _check(entries):
 
         # Generated data is usually the same in every configuration, and assembly compares it.
         if entry.native:
-            fail("Two files for %s: %s is built for several framework releases, or values of `limited_api`. Put {abi} in its `soname`, or depend on it through `ml_abi_independent`." % (entry.member, other.owner))
+            fail("Two files for %s: %s is built for several framework releases. Put {abi} in its `soname`, or depend on it through `ml_abi_independent`, as is also needed if its users differ in `limited_api`." % (entry.member, other.owner))
