@@ -31,8 +31,8 @@ def native_file(file, *, kind, exports = [], abi = "", binary = None, loaders = 
       kind: "extension" if it is tied to a Python ABI; else "library" or "program".
       exports: If it is known, all that an extension may export, its entry point first.
       abi: The release that it is a variant for.
-      binary: The BinaryInfo of the target that it replaces in a wheel.
-      loaders: The File of the module that opens it from their common folder, if there is one.
+      binary: Set by a rule with `binary`: the target that it replaces in a wheel.
+      loaders: The Files of the Python modules that open it from their own folder.
       providers: The Files of the libraries that are to define its symbols.
       add_needed: NEEDED entries to add in a wheel.
       remove_needed: NEEDED entries to remove in a wheel.

@@ -3,11 +3,12 @@
 load("@bazel_skylib//lib:paths.bzl", "paths")
 load("@rules_python//python:defs.bzl", "PyInfo")
 load("//rules/private:macros.bzl", "helper_name")
-load("//rules/private:names.bzl", "is_relative_path", "matches", "normalize_name", "repository_path")
+load("//rules/private:names.bzl", "is_relative_path", "matches", "repository_path")
 load("//rules/private:providers.bzl", "native_file")
 load("//rules/private:systems.bzl", "WINDOWS", "native_kind", "other_system")
 load(":binaries.bzl", "links_request")
 load(":collect.bzl", "CollectedInfo", "collect", "shared_library_files")
+load(":linked.bzl", "is_link", "linked_libraries", "only_linked")
 load(":member_paths.bzl", "check_packages", "is_wanted", "member_path", "other_names", "path_rules", "roots_of")
 load(":renames.bzl", "RENAME_ATTRS", "check_loaders", "renamed", "renamer")
 
@@ -59,17 +60,17 @@ def place(ctx):
     files, bytecode = _files_of(ctx.attr.deps)
     binaries = dict(depset(transitive = [info.binaries for info in collected]).to_list())
     system = other_system(ctx)
-    dlls = _only_linked(targets, collected) if system == WINDOWS else {}
-    links = [file for file in files if _is_link(file) or file in dlls]
+    dlls = only_linked(targets, collected) if system == WINDOWS else {}
+    links = [file for file in files if is_link(file) or file in dlls]
     for target in ctx.attr.data_files:
-        links += [file for file in target[DefaultInfo].default_runfiles.files.to_list() if _is_link(file) or file in dlls]
+        links += [file for file in target[DefaultInfo].default_runfiles.files.to_list() if is_link(file) or file in dlls]
 
     located = dict(depset(transitive = [info.locations for info in collected]).to_list())
     unwanted = {file: None for file, path in located.items() if not path}
     items = [
         _item(file, located.get(file) or repository_path(file))
         for file in files
-        if not (_is_link(file) or file in dlls or file in by_products or file in unwanted)
+        if not (is_link(file) or file in dlls or file in by_products or file in unwanted)
     ]
     items = _in_place_of_binaries(items, natives) + _symlinks(ctx, collected)
     rules, renames = path_rules(ctx, items, natives), renamer(ctx)
@@ -86,7 +87,7 @@ def place(ctx):
     entries += _empty_entries(ctx)
     check_packages(ctx, entries)
     entries += _data_entries(ctx, renames, natives, by_products)
-    linked = _linked(ctx, rules, renames, entries, links, collected, binaries, unwanted)
+    linked = linked_libraries(ctx, rules, renames, entries, links, collected, binaries, unwanted)
     for_index = {
         "aliases": linked.aliases,
         "linked_only": [entry.member for entry in linked.entries],
@@ -115,13 +116,6 @@ def _by_products(targets, collected):
     listed = depset(transitive = shared_library_files(targets) + [info.listed for info in collected]).to_list()
     files = depset(transitive = [files for info in collected for files in (info.by_products, info.linked)])
     return {file: None for file in files.to_list() if file not in listed}
-
-def _only_linked(targets, collected):
-    """For Windows, Bazel makes no symlinks: runfiles have each DLL that is linked to at its own path."""
-    listed = depset(transitive = [target[DefaultInfo].files for target in targets] + [info.data for info in collected])
-    listed = {file: None for file in listed.to_list()}
-    inputs = depset(transitive = [info.linker_inputs for info in collected]).to_list()
-    return {library.dynamic_library: None for item in inputs for library in item.libraries if library.dynamic_library not in listed}
 
 def _item(file, path):
     return struct(file = file, path = path, repository = _repository(file))
@@ -177,10 +171,6 @@ def _files_of(deps):
 def _repository(file):
     return file.owner.workspace_name
 
-def _is_link(file):
-    """Whether it is one of the symlinks through which Bazel's binaries find shared libraries."""
-    return not file.is_source and repository_path(file).startswith("_solib_")
-
 def _members(rules, renames, item):
     """The source and member paths of a file, or of each part of a folder that is placed apart, and whether `renames` moved it."""
     source = repository_path(item.file)
@@ -234,66 +224,6 @@ def _data_entries(ctx, renames, natives, by_products):
             member = ".data/" + path + (inner if path.endswith("/") else "")
             entries.append(_entry(other_system(ctx), file, repository_path(file), member if file.is_directory else renamed(renames, member), natives))
     return entries
-
-def _linked(ctx, rules, renames, entries, links, collected, binaries, unwanted):
-    """The libraries that shipped files link to, under the names that they were linked by.
-
-    Bazel links to the .so of a cc_library by a name that spells out its package. Such a library is
-    `optional`: runfiles have it whether or not anything links to it. If it is shipped under its own
-    name too, that serves both, by `aliases`. With `bundle`, the index action chooses the libraries instead.
-    """
-    originals = {
-        library.dynamic_library: library.resolved_symlink_dynamic_library
-        for item in (depset(transitive = [info.linker_inputs for info in collected]).to_list() if links else [])
-        for library in item.libraries
-        if library.resolved_symlink_dynamic_library
-    }
-    natives = [entry for entry in entries if entry.native]
-    by_name = {}
-    for entry in natives:
-        by_name.setdefault(paths.basename(entry.member), []).append(entry.file)
-    not_needed, listed = {}, {entry.member: None for entry in natives}
-    for edits in [ctx.attr] + [entry.native for entry in natives]:
-        not_needed.update(dict(edits.replace_needed), **{name: None for name in edits.remove_needed})
-    top_folders = {entry.member.partition("/")[0]: None for entry in entries if "/" in entry.member}
-    packages = tuple([paths.dirname(entry.member) + "/" for entry in entries if entry.member.endswith("/__init__.py")])
-
-    # It may be another name of a library that is listed, and the index makes those one file.
-    library_folders = [paths.dirname(entry.member) for entry in natives if paths.basename(entry.member).startswith("lib") and "/" in entry.member]
-
-    # Windows searches beside an extension or a program, and elsewhere only after Python code has said so.
-    starts = {paths.dirname(entry.member): None for entry in natives if entry.native.kind != "library"}.keys()
-    is_beside = other_system(ctx) == WINDOWS and len(starts) == 1
-
-    # Runfiles may also have the link to a library that a rule has renamed as a module.
-    modules = {binaries[entry.file]: None for entry in natives if entry.file in binaries}
-    linked, aliases, optional = {}, {}, []
-    for link in links:
-        file = originals.get(link, link)
-        if link.basename in not_needed or file in unwanted or file in by_name.get(link.basename, []) or _repository(file) not in rules.repositories:
-            continue
-        is_spelt_out = link.basename != file.basename and link.dirname.rpartition("/")[2].startswith("_solib_")
-        if is_spelt_out and by_name.get(file.basename) == [file]:
-            aliases[link.basename] = file.basename
-            continue
-        if ctx.attr.bundle:
-            continue
-        folder = file.owner.package if _is_link(file) else paths.dirname(repository_path(file))
-        own = member_path(rules, _repository(file), paths.join(folder, link.basename))
-
-        # Elsewhere it would be a stray folder in site-packages, or one that other wheels share, whose
-        # removal would take this wheel's library with it.
-        member = own if own.startswith(packages) or paths.dirname(own) in library_folders else "%s.libs/%s" % (normalize_name(ctx.attr.distribution), link.basename)
-        if is_beside:
-            member = paths.join(starts[0], link.basename)
-        else:
-            moved = renamed(renames, own)
-            member = renamed(renames, member) if moved == own else moved
-        if member not in listed and not (matches(member, rules.exclude) or own.partition("/")[0] in top_folders and matches(own, rules.exclude)):
-            linked[file] = struct(file = file, member = member, native = native_file(file, kind = "library"), source = repository_path(file))
-            if is_spelt_out or binaries.get(file) in modules:
-                optional.append(member)
-    return struct(aliases = aliases, entries = linked.values(), optional = optional)
 
 def _check(entries):
     by_member = {}
