@@ -86,7 +86,7 @@ def test_each_error_is_a_fault_or_names_its_option(folder, requirement):
     options = set()
     for finding in found:
         assert CONFIRMATIONS[finding["check"]](site, finding), finding
-        if option := re.search(r"pass (--provided \S+),", finding["message"]):
+        if option := re.search(r"pass (--provided \S+)", finding["message"]):
             options.add("=".join(shlex.split(option[1])))
     left = errors(wheel, *options) if options else found
     assert not [finding for finding in left if "--provided" in finding["message"]]
