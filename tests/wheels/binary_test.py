@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support import binaries, runfiles, wheels
+from tests.support.process import run
 
 
 def installed(name, folder):
@@ -27,8 +28,9 @@ def test_it_replaces_the_original_and_keeps_all_that_went_into_that(name, tmp_pa
     assert {"libdynamic.so", "libin_srcs.so"} <= set(binaries.dynamic(file).needed)
 
 
-def test_the_symbols_are_kept_apart():
-    assert list(runfiles.file("symbols").glob(".build-id/*/*.debug"))
+def test_the_symbols_are_kept_apart_although_a_dependency_asks_the_linker_to_strip():
+    files = runfiles.file("symbols").glob(".build-id/*/*.debug")
+    assert any("PyInit__core" in run("nm", file).stdout for file in files)
 
 
 def test_the_binary_s_own_limited_api_gives_the_tag(tmp_path):

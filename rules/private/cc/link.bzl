@@ -118,6 +118,7 @@ def link(ctx, *, library, file_name, soname, exports, hidden_library = None, ent
         soname = soname,
     )
     required = [with_libraries(item, [lib for lib in item.libraries if lib.dynamic_library not in optional]) for item in inputs]
+    required = [item if item.owner == library.label and BinaryInfo not in library else _unstripped(item) for item in required]
     linked = cc_common.link(
         actions = ctx.actions,
         name = options.name,
@@ -164,6 +165,15 @@ def _with_shared_libraries(inputs, others):
 
     shared = {key(item, lib): lib for item in others for lib in item.libraries if not archive_of(lib)}
     return [with_libraries(item, [lib if archive_of(lib) else shared.get(key(item, lib), lib) for lib in item.libraries]) for item in inputs]
+
+def _unstripped(item):
+    """nanobind-bazel strips in the link under `-c opt`. The wheel strips later, and keeps the symbols."""
+    return cc_common.create_linker_input(
+        additional_inputs = depset(item.additional_inputs),
+        libraries = depset(item.libraries),
+        owner = item.owner,
+        user_link_flags = [flag for flag in item.user_link_flags if flag != "-Wl,-s"],
+    ) if "-Wl,-s" in item.user_link_flags else item
 
 def _whole(ctx, cc, item):
     return with_libraries(item, [

@@ -25,7 +25,9 @@ def wheel_locations(target, ctx):
 
     # Its extensions are copies of these, and its runfiles have one of them too.
     originals = [(file, "") for dep in targets_in(ctx.rule.attr, ["deps"]) for file in dep[DefaultInfo].files.to_list()]
-    return originals + [
+
+    # `pywrap_binaries` lists the table itself.
+    return originals + [(action.outputs.to_list()[0], "") for action in actions if action.content == tables[0]] + [
         (file, table[file.path].removeprefix(file.path.partition(file.short_path)[0]).lstrip("/"))
         for file in named
         if file.path in table
