@@ -76,6 +76,14 @@ nvcc_test = analysistest.make(
     extra_target_under_test_aspects = [_actions],
 )
 
+def _count_impl(ctx):
+    env = analysistest.begin(ctx)
+    actions = _needed_actions(analysistest.target_under_test(env))
+    asserts.equals(env, ctx.attr.times, len([action for action in actions if action.mnemonic == ctx.attr.mnemonic]))
+    return analysistest.end(env)
+
+runs_test = analysistest.make(_count_impl, attrs = {"mnemonic": attr.string(), "times": attr.int()}, extra_target_under_test_aspects = [_actions])
+
 def _runs_impl(ctx):
     env = analysistest.begin(ctx)
     target = analysistest.target_under_test(env)

@@ -28,7 +28,20 @@ def test_it_holds_a_variant_and_glue_for_each_release():
         f"{PACKAGE}/_tpu_raiden_torch.py",
         *(f"{PACKAGE}/_tpu_raiden_torch_{release}.so" for release in RELEASES),
         *(f"{PACKAGE}/libpywrap_{release}_common.so" for release in RELEASES),
+        "tpu_sync/tools/__init__.py",
+        "tpu_sync/tools/launcher.py",
+        "tpu_sync/tools/replay",
     ]
+
+
+def test_it_is_portable_by_default():
+    assert WHEEL.name.endswith("-manylinux_2_28_x86_64.whl")
+
+
+def test_its_command_starts_the_program(environment):
+    command = environment.python.with_name("raiden-replay")
+    assert run(command, "2", "1", "2", "1", "3", "2").stdout == "1 of 5 keys hit\n"
+    assert "usage" in run(command, "0", "1", check=False).stderr
 
 
 @pytest.mark.parametrize("release", RELEASES)
@@ -36,7 +49,7 @@ def test_a_variant_is_ready_to_ship(environment, release):
     variant = environment.site_packages / PACKAGE / f"_tpu_raiden_torch_{release}.so"
     found = binaries.dynamic(variant)
     assert [name for name in found.needed if "pywrap" in name] == [f"libpywrap_{release}_common.so"]
-    assert found.runpath == ["$ORIGIN", "$ORIGIN/../../../torch/lib"]
+    assert found.rpath == ["$ORIGIN", "$ORIGIN/../../../torch/lib"]
     assert binaries.exports(variant) == {"PyInit__tpu_raiden_torch"}
     assert not binaries.build_paths(variant)
     assert not [name for name in binaries.sections(variant) if name.startswith((".sym", ".debug"))]

@@ -3,31 +3,28 @@
 load("@bazel_skylib//lib:paths.bzl", "paths")
 load("//rules/private:version.bzl", "release_numbers")
 load("//rules/private/cc:extension.bzl", "BINARY_FLAG", "ExtensionInfo")
-load("//rules/private/cc:graph.bzl", "CcGraphInfo", "cc_graph")
 load("//rules/private/cc:transitions.bzl", "into_variants")
 load("//rules/private/python:limited_api.bzl", "LIMITED_API_ATTR")
 load("//rules/private/tool:actions.bzl", "TOOL_ATTRS")
 load(":extension.bzl", "declare_variants", "variant_attrs", "variant_providers")
 load(":names.bzl", "cuda_conflict")
 load(":releases.bzl", "select_releases")
-load(":torch_headers.bzl", "LIBTORCH", "TORCH", "check_torch_headers")
+load(":torch_headers.bzl", "check_torch_headers")
 load(":transitions.bzl", "release_split")
 
 visibility("//rules/...")
 
 def _providers(ctx, is_module):
-    graphs, cuda = {}, ""
-    torches = {release: target[CcGraphInfo] for release, target in ctx.split_attr.torch.items()}
-    for release, variant in ctx.split_attr.variant.items():
-        graphs[release] = variant[ExtensionInfo].graphs
+    variants, cuda = {release: target[ExtensionInfo] for release, target in ctx.split_attr.variant.items()}, ""
+    for release, variant in variants.items():
         if release_numbers(release) < (release_numbers(ctx.attr.stable_abi) or []):
             fail("`stable_abi` is %r, and the newest torch of this build is %s. Declare a newer torch.release." % (ctx.attr.stable_abi, release))
-        for use in depset(transitive = [graph.cuda for graph in graphs[release]]).to_list():
+        for use in depset(transitive = [graph.cuda for graph in variant.graphs]).to_list():
             cuda = use.release
             conflict = cuda_conflict(ctx.split_attr._build[release][config_common.FeatureFlagInfo].value, cuda)
             if conflict:
                 fail(conflict)
-    return [OutputGroupInfo(_validation = depset(check_torch_headers(ctx, graphs, torches)))] + variant_providers(
+    return [OutputGroupInfo(_validation = depset(check_torch_headers(ctx, variants)))] + variant_providers(
         ctx,
         cuda_major = cuda.partition(".")[0],
         distribution = "torch" if ctx.attr.require_torch else "",
@@ -56,10 +53,7 @@ _LIBRARY_ATTRS = variant_attrs(_split) | {
 
 _EXTENSION_ATTRS = _LIBRARY_ATTRS | LIMITED_API_ATTR
 
-_PRIVATE_ATTRS = BINARY_FLAG | TOOL_ATTRS | {
-    "torch": attr.label(aspects = [cc_graph], cfg = _split),
-    "_build": attr.label(default = "@torch//:build", cfg = _split),
-}
+_PRIVATE_ATTRS = BINARY_FLAG | TOOL_ATTRS | {"_build": attr.label(default = "@torch//:build", cfg = _split)}
 
 _torch_extension = rule(implementation = lambda ctx: _providers(ctx, is_module = True), attrs = _EXTENSION_ATTRS | _PRIVATE_ATTRS, cfg = into_variants)
 _torch_library = rule(implementation = lambda ctx: _providers(ctx, is_module = False), attrs = _LIBRARY_ATTRS | _PRIVATE_ATTRS, cfg = into_variants)
@@ -70,13 +64,13 @@ _CUDA_DEPS = [Label("@torch//:optional_cuda")]
 
 def _with_torch(name, torch, deps, cxxopts, kwargs):
     if kwargs.get("binary"):
-        return kwargs | {"cxxopts": cxxopts, "deps": deps, "torch": torch}
+        return kwargs | {"cxxopts": cxxopts, "deps": deps}
 
     # torch's own build tools define the module's name, and most projects count on that.
     is_defined = "TORCH_EXTENSION_NAME" in repr([cxxopts, kwargs])
     module = kwargs.get("module_name") or paths.basename(name)
     naming = [] if is_defined or type(module) != "string" else ["-DTORCH_EXTENSION_NAME=" + module]
-    return kwargs | {"cxxopts": ["-std=c++20"] + naming + cxxopts, "deps": deps + [torch], "torch": torch}
+    return kwargs | {"cxxopts": ["-std=c++20"] + naming + cxxopts, "deps": deps + [torch]}
 
 def torch_extension(name, deps = [], cxxopts = [], **kwargs):
     """An `ml_abi_extension` for the selected torch releases, or one file for torch's stable ABI.
@@ -90,7 +84,7 @@ def torch_extension(name, deps = [], cxxopts = [], **kwargs):
       cxxopts: Options for the C++ sources, after `-std=c++20`.
       **kwargs: The attributes below, and those of `ml_cuda_library`.
     """
-    declare_variants(_torch_extension, _EXTENSION_ATTRS | _PRIVATE_ATTRS, name, _with_torch(name, TORCH, deps, cxxopts, kwargs), _CUDA_DEPS)
+    declare_variants(_torch_extension, _EXTENSION_ATTRS | _PRIVATE_ATTRS, name, _with_torch(name, Label(":torch"), deps, cxxopts, kwargs), _CUDA_DEPS)
 
 def torch_library(name, deps = [], cxxopts = [], **kwargs):
     """A `torch_extension` with no Python module: a library of operators, and `<name>.py`, whose import registers them.
@@ -103,5 +97,5 @@ def torch_library(name, deps = [], cxxopts = [], **kwargs):
       cxxopts: Options for the C++ sources, after `-std=c++20`.
       **kwargs: The attributes below, and those of `ml_cuda_library`.
     """
-    own = _with_torch(name, LIBTORCH, deps, cxxopts, kwargs) | {"is_module": False}
+    own = _with_torch(name, Label(":libtorch"), deps, cxxopts, kwargs) | {"is_module": False}
     declare_variants(_torch_library, _LIBRARY_ATTRS | _PRIVATE_ATTRS, name, own, _CUDA_DEPS)

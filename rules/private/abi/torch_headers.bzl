@@ -1,4 +1,4 @@
-"""Finds torch headers that reach a variant from somewhere other than its own release."""
+"""Proves that the torch headers which reach a variant are those of its release."""
 
 load("//rules/private:macros.bzl", "helper_name")
 load("//rules/private/cc:graph.bzl", "arrows", "path_to", "walk")
@@ -6,36 +6,38 @@ load("//rules/private/tool:actions.bzl", "run_action")
 
 visibility("//rules/...")
 
-LIBTORCH = Label(":libtorch")
-TORCH = Label(":torch")
-
 _TOP_FOLDERS = ["ATen", "c10", "torch"]
 
-def check_torch_headers(ctx, graphs, torches):
-    """Declares the action that compares such headers with those of each release.
+# One of them defines TORCH_VERSION_MINOR.
+_VERSION_HEADERS = ("/torch/version.h", "/torch/headeronly/version.h")
 
-    A copy of the variant's own release does no harm, and only the files' text tells which it is.
+def check_torch_headers(ctx, variants):
+    """Declares the action that reads them. A copy of the variant's own release does no harm, and only its text tells.
 
     Args:
-      ctx: The context of a rule with `TOOL_ATTRS`.
-      graphs: Maps each release to the CcGraphInfos below its variant.
-      torches: Maps each release to the CcGraphInfo of its own torch.
+      ctx: The context of a rule with `TOOL_ATTRS` and `has_binary`.
+      variants: Maps each release to its ExtensionInfo.
 
     Returns:
       A list of Files for the `_validation` output group.
     """
     own, suspects = {}, []
-    for release, starts in graphs.items():
-        steps = walk(starts)
-        own_nodes = [step.node for step in walk([torches[release]])]
-        own[release] = {file.path.rpartition("/include/")[2]: file for node in own_nodes for file in node.headers}
-        own_labels = [node.label for node in own_nodes]
-        for step in [step for step in steps if step.node.label not in own_labels]:
-            headers = {name: file for file in step.node.headers for name in _include_names(file) if name in own[release]}
-            versions = {name: file for name, file in headers.items() if name.endswith("/version.h")}
+    for release, variant in variants.items():
+        steps = [(step, _versions(step.node.headers)) for step in walk(variant.graphs)]
+        own[release] = {file.path.rpartition("/include/")[2]: file for step, versions in steps if versions for file in step.node.headers}
+        for step, versions in steps:
+            headers = versions or {name: file for file in step.node.headers for name in _include_names(file) if name in own[release]}
             if headers:
-                suspects.append(struct(headers = versions or headers, path = arrows([ctx.label] + path_to(step)), release = release))
-    if not suspects:
+                suspects.append(struct(headers = headers, path = arrows([ctx.label] + path_to(step)), release = release))
+
+        # A rule of the project's own may pass headers on where the graph does not go.
+        seen = [file for _, versions in steps for file in versions.values()]
+        for name, file in _versions(variant.binary.headers.to_list() if variant.binary else []).items():
+            if file not in seen:
+                suspects.append(struct(headers = {name: file}, path = arrows([ctx.label, file.owner]), release = release))
+
+    # What is left is `@torch` alone.
+    if not ctx.attr.has_binary and len(suspects) <= len(variants):
         return []
 
     names = {name: None for suspect in suspects for name in suspect.headers}
@@ -46,6 +48,7 @@ def check_torch_headers(ctx, graphs, torches):
         "torch_headers",
         request_name = helper_name(ctx.label.name, "headers.request"),
         request = {
+            "has_binary": ctx.attr.has_binary,
             "output": output.path,
             "releases": {release: _paths(files) for release, files in known.items()},
             "suspects": [{"headers": _paths(s.headers), "path": s.path, "release": s.release} for s in suspects],
@@ -55,6 +58,9 @@ def check_torch_headers(ctx, graphs, torches):
         progress_message = "Checking the torch headers of %{label}",
     )
     return [output]
+
+def _versions(files):
+    return {file.path: file for file in files if ("/" + file.path).endswith(_VERSION_HEADERS)}
 
 def _include_names(file):
     parts = file.short_path.split("/")

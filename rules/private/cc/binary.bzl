@@ -15,6 +15,7 @@ BinaryInfo = provider(
     fields = {
         "features": "struct of the lists of the toolchain's features that it has `on` and `off`",
         "file": "File that it names, which may be a copy of `linked`",
+        "headers": "depset of the header Files that its sources may include",
         "limited_api": "int: the minor number in its Py_LIMITED_API, or 0",
         "linked": "File: the output of the `cc_binary`",
     },
@@ -22,7 +23,7 @@ BinaryInfo = provider(
 
 _PartsInfo = provider(
     doc = "What goes into the link of a `cc_binary`.",
-    fields = ["contexts", "features", "files", "is_static", "limited_api", "linked", "linker_files", "linkopts", "runfiles"],
+    fields = ["contexts", "features", "files", "headers", "is_static", "limited_api", "linked", "linker_files", "linkopts", "runfiles"],
 )
 
 # Macros give a linked file its name by a copy or a symlink. A genrule may also edit it.
@@ -45,6 +46,7 @@ def _parts_impl(target, ctx):
         features = struct(off = ctx.disabled_features, on = ctx.features),
         # Its own objects, since only the rule knows all that it compiles them with.
         files = target[OutputGroupInfo].compilation_outputs.to_list() + ctx.rule.files.srcs,
+        headers = depset(transitive = [info.compilation_context.headers for info in infos]),
         is_static = attr.linkstatic,
         limited_api = defined_floor(ctx, depset(transitive = [info.compilation_context.defines for info in infos])),
         linked = target[DefaultInfo].files_to_run.executable,
@@ -92,7 +94,7 @@ def _binary_objects_impl(ctx):
     inputs = [own.linker_inputs, depset([prebuilt])] + [context.linker_inputs for context in parts.contexts]
     node = [step.node for step in walk([binary[CcGraphInfo]]) if step.node.shared_library == parts.linked][0]
     return [
-        BinaryInfo(features = parts.features, file = named[0], limited_api = parts.limited_api, linked = parts.linked),
+        BinaryInfo(features = parts.features, file = named[0], headers = parts.headers, limited_api = parts.limited_api, linked = parts.linked),
         CcGraphInfo(children = node.children, cuda = node.cuda, exports_all = True, headers = [], label = ctx.label, linker_inputs = depset(), root = ctx.bin_dir.path, shared_library = None),
         CcInfo(linking_context = cc_common.create_linking_context(linker_inputs = depset(transitive = inputs, order = "topological"))),
         DefaultInfo(runfiles = parts.runfiles),

@@ -6,6 +6,7 @@ load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolcha
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//rules/private:names.bzl", "NO_RELEASE", "is_made_of")
+load("//rules/private:other_flags.bzl", "other_flags", "with_other_flags")
 load("//rules/private:systems.bzl", "has_constraint")
 load("//rules/private/tool:actions.bzl", "TOOL_ATTRS", "run_action")
 load(":architectures.bzl", "chosen_architectures", "number_of")
@@ -179,7 +180,7 @@ cuda_sources = rule(
         # Private, so that Bazel runs no validation below it: those would build libraries without their torch.
         "_without_release": attr.label(
             default = lambda shared_objects: Label(shared_objects) if shared_objects else None,
-            cfg = transition(implementation = lambda _settings, _attr: _RELEASE_SETTINGS, inputs = [], outputs = _RELEASE_SETTINGS.keys()),
+            cfg = with_other_flags(lambda settings, _: _RELEASE_SETTINGS | other_flags(settings, release = ""), ["release"], inputs = [], outputs = _RELEASE_SETTINGS.keys()),
         ),
     },
     fragments = ["cpp"],

@@ -24,11 +24,14 @@ def _abi_of(runtime):
     threading = "t" if "t" in (getattr(runtime, "abi_flags", None) or "") else ""
     return "cp%d%d%s" % (version.major, version.minor, threading)
 
+def _of_runtime(runtime):
+    return _python(_abi_of(runtime), runtime.interpreter or runtime.interpreter_path, runtime.files) if runtime else _python("")
+
 def _stated_python_impl(ctx):
     runtime = getattr(ctx.toolchains[_TOOLCHAIN], "py3_runtime", None)
     if ctx.attr._python[BuildSettingInfo].value != TOOLS_PYTHON:
         chosen = chosen_python(ctx)
-        return _python(chosen.abi if chosen else _abi_of(runtime))
+        return _python(chosen.abi) if chosen else _of_runtime(runtime)
 
     named = ctx.attr.tools_python
     if named.label != Label(":none"):
@@ -38,9 +41,7 @@ def _stated_python_impl(ctx):
                 named.label,
                 ", ".join(TOOL_PYTHONS),
             ))
-    if _abi_of(runtime) not in TOOL_PYTHONS:
-        return _python("")
-    return _python(_abi_of(runtime), runtime.interpreter or runtime.interpreter_path, runtime.files)
+    return _of_runtime(runtime) if _abi_of(runtime) in TOOL_PYTHONS else _python("")
 
 stated_python = rule(
     implementation = _stated_python_impl,

@@ -14,7 +14,7 @@ package(default_visibility = ["//visibility:public"])
 
 string_setting(name = "manylinux", build_setting_default = "{glibc}")
 
-host_interpreter(name = "python", abi = "{abi}")
+host_interpreter(name = "python", abi = "{abi}", path = {path})
 
 host_interpreter(name = "tools_python", {tools})
 
@@ -43,6 +43,7 @@ def _host_python_impl(rctx):
         glibc = "_".join(facts["glibc"].split(".")[:2]) or "none",
         headers = ":found_headers" if has_headers else ":no_headers",
         no_headers = repr("%s has no Python.h. Install Python's headers (python3-dev on Debian)." % include),
+        path = repr(facts["executable"]),
         rule = Label("//rules/private/python:interpreter.bzl"),
         tools = ", ".join(["%s = %r" % item for item in tools.items()]),
     ))

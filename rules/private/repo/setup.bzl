@@ -2,6 +2,7 @@
 
 load(":cuda.bzl", "OWN_NAME", "cuda_hub")
 load(":dependencies.bzl", "dependencies")
+load(":flags.bzl", "declare_flags")
 load(":host_python.bzl", "host_python")
 load(":package.bzl", "pip_packages")
 load(":project.bzl", "project_files")
@@ -11,12 +12,20 @@ load(":version_extension.bzl", "lost_versions")
 visibility("public")
 
 # buildifier: disable=unnamed-macro
-def rules_ml_wheel_setup():
-    """Declares what the rules need. `bazel_skylib`, `platforms`, `rules_cc` and `rules_python` are yours to declare."""
+def rules_ml_wheel_setup(flags = []):
+    """Declares what the rules need. `bazel_skylib`, `platforms`, `rules_cc` and `rules_python` are yours to declare.
+
+    Args:
+      flags: For each call of `flags.set`, a dict of its attributes.
+    """
     _declare()
+    declare_flags([entry | {"values": {_from_workspace(flag): value for flag, value in entry["values"].items()}} for entry in flags])
     lost_versions(name = "ml_wheel_lost_versions")
     if not native.existing_rule(OWN_NAME):
         cuda_hub(name = OWN_NAME)
+
+def _from_workspace(label):
+    return label if label.startswith("@") else "@" + label
 
 def _declare():
     dependencies(name = "ml_wheel_dependencies")
@@ -24,6 +33,7 @@ def _declare():
     host_python(name = "ml_wheel_python")
     project_files(name = "ml_wheel_project")
     pip_packages(name = "ml_wheel_tools", importable = True, pins = Label("//third_party:pins/tools.json"))
+    pip_packages(name = "ml_wheel_stub_generators", importable = True, pins = Label("//third_party:pins/stub_generators.json"))
     pip_packages(name = "ml_wheel_installer", pins = Label("//third_party:pins/installer.json"))
 
 def _setup_impl(mctx):

@@ -9,6 +9,7 @@ load("//rules/private/cc:graph.bzl", "targets_in")
 load("//rules/private/cuda:providers.bzl", "CudaInfo")
 load(":binaries.bzl", "linkage", "own_binaries")
 load(":pywrap.bzl", "wheel_locations")
+load(":stubs.bzl", "StubsInfo")
 
 visibility("//rules/...")
 
@@ -29,6 +30,7 @@ CollectedInfo = provider(
         "names_cuda": "bool: whether a target is CUDA's, even if that is turned off",
         "natives": "depset of `native_file` structs",
         "own_binaries": "list of the pairs in `binaries` that are the target's own",
+        "stubs": "depset of StubsInfo",
         "venvs": "depset of the names of the folders in which a `py_binary` has its virtual environment",
     },
 )
@@ -70,6 +72,7 @@ def _collect_impl(target, ctx):
         names_cuda = CudaInfo in target or any([info.names_cuda for info in below]),
         natives = depset(programs, transitive = natives + [info.natives for info in below]),
         own_binaries = binaries,
+        stubs = depset([target[StubsInfo]] if StubsInfo in target else [], transitive = [info.stubs for info in below]),
         venvs = depset(venvs, transitive = [info.venvs for info in below]),
     )]
 
@@ -102,6 +105,8 @@ def shared_library_files(targets):
     return [target[DefaultInfo].files for target in targets if CcSharedLibraryInfo in target]
 
 def _by_products(target, kind):
+    if StubsInfo in target:
+        return target[DefaultInfo].files.to_list()
     if kind == "cc_library":
         # An archive that is the only output is what the user asked for.
         files = target[DefaultInfo].files.to_list()

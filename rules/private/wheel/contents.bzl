@@ -105,6 +105,7 @@ def _contents_impl(ctx):
                 "destinations": destinations,
                 "exclude": ctx.attr.exclude,
                 "executables": ctx.attr.executables,
+                "in_place": placed.in_place,
                 "include": placed.include + [".data/*"],
                 "index": index.path,
                 "other_names": placed.other_names,

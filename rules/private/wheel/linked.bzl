@@ -28,6 +28,28 @@ def only_linked(targets, collected):
     inputs = depset(transitive = [info.linker_inputs for info in collected]).to_list()
     return {library.dynamic_library: None for item in inputs for library in item.libraries if library.dynamic_library not in listed}
 
+def without_links_of(links, binaries, files, kept):
+    """Leaves out the links that only a target in `binary` needs, whose place is taken.
+
+    Args:
+      links: The Files through which Bazel's binaries find libraries.
+      binaries: Maps Files to their `linkage`.
+      files: The Files that the wheel lists.
+      kept: Those of them that nothing replaces.
+
+    Returns:
+      A list of Files.
+    """
+
+    def linked_by(some):
+        inputs = depset(transitive = [binaries[file].linker_inputs for file in some if file in binaries]).to_list()
+        return {library.dynamic_library: None for item in inputs for library in item.libraries}
+
+    if len(kept) == len(files):
+        return links
+    before, after = linked_by(files), linked_by(kept)
+    return [link for link in links if link in after or link not in before]
+
 def linked_libraries(ctx, rules, renames, entries, links, collected, binaries, unwanted):
     """The libraries that shipped files link to, under the names that they were linked by.
 

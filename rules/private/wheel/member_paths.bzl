@@ -166,3 +166,7 @@ def other_names(rules, shipped):
             elif member == inner and member != prefixed(rules, item.path):
                 moved[prefixed(rules, folder)] = None
     return {"moved": moved.keys(), "nested": nested}
+
+def module_key(repository, path):
+    """What the files of one extension module have in common, whatever their suffix."""
+    return (repository, paths.dirname(path), paths.basename(path).partition(".")[0])

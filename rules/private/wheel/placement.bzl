@@ -8,9 +8,10 @@ load("//rules/private:providers.bzl", "native_file")
 load("//rules/private:systems.bzl", "WINDOWS", "native_kind", "other_system")
 load(":binaries.bzl", "links_request")
 load(":collect.bzl", "CollectedInfo", "collect", "shared_library_files")
-load(":linked.bzl", "is_link", "linked_libraries", "only_linked")
-load(":member_paths.bzl", "check_packages", "is_wanted", "member_path", "other_names", "path_rules", "roots_of")
+load(":linked.bzl", "is_link", "linked_libraries", "only_linked", "without_links_of")
+load(":member_paths.bzl", "check_packages", "is_wanted", "member_path", "module_key", "other_names", "path_rules", "roots_of")
 load(":renames.bzl", "RENAME_ATTRS", "check_loaders", "renamed", "renamer")
+load(":stubs.bzl", "stub_entries")
 
 visibility("//rules/...")
 
@@ -43,7 +44,7 @@ def place(ctx):
     """Lays out the wheel.
 
     Args:
-      ctx: The context of a rule with `PLACEMENT_ATTRS`, `SYSTEM_ATTRS` and `bundle`.
+      ctx: The context of a rule with `PLACEMENT_ATTRS`, `TOOL_ATTRS` and `bundle`.
 
     Returns:
       A struct. Each of its `entries` is a struct of the `file`, its `source` path, its `member` path
@@ -51,7 +52,7 @@ def place(ctx):
       folders must match, and `other_names` is the result of that function. `left_out` maps the top-level
       modules that are not shipped to where they come from. `binaries` maps Files to their `linkage`.
       `bytecode` has the Files that stand in for sources. `for_index` is a part of the index action's request.
-      `unused_renames` has the keys that must move a file within a folder.
+      `unused_renames` has the keys that must move a file within a folder. `in_place` has the sources of the folders that nothing moves or filters out.
     """
     targets = ctx.attr.deps + ctx.attr.data_files.keys()
     collected = [target[CollectedInfo] for target in targets if CollectedInfo in target]
@@ -72,7 +73,9 @@ def place(ctx):
         for file in files
         if not (is_link(file) or file in dlls or file in by_products or file in unwanted)
     ]
-    items = _in_place_of_binaries(items, natives) + _symlinks(ctx, collected)
+    kept = _in_place_of_binaries(items, natives)
+    links = without_links_of(links, binaries, [item.file for item in items], [item.file for item in kept])
+    items = kept + _symlinks(ctx, collected)
     rules, renames = path_rules(ctx, items, natives), renamer(ctx)
     entries, shipped, unshipped = [], [], []
     for item in items:
@@ -82,9 +85,9 @@ def place(ctx):
             unshipped.append(item)
         elif not members[0][2]:
             shipped.append((item, members[0][1]))
-    if ctx.attr.deps and not entries:
+    if ctx.attr.deps and not entries and not any([info.stubs for info in collected]):
         fail("`deps` gives no file to ship. Check `packages` (%s) and `exclude` (%s), which apply to paths after `strip_path_prefixes`." % (ctx.attr.packages, ctx.attr.exclude))
-    entries += _empty_entries(ctx)
+    entries += _empty_entries(ctx, "empty", ctx.attr.empty_files)
     check_packages(ctx, entries)
     entries += _data_entries(ctx, renames, natives, by_products)
     linked = linked_libraries(ctx, rules, renames, entries, links, collected, binaries, unwanted)
@@ -100,11 +103,14 @@ def place(ctx):
     if not any([entry.file.is_directory for entry in entries]):
         for key in renames.unused:
             fail("`renames` has %r, which moves no file. Give the path after `imports` and `strip_path_prefixes`, and end a folder in /." % key)
+    stubs = stub_entries(ctx, depset(transitive = [info.stubs for info in collected]).to_list(), entries)
+    entries += stubs.entries + _empty_entries(ctx, "typed", stubs.markers)
     return struct(
         binaries = binaries,
         bytecode = [entry.file for entry in entries if entry.file in bytecode],
         entries = entries,
         for_index = for_index,
+        in_place = [entry.source for entry in stubs.entries],
         include = rules.include,
         left_out = _left_out(rules, unshipped),
         other_names = other_names(rules, shipped),
@@ -126,17 +132,14 @@ def _in_place_of_binaries(items, natives):
     for native in [natives[item.file] for item in items if item.file in natives and natives[item.file].binary]:
         owners.update({file: native.binary.file for file in native.loaders + (native.file,)})
 
-    def module(repository, path):
-        return (repository, paths.dirname(path), paths.basename(path).partition(".")[0])
-
     def moved(file):
         return struct(file = file, path = paths.join(paths.dirname(repository_path(owners[file])), file.basename), repository = _repository(owners[file]))
 
-    replaced = {module(item.repository, item.path): None for file, old in owners.items() for item in (moved(file), _item(old, repository_path(old)))}
+    replaced = {module_key(item.repository, item.path): None for file, old in owners.items() for item in (moved(file), _item(old, repository_path(old)))}
     return [
         moved(item.file) if item.file in owners else item
         for item in items
-        if item.file in owners or not (replaced and item.path.endswith((".pyd", ".so")) and module(item.repository, item.path) in replaced)
+        if item.file in owners or not (replaced and item.path.endswith((".pyd", ".so")) and module_key(item.repository, item.path) in replaced)
     ]
 
 def _symlinks(ctx, collected):
@@ -203,12 +206,12 @@ def _entry(system, file, source, member, natives):
         native = native_file(file, kind = kind)
     return struct(file = file, member = member, native = native, source = source)
 
-def _empty_entries(ctx):
-    if not ctx.attr.empty_files:
+def _empty_entries(ctx, role, members):
+    if not members:
         return []
-    file = ctx.actions.declare_file(helper_name(ctx.label.name, "empty"))
+    file = ctx.actions.declare_file(helper_name(ctx.label.name, role))
     ctx.actions.write(file, "")
-    return [struct(file = file, member = member, native = None, source = repository_path(file)) for member in ctx.attr.empty_files]
+    return [struct(file = file, member = member, native = None, source = repository_path(file)) for member in members]
 
 def _data_entries(ctx, renames, natives, by_products):
     entries = []

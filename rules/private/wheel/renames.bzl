@@ -74,8 +74,9 @@ def check_loaders(entries):
             expected = paths.join(paths.dirname(members[loader]), entry.file.basename)
             if entry.member != expected:
                 fail("%s looks for %s, and the wheel has it at %s. Let `renames` move both to one folder." % (members[loader], expected, entry.member))
+        place = entry.native.binary.file if entry.native.binary else entry.file
         for library in entry.native.preloads:
-            expected = paths.normalize(paths.join(paths.dirname(entry.member), relative_path(library.short_path, entry.file.short_path)))
+            expected = paths.normalize(paths.join(paths.dirname(entry.member), relative_path(library.short_path, place.short_path)))
             if members.get(library) != expected:
                 fail("The loader module of %s looks for its `preload` library %s at %s, and the wheel has it %s. Keep the two under one prefix, and in `packages`." % (
                     entry.file.owner,

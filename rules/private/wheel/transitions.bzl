@@ -1,6 +1,7 @@
 """The configurations of a wheel's stages. Each transition is idempotent."""
 
 load("//rules/private:names.bzl", "split_list")
+load("//rules/private:other_flags.bzl", "other_flags", "with_other_flags")
 load("//rules/private/python:setting.bzl", "PYTHON_FLAGS", "PYTHON_SETTING_NAME", "parse_python", "python_flags")
 
 visibility("private")
@@ -10,12 +11,14 @@ _COPT = "//command_line_option:copt"
 _CUDA_ARCHS = str(Label("//rules/settings:cuda_archs"))
 _CUDA_VERSION = str(Label("//rules/settings:cuda_version"))
 _DEBUG_INFO = str(Label("//rules/settings:debug_info"))
+_HOST_PLATFORM = "//command_line_option:host_platform"
 _IN_MATRIX = str(Label(":in_matrix"))
 _LINKOPT = "//command_line_option:linkopt"
 _MANYLINUX = str(Label("//rules/settings:manylinux"))
 _MATRIX_VARIANT = str(Label(":matrix_variant"))
 _MODE = "//command_line_option:compilation_mode"
 _PLATFORMS = "//command_line_option:platforms"
+_PYTHON_HEADERS = str(Label("//rules/settings:python_headers"))
 
 _OUT_OF_MATRIX = {_IN_MATRIX: "", _MATRIX_VARIANT: []}
 _VARIANT_FLAGS = [_CUDA_ARCHS, _CUDA_VERSION, _MATRIX_VARIANT]
@@ -28,17 +31,20 @@ def _each_combination_impl(settings, attr):
     current = {flag: settings[flag] for flag in PYTHON_FLAGS}
     pythons = {text: python_flags(text) for text in attr.pythons if parse_python(text)} or {"": current}
     platforms = {str(label): [label] for label in attr.platforms} or {"": settings[_PLATFORMS]}
-    variants = {"variant %r" % label: _variant_flags(settings, label, text) for label, text in attr.cuda_variants.items()}
+    variants = {label: _variant_flags(settings, label, text) for label, text in attr.cuda_variants.items()}
     shared = {_IN_MATRIX: str(attr.wheel), _MANYLINUX: attr.manylinux or settings[_MANYLINUX]}
     return {
-        " ".join([part for part in (text, name, label) if part]) or "current": python | shared | variant | {_PLATFORMS: platform}
+        " ".join([part for part in (text, name, label != None and "variant %r" % label) if part]) or "current": (
+            python | shared | variant | {_PLATFORMS: platform} | other_flags(settings, cuda_variant = label, python = text or None)
+        )
         for text, python in pythons.items()
         for name, platform in platforms.items()
-        for label, variant in (variants or {"": {flag: settings[flag] for flag in _VARIANT_FLAGS}}).items()
+        for label, variant in (variants or {None: {flag: settings[flag] for flag in _VARIANT_FLAGS}}).items()
     }
 
-each_combination = transition(
-    implementation = _each_combination_impl,
+each_combination = with_other_flags(
+    _each_combination_impl,
+    ["cuda_variant", "python"],
     inputs = PYTHON_FLAGS + _VARIANT_FLAGS + [_MANYLINUX, _PLATFORMS],
     outputs = PYTHON_FLAGS + _VARIANT_FLAGS + [_IN_MATRIX, _MANYLINUX, _PLATFORMS],
 )
@@ -77,10 +83,22 @@ def _wheel_contents_impl(settings, attr):
     # Other rules take their Python from rules_python's flags.
     text = settings[PYTHON_SETTING_NAME]
     flags |= python_flags(text) if parse_python(text) else {flag: settings[flag] for flag in PYTHON_FLAGS}
-    return flags | _OUT_OF_MATRIX | {_BASE_WHEEL: False, _MODE: mode}
+    return flags | _OUT_OF_MATRIX | {_BASE_WHEEL: False, _MODE: mode} | other_flags(settings, python = text)
 
-wheel_contents = transition(
-    implementation = _wheel_contents_impl,
-    inputs = [_COPT, _DEBUG_INFO, _LINKOPT, _MODE] + PYTHON_FLAGS,
-    outputs = [_BASE_WHEEL, _COPT, _LINKOPT, _MODE] + PYTHON_FLAGS + _OUT_OF_MATRIX.keys(),
+_CONTENTS_INPUTS = [_COPT, _DEBUG_INFO, _LINKOPT, _MODE] + PYTHON_FLAGS
+_CONTENTS_OUTPUTS = [_BASE_WHEEL, _COPT, _LINKOPT, _MODE] + PYTHON_FLAGS + _OUT_OF_MATRIX.keys()
+
+wheel_contents = with_other_flags(_wheel_contents_impl, ["python"], inputs = _CONTENTS_INPUTS, outputs = _CONTENTS_OUTPUTS)
+
+def _on_host_impl(settings, attr):
+    host = {_DEBUG_INFO: True, _PLATFORMS: [settings[_HOST_PLATFORM]], _PYTHON_HEADERS: str(Label("//rules/private/python:default_headers"))}
+    python = python_flags("") if settings[PYTHON_SETTING_NAME] else {}
+    return _wheel_contents_impl(settings | host | python, attr) | host
+
+# What a plain wheel's contents have by default, so that they are not compiled again. Every wheel of a matrix leads there.
+on_host = with_other_flags(
+    _on_host_impl,
+    ["python"],
+    inputs = _CONTENTS_INPUTS + [_HOST_PLATFORM],
+    outputs = _CONTENTS_OUTPUTS + [_DEBUG_INFO, _PLATFORMS, _PYTHON_HEADERS],
 )

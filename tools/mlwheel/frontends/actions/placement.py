@@ -24,6 +24,8 @@ class Placement:
     """The sources to read from disk, where the base was made for another wheel of a matrix."""
     foreign: tuple[str, ...] = ()
     """The sources that only that other wheel has."""
+    in_place: tuple[str, ...] = ()
+    """The folders whose destination is final."""
     renames: Renames = ()
     unused_renames: tuple[str, ...] = ()
     """The keys that have moved no file during analysis."""
@@ -71,8 +73,10 @@ def _names(source: str, placement: Placement, unused: set[str]) -> list[str]:
         return list(placement.destinations[source])
     # Analysis cannot see into a folder, so its files are placed and filtered here.
     names = (posixpath.join(to, source[len(folder) + 1 :]) for to in placement.destinations[folder])
-    names = (renamed(name, placement.renames, unused) for name in names)
-    return [n for n in names if matches(n, placement.include) and not matches(n, placement.exclude)]
+    if folder not in placement.in_place:
+        names = (renamed(name, placement.renames, unused) for name in names)
+        names = (name for name in names if matches(name, placement.include))
+    return [name for name in names if not matches(name, placement.exclude)]
 
 
 def _loose_files(loose: Mapping[str, Path]) -> dict[str, Path]:

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from mlwheel.base.errors import InputError
 
-_VERSION = re.compile(r"^\s*#\s*define\s+TORCH_VERSION_(MAJOR|MINOR)\s+(\d+)", re.MULTILINE)
+_VERSION = re.compile(r"^\s*#\s*define\s+TORCH_VERSION_(MAJOR|MINOR|PATCH)\s+(\d+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Suspect:
-    """Torch headers that reach a variant from somewhere other than its own torch release."""
+    """Torch headers that reach a variant through one target."""
 
     headers: Mapping[str, Path]
     path: str
@@ -22,21 +22,35 @@ class Suspect:
 
 @dataclass(frozen=True)
 class TorchHeadersRequest:
+    has_binary: bool
+    """Whether the project's own targets choose the torch."""
     output: Path
     releases: Mapping[str, Mapping[str, Path]]
     suspects: tuple[Suspect, ...]
 
 
 def run(request: TorchHeadersRequest) -> None:
-    for suspect in request.suspects:
-        release = suspect.release
-        found = _stated(suspect.headers) or _matching(suspect, request.releases) or release
-        if found.split(".")[:2] != release.split(".")[:2]:
+    advice = "Depend on @torch or @torch//:headers instead, and not below an `ml_abi_independent`"
+    if request.has_binary:
+        advice += ". If a flag chooses your torch, name it with `flags.set` in MODULE.bazel"
+    for release in request.releases:
+        suspects = [suspect for suspect in request.suspects if suspect.release == release]
+        stated = [_stated(suspect.headers) for suspect in suspects]
+        if request.has_binary and not any(stated):
             raise InputError(
-                f"the variant for torch {release} would be compiled against the headers of torch "
-                f"{found}, which come through {suspect.path}. Depend on @torch or "
-                "@torch//:headers instead, and not below an `ml_abi_independent`"
+                "`binary` has no header that states its torch's release, so nothing shows that "
+                f"the variant for {release} is built for it. Make it depend on torch's headers, "
+                "torch/version.h among them, or use `ml_abi_extension`"
             )
+        # Another patch release of the same series does no harm beside the right one.
+        numbers = 3 if request.has_binary and release not in stated else 2
+        for suspect, version in zip(suspects, stated, strict=True):
+            found = version or _matching(suspect, request.releases) or release
+            if found.split(".")[:numbers] != release.split(".")[:numbers]:
+                raise InputError(
+                    f"the variant for torch {release} would be compiled against the headers of "
+                    f"torch {found}, which come through {suspect.path}. {advice}"
+                )
     request.output.touch()
 
 
@@ -45,7 +59,7 @@ def _stated(headers: Mapping[str, Path]) -> str | None:
         if name.endswith("/version.h"):
             numbers = dict(_VERSION.findall(path.read_text(errors="replace")))
             if "MINOR" in numbers:
-                return f"{numbers.get('MAJOR', 2)}.{numbers['MINOR']}"
+                return f"{numbers.get('MAJOR', 2)}.{numbers['MINOR']}.{numbers.get('PATCH', 0)}"
     return None
 
 

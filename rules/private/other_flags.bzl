@@ -1,0 +1,56 @@
+"""Sets and restores the flags that users declare with `flags.set`."""
+
+load("@ml_wheel_flags//:flags.bzl", "FLAGS")
+
+visibility("//rules/...")
+
+# For each kind, the values that its flags had before they were set, as JSON.
+_REPLACED = str(Label(":replaced_flags"))
+
+_BOOLEANS = {"0": False, "1": True, "false": False, "no": False, "true": True, "yes": True}
+
+def with_other_flags(implementation, kinds, inputs, outputs):
+    """A transition whose implementation may call `other_flags` for these kinds."""
+    names = [flag for kind in kinds for flag in _names(kind)] + [_REPLACED]
+    return transition(implementation = implementation, inputs = depset(inputs + names).to_list(), outputs = depset(outputs + names).to_list())
+
+def _names(kind):
+    return {flag: None for values in FLAGS[kind].values() for flag in values}.keys()
+
+def other_flags(settings, **keys):
+    """The outputs of such a transition. It is idempotent, so it gives no new configuration where nothing changes.
+
+    Args:
+      settings: The transition's inputs.
+      **keys: For each kind, the key to set the flags of. "" restores them, and None leaves them alone.
+
+    Returns:
+      A dict from flags to values.
+    """
+    replaced = json.decode(settings[_REPLACED] or "{}")
+    values = {flag: settings[flag] for kind in keys for flag in _names(kind)}
+    changing = {kind: key for kind, key in keys.items() if key != None}
+    for kind in reversed(changing.keys()):
+        values |= replaced.pop(kind, {})
+    for kind, key in changing.items():
+        for flag, text in FLAGS[kind].get(key, {}).items():
+            replaced.setdefault(kind, {})[flag] = str(values[flag]) if type(values[flag]) == "Label" else values[flag]
+            values[flag] = _parse(flag, text, like = settings[flag])
+    return values | {_REPLACED: json.encode(replaced) if replaced else ""}
+
+def _parse(flag, text, like):
+    if type(like) == "string":
+        return text
+    if type(like) == "list":
+        return text.split(",") if text else []
+    if type(like) == "bool" and text.lower() in _BOOLEANS:
+        return _BOOLEANS[text.lower()]
+    if type(like) == "int" and text.removeprefix("-").isdigit():
+        return int(text)
+    if type(like) == "Label" and text.startswith("//"):
+        return "@@" + text  # buildifier: disable=canonical-repository
+    fail("flags.set gives %s the value %r, and that flag takes %s." % (
+        flag,
+        text,
+        {"bool": "true or false", "int": "a whole number"}.get(type(like), "a label that starts with //. Use an alias for a target of another repository"),
+    ))
