@@ -44,6 +44,12 @@ def test_a_library_that_a_rule_renames_ships_once(tmp_path):
     assert environment.evaluate("from p import _renamed", "_renamed.value()") == 4
 
 
+def test_a_package_that_cannot_import_itself():
+    (finding,) = findings("deep_package")
+    assert "it imports w.part, and the wheel has w only below bindings/" in finding
+    assert findings("reachable_package") == []
+
+
 def test_a_prefix_without_its_slash():
     module, prefix = sorted(findings("glued"))
     assert module.startswith("exports: it does not export PyInit_re2_ours")

@@ -10,7 +10,7 @@ load(":binaries.bzl", "links_request")
 load(":collect.bzl", "CollectedInfo", "collect", "shared_library_files")
 load(":linked.bzl", "is_link", "linked_libraries", "only_linked", "without_links_of")
 load(":member_paths.bzl", "check_packages", "is_wanted", "member_path", "module_key", "other_names", "path_rules", "roots_of")
-load(":renames.bzl", "RENAME_ATTRS", "check_loaders", "renamed", "renamer")
+load(":renames.bzl", "RENAME_ATTRS", "check_loaders", "renamed", "renamer", "unused_message")
 load(":stubs.bzl", "stub_entries")
 
 visibility("//rules/...")
@@ -102,7 +102,7 @@ def place(ctx):
     check_loaders(entries)
     if not any([entry.file.is_directory for entry in entries]):
         for key in renames.unused:
-            fail("`renames` has %r, which moves no file. Give the path after `imports` and `strip_path_prefixes`, and end a folder in /." % key)
+            fail(unused_message(key, entries))
     stubs = stub_entries(ctx, depset(transitive = [info.stubs for info in collected]).to_list(), entries)
     entries += stubs.entries + _empty_entries(ctx, "typed", stubs.markers)
     return struct(

@@ -62,6 +62,12 @@ def renamed(renames, member, is_own = True):
         fail("`renames` would put %s at the top of site-packages. Move it into a package." % member)
     return moved
 
+def unused_message(key, entries):
+    """For a key that moves no file. It shows the paths most like it."""
+    name, members = paths.basename(key.rstrip("/")), sorted([entry.member for entry in entries])
+    alike = [member for member in members if matches(member, ["*" + name, "*%s/*" % name])] or members
+    return "`renames` has %r, which moves no file. Give a path as the wheel has it, such as %s, and end a folder in /." % (key, " or ".join(alike[:3]))
+
 def check_loaders(entries):
     """Fails unless each loader module finds its files where it looks for them.
 

@@ -134,7 +134,8 @@ def _contradiction(member: str, compiled: CompiledPython, python: str, abi: str)
         is_too_new = digits.isdecimal() and floor > int(digits)
         return f"it was compiled with Py_LIMITED_API for 3.{floor}" if is_too_new else ""
     is_met = wanted in ("", compiled.abi) or (abi == "none" and f"{wanted}t" == compiled.abi)
-    return "" if is_met else f"it was compiled with the headers of {compiled.abi}"
+    named = f" but is named for {wanted}" if name and name.python else ""
+    return "" if is_met else f"it was compiled with the headers of {compiled.abi}{named}"
 
 
 def _for_either_threading(subject: Subject, python: str) -> Iterator[Finding]:

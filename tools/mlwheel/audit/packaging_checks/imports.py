@@ -3,11 +3,15 @@
 import re
 import sys
 from collections.abc import Iterator
+from functools import partial
+from posixpath import basename, dirname
 
 from packaging.utils import canonicalize_name
 
 from mlwheel.audit import Check, Finding
+from mlwheel.audit.findings import Severity
 from mlwheel.audit.subject import LeftOut, Subject
+from mlwheel.wheel.identity import escaped_name
 from mlwheel.wheel.modules import imports_in, names_in
 from mlwheel.wheel.requirements import required_names
 
@@ -21,6 +25,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         yield Finding(Check.IMPORTS, subject.wheel.path.name, message, prefix)
     if not subject.options.is_from_ml_wheel:
         return
+    yield from _too_deep(subject)
     files, missing = subject.wheel.files, _neither_shipped_nor_required(subject)
     present = {name[: end.start()] for name in files for end in re.finditer(r"[./]", name)}
 
@@ -43,6 +48,34 @@ def check(subject: Subject) -> Iterator[Finding]:
                 "neither ships nor requires. Add it to `requires`, or ship it through `packages`"
             )
             yield Finding(Check.IMPORTS, file, message, name, "warning")
+
+
+def _too_deep(subject: Subject) -> Iterator[Finding]:
+    """A package that imports its own parts as if its folder were on the import path."""
+    files, own = subject.wheel.files, escaped_name(subject.wheel.identity.name)
+    known = names_in("", files) | sys.stdlib_module_names
+    required = required_names(subject.wheel.metadata)
+    added = {line for name in files if name.endswith(".pth") for line in files[name].read().split()}
+    for package in [dirname(name) for name in files if name.endswith("/__init__.py")]:
+        parent, name = dirname(package), basename(package)
+        is_elsewhere = name in known or canonicalize_name(name) in required
+        if is_elsewhere or f"{parent}/__init__.py" in files or parent.encode() in added:
+            continue
+        starts = tuple(f"{name}.{part}." for part in names_in(f"{package}/", files))
+        inside = (file for path, file in files.items() if path.startswith(f"{package}/"))
+        for one in imports_in(inside, partial(_starts_with, starts)):
+            if one.is_certain:
+                message = (
+                    f"it imports {one.module}, and the wheel has {name} only below {parent}/. "
+                    f'Set `strip_path_prefixes = ["{parent}"]`'
+                )
+                severity: Severity = "error" if name == own else "warning"
+                yield Finding(Check.IMPORTS, one.file, message, name, severity)
+                break
+
+
+def _starts_with(starts: tuple[str, ...], module: str) -> bool:
+    return f"{module}.".startswith(starts)
 
 
 def _neither_shipped_nor_required(subject: Subject) -> dict[str, LeftOut]:
