@@ -1,6 +1,7 @@
-"""Sets and restores the flags that users declare with `flags.set`."""
+"""Sets and restores other modules' flags: those of `flags.set`, and rules_python's."""
 
 load("@ml_wheel_flags//:flags.bzl", "FLAGS")
+load("//rules/private/python:setting.bzl", "PYTHON_FLAGS", "PYTHON_SETTING_NAME", "parse_python", "python_flags")
 
 visibility("//rules/...")
 
@@ -8,20 +9,24 @@ visibility("//rules/...")
 _REPLACED = str(Label(":replaced_flags"))
 
 _BOOLEANS = {"0": False, "1": True, "false": False, "no": False, "true": True, "yes": True}
+_OF_RULES_PYTHON = [flag for flag in PYTHON_FLAGS if flag != PYTHON_SETTING_NAME]
 
 def with_other_flags(implementation, kinds, inputs, outputs):
-    """A transition whose implementation may call `other_flags` for these kinds."""
+    """A transition whose implementation calls `other_flags` for these kinds."""
+    for text in [text for text in FLAGS["python"] if not parse_python(text)]:
+        fail("flags.set: `python` is %r. Use one like 3.12, 3.13t or 3.11-abi3." % text)
     names = [flag for kind in kinds for flag in _names(kind)] + [_REPLACED]
     return transition(implementation = implementation, inputs = depset(inputs + names).to_list(), outputs = depset(outputs + names).to_list())
 
 def _names(kind):
-    return {flag: None for values in FLAGS[kind].values() for flag in values}.keys()
+    return [flag for values in FLAGS[kind].values() for flag in values] + (_OF_RULES_PYTHON if kind == "python" else [])
 
-def other_flags(settings, **keys):
+def other_flags(settings, own, **keys):
     """The outputs of such a transition. It is idempotent, so it gives no new configuration where nothing changes.
 
     Args:
       settings: The transition's inputs.
+      own: Its other outputs.
       **keys: For each kind, the key to set the flags of. "" restores them, and None leaves them alone.
 
     Returns:
@@ -32,11 +37,21 @@ def other_flags(settings, **keys):
     changing = {kind: key for kind, key in keys.items() if key != None}
     for kind in reversed(changing.keys()):
         values |= replaced.pop(kind, {})
+    values |= own
     for kind, key in changing.items():
-        for flag, text in FLAGS[kind].get(key, {}).items():
+        for flag, text in _texts(kind, key).items():
             replaced.setdefault(kind, {})[flag] = str(values[flag]) if type(values[flag]) == "Label" else values[flag]
             values[flag] = _parse(flag, text, like = settings[flag])
     return values | {_REPLACED: json.encode(replaced) if replaced else ""}
+
+def _texts(kind, key):
+    texts = {flag: python_flags(key)[flag] for flag in _OF_RULES_PYTHON} if kind == "python" and parse_python(key) else {}
+
+    # 2.12 stands for 2.12.0 too, and the longer key wins.
+    for known in sorted(FLAGS[kind]):
+        if known == key or kind == "release" and key.startswith(known + "."):
+            texts |= FLAGS[kind][known]
+    return texts
 
 def _parse(flag, text, like):
     if type(like) == "string":

@@ -16,7 +16,7 @@ torch.release(version = "1.2.0")
 flags = use_extension("@rules_ml_wheel//rules:extensions.bzl", "flags")
 flags.set(python = "3.11-abi3", values = {"@vendor//:limited": "true"})
 flags.set(cuda_variant = "cpu", values = {"@vendor//:words": "a,b", "@vendor//:number": "-3"})
-flags.set(release = "1.1.0", values = {"@vendor//:text": "//:old.txt"})
+flags.set(release = "1.1", values = {"@vendor//:text": "//:old.txt"})
 flags.set(release = "1.1.0", values = %r)
 """
 RIGHT = {"@vendor//:release": "1.1.0"}
@@ -176,7 +176,7 @@ def test_a_cuda_variant_sets_its_flags(workspace, tmp_path):
         ({}, "for torch 1.1.0 would be compiled against the headers of torch 1.2.0, which"),
         ({"@vendor//:release": "1.1.1"}, "against the headers of torch 1.1.1, which"),
         (RIGHT | {"@vendor//:limited": "maybe"}, '"maybe", and that flag takes true or false'),
-        (RIGHT | {"@vendor//:text": "//:other"}, 'is set to both "//:old.txt" and "//:other"'),
+        (RIGHT | {"//command_line_option:copt": "-O1"}, "which is Bazel's own"),
     ],
 )
 def test_a_wrong_flag_is_named(workspace, values, message):

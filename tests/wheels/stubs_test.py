@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from mlwheel.frontends.run import generate_stubs
 from tests.support import binaries, runfiles, wheels
 from tests.support.process import run
 
@@ -32,6 +33,11 @@ def mypy(environment, folder, *arguments):
                 "space/own/py.typed",
             ],
         ),
+        (
+            "circular",
+            "units._shapes",
+            ["units/_shapes/__init__.pyi", "units/_shapes/lines.pyi", "units/py.typed"],
+        ),
     ],
 )
 def test_stubs_name_their_module_as_the_wheel_does(tmp_path, wheel, module, stubs):
@@ -47,6 +53,18 @@ reveal_type(m.lines.start(line))
     printed = mypy(environment, tmp_path, "-c", code)
     assert re.findall(r'type is "(.*)"', printed) == [f"{module}.lines.Line", f"{module}.Point"]
     assert "Success" in printed
+
+
+def test_a_loader_module_has_the_stubs_of_its_variant():
+    assert "def value(" in (runfiles.file("of_variants") / "_plugin.pyi").read_text()
+
+
+def test_the_other_generator_is_refused(tmp_path):
+    folder = wheels.unpack(runfiles.file("pocketlib"), tmp_path / "unpacked")
+    (folder / "pocketlib/__init__.py").unlink()
+    command = [sys.executable, generate_stubs.__file__, "pybind11", "pocketlib/_core.so", tmp_path]
+    result = run(*command, cwd=folder / "pocketlib", check=False)
+    assert 'is made with nanobind, not "pybind11"' in result.stderr
 
 
 def test_the_jaxlib_shaped_sample_has_its_files_moved():

@@ -85,8 +85,10 @@ def variant_providers(ctx, *, framework, distribution, significant, layouts, is_
         preloaded = [target[DefaultInfo] for target in ctx.split_attr.preload.get(abi, [])]
         preloads = [_library(info) for info in preloaded]
         runfiles += [built.runfiles, ctx.runfiles(preloads)] + [info.default_runfiles for info in preloaded]
-        place = built.binary.file if built.binary else file
-        table.append([stable_abi or abi, file.basename, [relative_path(library.short_path, place.short_path) for library in preloads]])
+
+        # A wheel has the variant beside its `binary`, and runfiles have it here.
+        places = ([built.binary.file] if built.binary else []) + [file]
+        table.append([stable_abi or abi, file.basename, [depset([relative_path(library.short_path, place.short_path) for place in places]).to_list() for library in preloads]])
         natives.append(native_file(
             file,
             kind = "extension" if is_module else "library",

@@ -16,7 +16,7 @@ _FALLBACK = %FALLBACK%
 _IS_MODULE = %IS_MODULE%
 _CUDA_MAJOR = %CUDA_MAJOR%
 _PRELOAD_MODULES = %PRELOAD_MODULES%
-# Oldest first: the release, its variant, and the libraries to open before that.
+# Oldest first: the release, its variant, and the libraries to open before that, each by its possible paths.
 _VARIANTS = %VARIANTS%
 
 
@@ -72,8 +72,9 @@ def _load(variant, libraries):
     for name in _PRELOAD_MODULES:
         importlib.import_module(name)
     folder = os.path.dirname(os.path.abspath(__file__))
-    for library in libraries:
-        _open(folder, library)
+    for paths in libraries:
+        found = [path for path in paths if os.path.exists(os.path.join(folder, path))]
+        _open(folder, (found or paths)[0])
 
     path = os.path.join(folder, variant)
     if _IS_MODULE:

@@ -1,9 +1,8 @@
 """Sets and clears the framework release that C++ is compiled for."""
 
-load("//rules/private:macros.bzl", "pick")
 load("//rules/private:other_flags.bzl", "other_flags", "with_other_flags")
 load("//rules/private/cc:transitions.bzl", "BESIDE_BINARY")
-load("//rules/private/python:setting.bzl", "NO_PYTHON", "PYTHON_FLAGS", "PYTHON_SETTING_NAME", "python_flags")
+load("//rules/private/python:setting.bzl", "NO_PYTHON", "PYTHON_SETTING_NAME")
 
 visibility("private")
 
@@ -17,7 +16,7 @@ def release_split(choose, inputs = []):
 
     def implementation(settings, attr):
         shared = {setting: getattr(attr, name, "") for setting, name in _FROM_ATTRIBUTES.items()}
-        return {release: shared | {_ABI: release, BESIDE_BINARY: False} | other_flags(settings, release = release) for release in choose(settings, attr)}
+        return {release: other_flags(settings, shared | {_ABI: release, BESIDE_BINARY: False}, release = release) for release in choose(settings, attr)}
 
     return with_other_flags(implementation, ["release"], inputs = inputs, outputs = [_ABI, BESIDE_BINARY] + _FROM_ATTRIBUTES.keys())
 
@@ -25,7 +24,7 @@ _CLEARED = {setting: "" for setting in [_ABI] + _FROM_ATTRIBUTES.keys()}
 
 def _no_release_impl(settings, attr):
     drops_python = attr.python_independent and settings[PYTHON_SETTING_NAME]
-    python = python_flags(NO_PYTHON) if drops_python else pick(settings, PYTHON_FLAGS)
-    return _CLEARED | other_flags(settings, python = "" if drops_python else None, release = "") | python
+    own = _CLEARED | {PYTHON_SETTING_NAME: NO_PYTHON if drops_python else settings[PYTHON_SETTING_NAME]}
+    return other_flags(settings, own, python = "" if drops_python else None, release = "")
 
-no_release = with_other_flags(_no_release_impl, ["python", "release"], inputs = PYTHON_FLAGS, outputs = PYTHON_FLAGS + _CLEARED.keys())
+no_release = with_other_flags(_no_release_impl, ["python", "release"], inputs = [PYTHON_SETTING_NAME], outputs = [PYTHON_SETTING_NAME] + _CLEARED.keys())

@@ -180,7 +180,7 @@ cuda_sources = rule(
         # Private, so that Bazel runs no validation below it: those would build libraries without their torch.
         "_without_release": attr.label(
             default = lambda shared_objects: Label(shared_objects) if shared_objects else None,
-            cfg = with_other_flags(lambda settings, _: _RELEASE_SETTINGS | other_flags(settings, release = ""), ["release"], inputs = [], outputs = _RELEASE_SETTINGS.keys()),
+            cfg = with_other_flags(lambda settings, _: other_flags(settings, _RELEASE_SETTINGS, release = ""), ["release"], inputs = [], outputs = _RELEASE_SETTINGS.keys()),
         ),
     },
     fragments = ["cpp"],

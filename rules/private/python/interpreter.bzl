@@ -31,7 +31,7 @@ def _stated_python_impl(ctx):
     runtime = getattr(ctx.toolchains[_TOOLCHAIN], "py3_runtime", None)
     if ctx.attr._python[BuildSettingInfo].value != TOOLS_PYTHON:
         chosen = chosen_python(ctx)
-        return _python(chosen.abi) if chosen else _of_runtime(runtime)
+        return _python(chosen.abi) if chosen and chosen.abi != _abi_of(runtime) else _of_runtime(runtime)
 
     named = ctx.attr.tools_python
     if named.label != Label(":none"):

@@ -3,9 +3,9 @@
 visibility("//rules/...")
 
 _KINDS = {
-    "cuda_variant": "The label of an entry in the `cuda_variants` of an `ml_wheel_matrix`.",
+    "cuda_variant": "The label of an entry in the `cuda_variants` of an `ml_wheel_matrix`. The plain wheel keeps the build's own values.",
     "python": "A Python as `ml_wheel_matrix` or our `python` flag names it, such as `3.12-abi3`.",
-    "release": "A release that `torch_extension`, `torch_library` or `ml_abi_extension` builds for, such as `2.12.0`.",
+    "release": "A release that `torch_extension`, `torch_library` or `ml_abi_extension` builds for, such as `2.12.0`. `2.12` stands for all that start so.",
 }
 
 def _flags_impl(rctx):
@@ -29,6 +29,8 @@ def declare_flags(entries):
         key = entry[kinds[0]]
         values = table[kinds[0]].setdefault(key, {})
         for flag, value in entry["values"].items():
+            if "//command_line_option:" in str(flag):
+                fail("flags.set cannot set %s, which is Bazel's own. Set a flag of yours, and `select` on that." % flag)
             if values.setdefault(str(flag), value) != value:
                 fail("flags.set: for %s, %s is set to both %r and %r." % (key, flag, values[str(flag)], value))
     _flags(name = "ml_wheel_flags", flags = json.encode(table))

@@ -38,10 +38,12 @@ CollectedInfo = provider(
 _LINK_EDGES = ["binary", "deps", "dynamic_deps", "implementation_deps", "library", "variant"]
 _EDGES = _LINK_EDGES + ["data", "preload", "src", "srcs"]
 _LICENSE_EDGES = ["applicable_licenses", "package_metadata"]
+_TYPING_EDGES = ["pyi_deps", "pyi_srcs"]
 _COMPILED_BINARIES = ["cc_binary", "go_binary", "rust_binary"]
 
 def _collect_impl(target, ctx):
     below = _collected(ctx, _EDGES)
+    typed = below + _collected(ctx, _TYPING_EDGES)
     programs = []
     if ctx.rule.kind in _COMPILED_BINARIES:
         file = target[DefaultInfo].files_to_run.executable
@@ -59,7 +61,7 @@ def _collect_impl(target, ctx):
     venvs = ["_%s.venv" % target.label.name.rpartition("/")[2].lstrip("_")] if ctx.rule.kind in ("py_binary", "py_test") else []
     return [CollectedInfo(
         binaries = depset(binaries, transitive = [info.binaries for info in below]),
-        by_products = depset(_by_products(target, ctx.rule.kind), transitive = [info.by_products for info in below]),
+        by_products = depset(_by_products(target, ctx.rule.kind), transitive = [info.by_products for info in typed]),
         cuda = cuda,
         cuda_files = depset(cuda_files, transitive = [info.cuda_files for info in below]),
         data = depset(transitive = [dep[DefaultInfo].files for dep in targets_in(ctx.rule.attr, ["data"])] + [info.data for info in below]),
@@ -72,7 +74,7 @@ def _collect_impl(target, ctx):
         names_cuda = CudaInfo in target or any([info.names_cuda for info in below]),
         natives = depset(programs, transitive = natives + [info.natives for info in below]),
         own_binaries = binaries,
-        stubs = depset([target[StubsInfo]] if StubsInfo in target else [], transitive = [info.stubs for info in below]),
+        stubs = depset([target[StubsInfo]] if StubsInfo in target else [], transitive = [info.stubs for info in typed]),
         venvs = depset(venvs, transitive = [info.venvs for info in below]),
     )]
 
@@ -118,4 +120,4 @@ def _by_products(target, kind):
         return [file for file in files if file.owner == target.label and not file.is_source and file.extension != "pyc"]
     return []
 
-collect = aspect(implementation = _collect_impl, apply_to_generating_rules = True, attr_aspects = _EDGES + _LICENSE_EDGES, fragments = ["cpp"])
+collect = aspect(implementation = _collect_impl, apply_to_generating_rules = True, attr_aspects = _EDGES + _LICENSE_EDGES + _TYPING_EDGES, fragments = ["cpp"])

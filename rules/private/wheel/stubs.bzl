@@ -37,12 +37,14 @@ def _module_file(target):
 
 def _generator_impl(ctx):
     python, targets = ctx.attr._python[InterpreterInfo], [ctx.attr.extension] + ctx.attr.deps
+    if not python.executable:
+        fail("`python` is %r, and rules_python has no toolchain for it. Register one, since the generator imports the extension." % ctx.attr.python)
     is_file = type(python.executable) == "File"
     infos = [target[PyInfo] for target in targets + [ctx.attr._generators] if PyInfo in target]
     roots = [".", ".."] + ["../" + root for root in depset(transitive = [info.imports for info in infos]).to_list()]
     module = _module_file(ctx.attr.extension)
     interpreter = "./" + python.executable.short_path if is_file else python.executable
-    words = ["env", "PYTHONPATH=" + ":".join(roots), interpreter, "-S", "-B", "-Xutf8", ctx.file._main.short_path, ctx.attr.generator, module.short_path]
+    words = ["env", "PYTHONPATH=" + ":".join(roots), interpreter, "-S", "-B", "-Xutf8", ctx.file._main.short_path, ctx.attr.generator, paths.normalize(paths.join(ctx.workspace_name, module.short_path))]
     script = ctx.actions.declare_file(ctx.label.name)
     ctx.actions.write(script, _SCRIPT.format(command = " ".join([shell.quote(word) for word in words]), workspace = shell.quote(ctx.workspace_name)), is_executable = True)
     runfiles = ctx.runfiles(
@@ -57,6 +59,7 @@ _generator = rule(
         "deps": attr.label_list(doc = "The Python libraries that the module imports as it loads, such as numpy or torch.", providers = [PyInfo]),
         "extension": attr.label(doc = "The extension, whichever macro made it.", allow_files = True, mandatory = True),
         "generator": attr.string(doc = "Whose stub generator to run: `nanobind` or `pybind11`.", mandatory = True, values = ["nanobind", "pybind11"]),
+        "python": attr.string(doc = "The Python to import it with, such as `3.12`, if the default one is too old for it."),
         "_generators": attr.label(default = "@ml_wheel_stub_generators//:py"),
         "_main": attr.label(allow_single_file = True, default = "//tools/mlwheel:frontends/run/generate_stubs.py"),
         "_python": attr.label(default = "//rules/private/python:current"),
@@ -80,7 +83,11 @@ def _ml_stubs_impl(ctx):
     folder = _in_package(ctx, ctx.label.name, stubs, paths.dirname(repository_path(module)))
     return [DefaultInfo(files = depset([folder])), PyInfo(transitive_sources = depset()), stubs]
 
-_ml_stubs = rule(implementation = _ml_stubs_impl, attrs = TOOL_ATTRS | {"generator": attr.label(cfg = "target", executable = True)}, cfg = on_host)
+_ml_stubs = rule(
+    implementation = _ml_stubs_impl,
+    attrs = TOOL_ATTRS | {"generator": attr.label(cfg = "target", executable = True), "python": attr.string()},
+    cfg = on_host,
+)
 
 DOCUMENTED = struct(generator = _generator)
 
@@ -95,7 +102,7 @@ def ml_stubs(name, **kwargs):
     """
     generator = helper_name(name, "generator")
     _generator(name = generator, **(omit(kwargs, COMMON) | helper_kwargs(kwargs)))
-    _ml_stubs(name = name, generator = generator, **pick(kwargs, COMMON))
+    _ml_stubs(name = name, generator = generator, **pick(kwargs, COMMON + ["python"]))
 
 def _in_package(ctx, name, stubs, folder):
     output = ctx.actions.declare_directory(name)
@@ -131,8 +138,13 @@ def stub_entries(ctx, all_stubs, entries):
     added, markers = [], {}
     for index, stubs in enumerate(all_stubs):
         folder = folders.get(module_key(stubs.module.owner.workspace_name, repository_path(stubs.module)))
-        if folder == None:
+        if folder == None and stubs in [dep[StubsInfo] for dep in ctx.attr.deps if StubsInfo in dep]:
             fail("The wheel has the stubs of %s, and not that extension. Add it to `deps`, or leave %s out." % (stubs.module.owner, stubs.generated.owner))
+        if folder == None:
+            continue
+        written = paths.join(folder, stubs.module.basename.partition(".")[0] + ".pyi")
+        if written in members:
+            fail("The wheel has both %s and the stubs that %s makes. Leave one out." % (written, stubs.generated.owner))
         file = _in_package(ctx, "%s/stubs_%d" % (ctx.label.name, index), stubs, folder)
         added.append(struct(file = file, member = folder, native = None, source = repository_path(file)))
         if folder:

@@ -2,7 +2,7 @@
 
 load("//rules/private:names.bzl", "split_list")
 load("//rules/private:other_flags.bzl", "other_flags", "with_other_flags")
-load("//rules/private/python:setting.bzl", "PYTHON_FLAGS", "PYTHON_SETTING_NAME", "parse_python", "python_flags")
+load("//rules/private/python:setting.bzl", "PYTHON_SETTING_NAME", "parse_python")
 
 visibility("private")
 
@@ -28,14 +28,13 @@ def _variant_flags(settings, label, text):
     return {_CUDA_ARCHS: words[1:] or settings[_CUDA_ARCHS], _CUDA_VERSION: "".join(words[:1]) or settings[_CUDA_VERSION], _MATRIX_VARIANT: [label]}
 
 def _each_combination_impl(settings, attr):
-    current = {flag: settings[flag] for flag in PYTHON_FLAGS}
-    pythons = {text: python_flags(text) for text in attr.pythons if parse_python(text)} or {"": current}
+    pythons = {text: text for text in attr.pythons if parse_python(text)} or {"": settings[PYTHON_SETTING_NAME]}
     platforms = {str(label): [label] for label in attr.platforms} or {"": settings[_PLATFORMS]}
     variants = {label: _variant_flags(settings, label, text) for label, text in attr.cuda_variants.items()}
     shared = {_IN_MATRIX: str(attr.wheel), _MANYLINUX: attr.manylinux or settings[_MANYLINUX]}
     return {
         " ".join([part for part in (text, name, label != None and "variant %r" % label) if part]) or "current": (
-            python | shared | variant | {_PLATFORMS: platform} | other_flags(settings, cuda_variant = label, python = text or None)
+            other_flags(settings, shared | variant | {PYTHON_SETTING_NAME: python, _PLATFORMS: platform}, cuda_variant = label, python = text or None)
         )
         for text, python in pythons.items()
         for name, platform in platforms.items()
@@ -45,8 +44,8 @@ def _each_combination_impl(settings, attr):
 each_combination = with_other_flags(
     _each_combination_impl,
     ["cuda_variant", "python"],
-    inputs = PYTHON_FLAGS + _VARIANT_FLAGS + [_MANYLINUX, _PLATFORMS],
-    outputs = PYTHON_FLAGS + _VARIANT_FLAGS + [_IN_MATRIX, _MANYLINUX, _PLATFORMS],
+    inputs = _VARIANT_FLAGS + [PYTHON_SETTING_NAME, _MANYLINUX, _PLATFORMS],
+    outputs = _VARIANT_FLAGS + [PYTHON_SETTING_NAME, _IN_MATRIX, _MANYLINUX, _PLATFORMS],
 )
 
 # The wheel that a repair starts from is built as by itself, and under the matrix's label.
@@ -81,24 +80,26 @@ def _wheel_contents_impl(settings, attr):
             flags[option] = [flag for flag in added if flag not in settings[option]] + settings[option]
 
     # Other rules take their Python from rules_python's flags.
-    text = settings[PYTHON_SETTING_NAME]
-    flags |= python_flags(text) if parse_python(text) else {flag: settings[flag] for flag in PYTHON_FLAGS}
-    return flags | _OUT_OF_MATRIX | {_BASE_WHEEL: False, _MODE: mode} | other_flags(settings, python = text)
+    return other_flags(settings, flags | _OUT_OF_MATRIX | {_BASE_WHEEL: False, _MODE: mode}, python = settings[PYTHON_SETTING_NAME])
 
-_CONTENTS_INPUTS = [_COPT, _DEBUG_INFO, _LINKOPT, _MODE] + PYTHON_FLAGS
-_CONTENTS_OUTPUTS = [_BASE_WHEEL, _COPT, _LINKOPT, _MODE] + PYTHON_FLAGS + _OUT_OF_MATRIX.keys()
+_CONTENTS_INPUTS = [_COPT, _DEBUG_INFO, _LINKOPT, _MODE, PYTHON_SETTING_NAME]
+_CONTENTS_OUTPUTS = [_BASE_WHEEL, _COPT, _LINKOPT, _MODE] + _OUT_OF_MATRIX.keys()
 
 wheel_contents = with_other_flags(_wheel_contents_impl, ["python"], inputs = _CONTENTS_INPUTS, outputs = _CONTENTS_OUTPUTS)
 
 def _on_host_impl(settings, attr):
-    host = {_DEBUG_INFO: True, _PLATFORMS: [settings[_HOST_PLATFORM]], _PYTHON_HEADERS: str(Label("//rules/private/python:default_headers"))}
-    python = python_flags("") if settings[PYTHON_SETTING_NAME] else {}
-    return _wheel_contents_impl(settings | host | python, attr) | host
+    host = {
+        PYTHON_SETTING_NAME: attr.python,
+        _DEBUG_INFO: True,
+        _PLATFORMS: [settings[_HOST_PLATFORM]],
+        _PYTHON_HEADERS: str(Label("//rules/private/python:default_headers")),
+    }
+    return _wheel_contents_impl(settings | host, attr) | host
 
 # What a plain wheel's contents have by default, so that they are not compiled again. Every wheel of a matrix leads there.
 on_host = with_other_flags(
     _on_host_impl,
     ["python"],
     inputs = _CONTENTS_INPUTS + [_HOST_PLATFORM],
-    outputs = _CONTENTS_OUTPUTS + [_DEBUG_INFO, _PLATFORMS, _PYTHON_HEADERS],
+    outputs = _CONTENTS_OUTPUTS + [PYTHON_SETTING_NAME, _DEBUG_INFO, _PLATFORMS, _PYTHON_HEADERS],
 )
