@@ -95,6 +95,13 @@ def test_the_audit_looks_symbols_up_in_each_release_s_library():
     assert not [name for name in wheels.names(runfiles.file("given_wheel")) if "libglue" in name]
 
 
+def test_what_that_library_needs_may_define_them_too():
+    findings = undefined("half_given_report")
+    assert [(one["severity"], one["about"]) for one in findings] == [
+        ("warning", "libin_srcs.so")
+    ] * 2
+
+
 def test_without_that_library_the_finding_names_the_attribute():
     messages = [one["message"] for one in undefined("not_given_report")]
     assert len(messages) == 2

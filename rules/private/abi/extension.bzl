@@ -1,12 +1,14 @@
 """`ml_abi_extension`, and the parts of it that a rule for one framework reuses."""
 
 load("@bazel_skylib//lib:paths.bzl", "paths")
+load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//rules/private:macros.bzl", "COMMON", "helper_kwargs", "helper_name", "omit", "pick")
 load("//rules/private:names.bzl", "is_made_of", "relative_path")
 load("//rules/private:providers.bzl", "MlNativeInfo", "native_file")
-load("//rules/private:systems.bzl", "LINUX", "extension_file_name")
+load("//rules/private:systems.bzl", "LINUX", "extension_file_name", "is_shared_object")
 load("//rules/private:version.bzl", "release_numbers")
 load("//rules/private/cc:extension.bzl", "BINARY_FLAG", "ExtensionInfo", "PYTHON_ATTRS", "declare_extension", "python_info")
+load("//rules/private/cc:libraries.bzl", "archive_of")
 load("//rules/private/cc:link.bzl", "data_runfiles")
 load("//rules/private/cc:transitions.bzl", "into_variants")
 load("//rules/private/python:limited_api.bzl", "LIMITED_API_ATTR")
@@ -94,7 +96,7 @@ def variant_providers(ctx, *, framework, distribution, significant, layouts, is_
             kind = "extension" if is_module else "library",
             abi = abi,
             exports = built.exports if is_module else [],
-            providers = built.libraries + preloads + [library for target in ctx.split_attr.audit_libraries.get(abi, []) for library in target[DefaultInfo].files.to_list()],
+            providers = built.libraries + preloads + [library for target in ctx.split_attr.audit_libraries.get(abi, []) for library in _shared_libraries(target)],
             add_needed = [expand_abi(name, abi) for name in ctx.attr.add_needed],
             binary = built.binary,
             layouts = layouts,
@@ -132,6 +134,14 @@ def _library(info):
     if len(files) != 1 or ".so" not in files[0].basename:
         fail("Each target in `preload` must be one shared library, and one has %s. Use `ml_shared_library`." % [f.short_path for f in files])
     return files[0]
+
+def _shared_libraries(target):
+    inputs = target[CcInfo].linking_context.linker_inputs.to_list() if CcInfo in target else []
+    files = [library.dynamic_library for item in inputs for library in item.libraries if not archive_of(library)]
+    files += [file for file in target[DefaultInfo].files.to_list() if is_shared_object(file.basename)]
+    if not files:
+        fail("`audit_libraries` has %s, which neither is a shared library nor links to one." % target.label)
+    return files
 
 def _is_release(abi, significant):
     return len(release_numbers(abi) or []) >= max(significant, 1)

@@ -36,7 +36,7 @@ def declare_flags(entries):
     _flags(name = "ml_wheel_flags", flags = json.encode(table))
 
 _ATTRS = {kind: attr.string(doc = doc) for kind, doc in _KINDS.items()} | {
-    "values": attr.label_keyed_string_dict(doc = "Maps flags to values, spelt as on the command line. A label must start with `//`.", mandatory = True),
+    "values": attr.label_keyed_string_dict(doc = "Maps flags to values, spelt as on the command line. The value of a `label_flag` must start with `//`.", mandatory = True),
 }
 
 def _extension_impl(mctx):

@@ -37,6 +37,9 @@ def run(request: SymbolsRequest) -> None:
 
     (file,) = read_file(LINUX, request.source)
     needed = edit.applied_to(file.linkage).needed
+    # A file may get torch through another package's library, and link to neither.
+    others = [name for name in libraries if not LINUX.providers().is_of_torch(name)]
     with blame(request.source):
-        result = variants.resolve(LINUX, request.release, file.free_imports, needed, libraries)
+        imports = file.free_imports
+        result = variants.resolve(LINUX, request.release, imports, needed, libraries, others)
     save(result, request.output)

@@ -32,7 +32,10 @@ class TorchHeadersRequest:
 def run(request: TorchHeadersRequest) -> None:
     advice = "Depend on @torch or @torch//:headers instead, and not below an `ml_abi_independent`"
     if request.has_binary:
-        advice += ". If a flag chooses your torch, name it with `flags.set` in MODULE.bazel"
+        advice = (
+            "If a flag chooses your torch, give it that release's value with `flags.set` in "
+            "MODULE.bazel. Torch must not be below an `ml_abi_independent`"
+        )
     for release in request.releases:
         suspects = [suspect for suspect in request.suspects if suspect.release == release]
         stated = [_stated(suspect.headers) for suspect in suspects]
