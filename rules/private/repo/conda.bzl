@@ -4,10 +4,19 @@ load(":host.bzl", "run_host_program")
 
 visibility(["//rules/...", "//third_party/..."])
 
+def _client(rctx):
+    """The user's own, or else the folder of py-rattler. Bazel fetches that only when its path is asked for."""
+    for name in ["micromamba", "mamba", "conda"]:
+        if rctx.which(name):
+            return rctx.which(name)
+    return rctx.path(Label("@ml_wheel_rattler//:BUILD.bazel")).dirname.get_child("site-packages")
+
 def _conda_files_impl(rctx):
     attr, pins = rctx.attr, rctx.path(Label("//third_party:pins/conda.json"))
     rctx.watch(pins)
-    run_host_program(rctx, "conda", ["fetch", pins, attr.environment, "env"] + attr.packages, "Fetching " + attr.environment)
+    for part in ["package", "program", "rattler"]:
+        rctx.watch(Label("//tools/repo:conda_%s.py" % part))
+    run_host_program(rctx, "conda", ["fetch", pins, attr.environment, _client(rctx), "env"] + attr.packages, "Fetching " + attr.environment)
     if attr.gcc_arguments:
         run_host_program(rctx, "gcc", attr.gcc_arguments, "Setting up " + attr.environment)
     rctx.file("prefix", str(rctx.path("env")))

@@ -2,6 +2,7 @@
 
 load("//rules/private/python:platforms.bzl", "CPUS", "OTHER_TARGETS", "PINNED_PYTHONS", "condition", "target_name")
 load(":conda.bzl", "conda_files")
+load(":pip.bzl", "pip_repository")
 
 visibility("//rules/...")
 
@@ -62,7 +63,8 @@ def manylinux_toolchains(glibc):
 
 # buildifier: disable=unnamed-macro
 def declare_pinned_headers():
-    """Declares `@ml_wheel_pinned_headers`, whose targets select by the target's Python, system and CPU."""
+    """Declares `@ml_wheel_pinned_headers`, whose targets select by the target's Python, system and CPU, and a client to download them."""
+    pip_repository(name = "ml_wheel_rattler", importable = True, pins = Label("//third_party:pins/rattler.json"))
     linux = _pinned_headers([("linux", cpu) for cpu in CPUS])
     _build_file(name = "ml_wheel_pinned_headers", text = _HEADERS.format(
         linux = linux | {"//conditions:default": str(Label("//rules/private/python:unpinned_headers"))},
@@ -99,6 +101,6 @@ _manylinux = tag_class(
 
 toolchains = module_extension(
     implementation = _toolchains_impl,
-    doc = "C++ toolchains for portable wheels. Register `@manylinux_toolchains//:all`. They are downloaded when first used, with micromamba.",
+    doc = "C++ toolchains for portable wheels. Register `@manylinux_toolchains//:all`. They are downloaded from conda-forge when first used.",
     tag_classes = {"manylinux": _manylinux},
 )
