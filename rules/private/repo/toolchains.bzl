@@ -74,8 +74,8 @@ def declare_pinned_headers():
 
 def _pinned_headers(targets):
     choices = {}
-    for python in PINNED_PYTHONS:
-        for system, cpu in targets:
+    for python, pinned in PINNED_PYTHONS.items():
+        for system, cpu in [target for target in targets if target in pinned]:
             environment = "python_" + target_name(python, cpu, system)
             conda_files(
                 name = "ml_wheel_" + environment,
