@@ -69,7 +69,7 @@ def test_nothing_of_our_own_development_is_fetched(workspace):
     assert fetched
     for name in fetched:
         assert re.match(
-            r"ml_wheel_|manylinux_(toolchains|gcc_x86_64)|my_version|pybind11|torch$|torch_2_13_0($|_cp)",
+            r"ml_wheel_|manylinux_(toolchains|(gcc|stand_in)_x86_64)|my_version|pybind11|torch$|torch_2_13_0($|_cp)",
             name.rpartition("~")[2],
         )
 

@@ -2,6 +2,7 @@
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolchain")
+load("//rules/private/wheel:compiler.bzl", "without_compiler")
 
 visibility("private")
 
@@ -15,5 +16,6 @@ def _toolchain_glibc_impl(ctx):
 toolchain_glibc = rule(
     implementation = _toolchain_glibc_impl,
     doc = "Such as `2_28` for our toolchain, which states it in `target_libc`, and `none` for any other.",
+    cfg = without_compiler,
     toolchains = use_cc_toolchain(mandatory = False),
 )

@@ -16,11 +16,21 @@ platform(
     visibility = ["//visibility:public"],
 )
 
+alias(
+    name = "compiler_{cpu}",
+    actual = select({{
+        "{compiles_nothing}": "@manylinux_stand_in_{cpu}//:toolchain",
+        "//conditions:default": "@manylinux_gcc_{cpu}//:toolchain",
+    }}),
+    tags = ["manual"],
+    visibility = ["//visibility:public"],
+)
+
 toolchain(
     name = "gcc_{cpu}",
     exec_compatible_with = ["@platforms//cpu:x86_64", "@platforms//os:linux"],
     target_compatible_with = ["@platforms//cpu:{cpu}", "@platforms//os:linux"],
-    toolchain = "@manylinux_gcc_{cpu}//:toolchain",
+    toolchain = ":compiler_{cpu}",
     toolchain_type = "@bazel_tools//tools/cpp:toolchain_type",
 )
 """
@@ -41,6 +51,12 @@ _build_file = repository_rule(
     attrs = {"text": attr.string()},
 )
 
+_stand_in = repository_rule(
+    implementation = lambda rctx: rctx.template("BUILD.bazel", Label(":gcc.BUILD.bazel.tpl"), rctx.attr.substitutions),
+    doc = "A compiler's targets without its files, for the rules that ask for a C++ toolchain and run none of it.",
+    attrs = {"substitutions": attr.string_dict()},
+)
+
 # buildifier: disable=unnamed-macro
 def manylinux_toolchains(glibc):
     """Declares `@manylinux_toolchains`. Register `@manylinux_toolchains//:all` after this.
@@ -52,14 +68,17 @@ def manylinux_toolchains(glibc):
         fail("toolchains.manylinux: `glibc` is %r. Choose from: %s." % (glibc, ", ".join(_CXX_VERSIONS)))
     glibc = glibc.replace(".", "_")
     for cpu in CPUS:
+        substitutions = {"%CPU%": cpu, "%GLIBC%": glibc}
+        _stand_in(name = "manylinux_stand_in_" + cpu, substitutions = substitutions)
         conda_files(
             name = "manylinux_gcc_" + cpu,
             build_file = Label(":gcc.BUILD.bazel.tpl"),
             environment = "gcc_" + cpu,
             gcc_arguments = [cpu + "-conda-linux-gnu"] + _CXX_VERSIONS[glibc],
-            substitutions = {"%CPU%": cpu, "%GLIBC%": glibc},
+            substitutions = substitutions,
         )
-    _build_file(name = "manylinux_toolchains", text = "".join([_TOOLCHAIN.format(cpu = cpu) for cpu in CPUS]))
+    compiles_nothing = Label("//rules/private/wheel:compiles_nothing")
+    _build_file(name = "manylinux_toolchains", text = "".join([_TOOLCHAIN.format(compiles_nothing = str(compiles_nothing), cpu = cpu) for cpu in CPUS]))
 
 # buildifier: disable=unnamed-macro
 def declare_pinned_headers():

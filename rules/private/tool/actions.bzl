@@ -6,6 +6,9 @@ visibility("//rules/...")
 
 TOOL_ATTRS = {"_mlwheel": attr.label(default = "//rules/private/tool", cfg = "exec", providers = [ToolInfo])}
 
+def execution_platform(ctx):
+    return ctx.attr._mlwheel[ToolInfo].platform
+
 def run_action(ctx, action, *, request_name, request, inputs, outputs, progress_message, tools = [], sandboxed = False, unused_inputs_list = None):
     """Writes a request as JSON, and has the tool carry it out.
 

@@ -16,6 +16,7 @@ ToolInfo = provider(
         "anchors": "list of Files, each two levels below a folder of the import path",
         "files": "depset of all its Files",
         "interpreter": "a File, or an absolute path",
+        "platform": "Label of the platform that it runs on",
     },
 )
 
@@ -37,6 +38,7 @@ def _tool_impl(ctx):
         anchors = [_first(ctx.files.srcs, "mlwheel/__init__.py"), _first(ctx.files.packages, "site-packages/packaging/__init__.py")],
         files = depset(interpreter + ctx.files.srcs + ctx.files.packages, transitive = [python.files]),
         interpreter = python.executable,
+        platform = ctx.fragments.platform.platform,
     )]
 
 def _first(files, ending):
@@ -46,4 +48,5 @@ tool = rule(
     implementation = _tool_impl,
     attrs = {"packages": attr.label(), "python": attr.label(providers = [InterpreterInfo]), "srcs": attr.label()},
     cfg = transition(implementation = _for_tools_impl, inputs = PYTHON_FLAGS, outputs = PYTHON_FLAGS),
+    fragments = ["platform"],
 )

@@ -10,7 +10,7 @@ load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("//rules/private:names.bzl", "is_made_of", "path_on_disk")
 load("//rules/private:systems.bzl", "LINUX", "OTHER_SYSTEMS", "WINDOWS", "other_system")
 load("//rules/private/cc:libraries.bzl", "configure", "is_msvc_style")
-load("//rules/private/tool:actions.bzl", "TOOL_ATTRS", "run_action")
+load("//rules/private/tool:actions.bzl", "TOOL_ATTRS", "execution_platform", "run_action")
 load(":binaries.bzl", "limited_floor", "python_request")
 load(":bundle.bzl", "BUNDLE_ATTRS", "bundle_request")
 load(":cuda.bzl", "linked_request", "may_use_cuda", "wheel_cuda")
@@ -40,6 +40,8 @@ ContentsInfo = provider(
     },
 )
 
+NeedsToolchainInfo = provider(doc = "In place of ContentsInfo, from the rule that has no C++ toolchain.", fields = [])
+
 CONTENTS_ATTRS = BUNDLE_ATTRS | PLACEMENT_ATTRS | RELINK_ATTRS | {
     "compress": attr.bool(doc = "Whether to compress the members.", default = True),
     "executables": attr.string_list(
@@ -51,11 +53,13 @@ CONTENTS_ATTRS = BUNDLE_ATTRS | PLACEMENT_ATTRS | RELINK_ATTRS | {
 # These belong to later stages, and say what need not be bundled.
 EXEMPTING_ATTRS = METADATA_ATTRS | TAG_ATTRS
 
-def _contents_impl(ctx):
+def _contents_impl(ctx, has_toolchain = True):
     system = other_system(ctx)
     _check_for(ctx, system)
     placed = place(ctx)
     natives = [entry.native for entry in placed.entries if entry.native]
+    if not has_toolchain and (natives or ctx.attr.bundle):
+        return [NeedsToolchainInfo()]
     targets = ctx.attr.deps + ctx.attr.data_files.keys()
     bundle = bundle_request(ctx, targets)
     cuda = wheel_cuda(targets + ctx.attr.bundle_from, [native.file for native in natives] + (bundle.built if bundle else []))
@@ -209,6 +213,7 @@ def _pack_job(ctx, entry, relink, index, strip, is_linked_here):
     return struct(
         entry = entry,
         inputs = [entry.file, index] + ctx.files.layout_files,
+        platform = execution_platform(ctx) if strip else None,
         request = _pack_settings(ctx, index, relink, strip) | {
             "could_be_hidden": bool(is_linked_here and native and not (native.exports or other_system(ctx))),
             "exports": native.exports if native else [],
@@ -231,9 +236,17 @@ def _strip_tool(ctx):
     path = cc_common.get_tool_for_action(feature_configuration = cc.features, action_name = ACTION_NAMES.strip)
     return struct(files = cc.toolchain.all_files, path = path)
 
+_ATTRS = CONTENTS_ATTRS | EXEMPTING_ATTRS | TOOL_ATTRS | {"provided": attr.string_list()}
+
+ml_wheel_pure_contents = rule(
+    implementation = lambda ctx: _contents_impl(ctx, has_toolchain = False),
+    attrs = _ATTRS,
+    cfg = wheel_contents,
+)
+
 ml_wheel_contents = rule(
     implementation = _contents_impl,
-    attrs = CONTENTS_ATTRS | EXEMPTING_ATTRS | TOOL_ATTRS | {"provided": attr.string_list()},
+    attrs = _ATTRS,
     cfg = wheel_contents,
     fragments = ["cpp"],
     toolchains = use_cc_toolchain(mandatory = False),

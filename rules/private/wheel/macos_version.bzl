@@ -5,6 +5,7 @@ load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolcha
 load("//rules/private:systems.bzl", "MACOS", "SYSTEM_ATTRS", "target_system")
 load("//rules/private:version.bzl", "release_numbers")
 load("//rules/private/cc:libraries.bzl", "configure", "link_flags")
+load(":compiler.bzl", "without_compiler")
 
 visibility("private")
 
@@ -24,6 +25,7 @@ macos_version = rule(
     implementation = _macos_version_impl,
     doc = "Two numbers, which are 0 if no flag states them.",
     attrs = SYSTEM_ATTRS,
+    cfg = without_compiler,
     fragments = ["cpp"],
     toolchains = use_cc_toolchain(mandatory = False),
 )

@@ -1,10 +1,9 @@
 """`ml_wheel_matrix`."""
 
-load("@rules_cc//cc:find_cc_toolchain.bzl", "use_cc_toolchain")
 load("//rules/private:macros.bzl", "helper_name")
 load("//rules/private:providers.bzl", "MlWheelInfo", "MlWheelSetInfo")
 load("//rules/private/python:setting.bzl", "parse_python")
-load("//rules/private/tool:actions.bzl", "TOOL_ATTRS")
+load("//rules/private/tool:actions.bzl", "TOOL_ATTRS", "execution_platform")
 load(":assembly.bzl", "RecipeInfo", "assemble")
 load(":identity.bzl", "wheel_file_name")
 load(":outputs.bzl", "wheel_outputs")
@@ -40,7 +39,10 @@ def _assemble(ctx, recipe, shared):
 
         # A library that is built anew for each Python often comes out the same. An extension of ours does not.
         keys = [entry.file] + ([] if own.job.request["exports"] else [(entry.member, identity.platform)])
-        earlier = [shared.packed[key] for key in keys if key in shared.packed]
+
+        # Packing it again may run strip, which needs the execution platform of its C++ toolchain.
+        can_pack = own.job.platform in (None, execution_platform(ctx))
+        earlier = [shared.packed[key] for key in keys if can_pack and key in shared.packed]
         packed.append(pack(ctx, own.job, name + "/" + own.blob.basename.removesuffix(".packed"), earlier[0]) if earlier else own)
         for key in keys:
             shared.packed.setdefault(key, packed[-1])
@@ -85,6 +87,4 @@ The empty label gives the plain wheel.""",
         "wheel": attr.label(doc = "An `ml_wheel` or an `ml_wheel_repair`.", cfg = each_combination, mandatory = True, providers = [MlWheelInfo]),
     },
     provides = [MlWheelSetInfo],
-    # It may run strip, and so needs an execution platform that a C++ toolchain has.
-    toolchains = use_cc_toolchain(mandatory = False),
 )

@@ -9,7 +9,7 @@ def pack(ctx, job, name, earlier = None):
 
     Args:
       ctx: The context of a rule with `TOOL_ATTRS`.
-      job: A struct of the `entry`, the `request`, its `inputs` and `tools`, and the `symbols` File or None.
+      job: A struct of the `entry`, the `request`, its `inputs` and `tools`, the `platform` that those run on or None, and the `symbols` File or None.
       name: The start of its outputs' names.
       earlier: This function's result for another wheel of a matrix. If the bytes turn out the same, its are copied.
 

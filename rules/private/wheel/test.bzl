@@ -1,8 +1,9 @@
 """`ml_wheel_test`."""
 
-load("@rules_python//python:defs.bzl", "PyInfo", "py_test")
-load("//rules/private:macros.bzl", "helper_kwargs", "helper_name", "omit", "pick")
+load("@rules_python//python:defs.bzl", "PyInfo")
+load("//rules/private:macros.bzl", "helper_name", "pick")
 load("//rules/private:names.bzl", "is_made_of")
+load(":compiler.bzl", "without_compiler")
 
 visibility("//rules/...")
 
@@ -25,7 +26,7 @@ INSTALL_ATTRS = {
     "wheels": attr.label_list(doc = "The wheels to install.", allow_empty = False, allow_files = [".whl"], mandatory = True),
 }
 
-def _install_request_impl(ctx):
+def _install_test_impl(ctx):
     tests = [file for file in ctx.files.srcs if file.basename.startswith("test_") or file.basename.endswith("_test.py")]
     if ctx.files.srcs and not tests:
         fail("`srcs` has no file named test_*.py or *_test.py, so pytest would run nothing.")
@@ -42,7 +43,7 @@ def _install_request_impl(ctx):
         "tools": ctx.files._tools,
         "wheels": ctx.files.wheels,
     }
-    request = ctx.actions.declare_file(ctx.label.name + ".json")
+    request = ctx.actions.declare_file(helper_name(ctx.label.name, "request.json"))
     paths = {key: [file.short_path for file in group] for key, group in files.items()}
     sources = depset(transitive = [dep[PyInfo].transitive_sources for dep in ctx.attr.deps])
 
@@ -50,15 +51,29 @@ def _install_request_impl(ctx):
     tops = [file.owner.workspace_name or ctx.workspace_name for file in sources.to_list()]
     import_path = depset(tops, transitive = [dep[PyInfo].imports for dep in ctx.attr.deps]).to_list()
     ctx.actions.write(request, json.encode(paths | {"extras": ctx.attr.extras, "import_path": ["../" + folder for folder in import_path], "imports": ctx.attr.imports}))
-    runfiles = ctx.runfiles([file for group in files.values() for file in group], transitive_files = sources)
-    return [DefaultInfo(files = depset([request]), runfiles = runfiles.merge_all([dep[DefaultInfo].default_runfiles for dep in ctx.attr.deps]))]
 
-_install_request = rule(
-    implementation = _install_request_impl,
-    attrs = INSTALL_ATTRS | {"_tools": attr.label(default = "@ml_wheel_installer//:wheels")},
+    runner, executable = ctx.attr._runner[0], ctx.actions.declare_file(ctx.label.name)
+    ctx.actions.symlink(output = executable, target_file = runner[DefaultInfo].files_to_run.executable, is_executable = True)
+    runfiles = ctx.runfiles([request] + [file for group in files.values() for file in group], transitive_files = sources)
+    environment = {key: ctx.expand_make_variables("env", ctx.expand_location(text, ctx.attr.data), {}) for key, text in ctx.attr.env.items()}
+    return [
+        DefaultInfo(executable = executable, runfiles = runfiles.merge_all([dep[DefaultInfo].default_runfiles for dep in ctx.attr.data + ctx.attr.deps + [runner]])),
+        RunEnvironmentInfo(environment = environment | {"ML_WHEEL_TEST_REQUEST": request.short_path}, inherited_environment = ctx.attr.env_inherit),
+    ]
+
+# It is no `py_test`, which would have Bazel fetch a C++ toolchain.
+_install_test = rule(
+    implementation = _install_test_impl,
+    attrs = INSTALL_ATTRS | {
+        "env": attr.string_dict(),
+        "env_inherit": attr.string_list(),
+        "_runner": attr.label(default = "//tools/mlwheel:install_and_test", cfg = without_compiler),
+        "_tools": attr.label(default = "@ml_wheel_installer//:wheels"),
+    },
+    test = True,
 )
 
-DOCUMENTED = struct(request = _install_request)
+DOCUMENTED = struct(test = _install_test)
 
 def ml_wheel_test(name, abis = {}, **kwargs):
     """Installs wheels into a clean environment, and runs imports or pytest files there.
@@ -73,29 +88,16 @@ def ml_wheel_test(name, abis = {}, **kwargs):
       **kwargs: The attributes below, and those of every test, such as `env`, `size` and `args`,
         which go to pytest.
     """
+    offline = kwargs | {"tags": kwargs.get("tags", []) + ["block-network"]}
     if not abis:
-        _declare(name, kwargs)
+        _install_test(name = name, **offline)
         return
     tests = {"%s_%s" % (name, abi.replace(".", "_")): abi for abi in abis}
     for test, abi in tests.items():
-        _declare(test, kwargs | {
+        _install_test(name = test, **(offline | {
             "env": kwargs.get("env", {}) | {"ML_WHEEL_ABI": abi},
             "requirements": kwargs.get("requirements", []) + abis[abi],
-        })
+        }))
 
     # A suite's other tags would filter its tests.
     native.test_suite(name = name, tags = [tag for tag in kwargs.get("tags", []) if tag == "manual"], tests = tests.keys(), **pick(kwargs, ["visibility"]))
-
-def _declare(name, kwargs):
-    request, main = helper_name(name, "request"), Label("//tools/mlwheel:frontends/run/install_and_test.py")
-    _install_request(name = request, **(pick(kwargs, INSTALL_ATTRS) | helper_kwargs(kwargs) | {"testonly": True}))
-    py_test(
-        name = name,
-        srcs = [main],
-        data = [request] + kwargs.get("data", []),
-        env = kwargs.get("env", {}) | {"ML_WHEEL_TEST_REQUEST": "$(rootpath %s)" % request},
-        legacy_create_init = 0,
-        main = main,
-        tags = kwargs.get("tags", []) + ["block-network"],
-        **omit(kwargs, INSTALL_ATTRS.keys() + ["env", "tags"])
-    )

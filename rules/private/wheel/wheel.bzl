@@ -9,11 +9,13 @@ load("//rules/private/tool:actions.bzl", "TOOL_ATTRS")
 load("//rules/private/tool:program.bzl", "program")
 load(":assembly.bzl", "RecipeInfo", "assemble")
 load(":audit.bzl", "AUDIT_ATTRS", "audit_settings")
+load(":compiler.bzl", "with_compiler")
 load(":contents.bzl", "CONTENTS_ATTRS", "ContentsInfo", "EXEMPTING_ATTRS", "ml_wheel_contents")
 load(":dist_info.bzl", "dist_info")
 load(":identity.bzl", "IDENTITY_ATTRS", "checked_identity", "expand")
 load(":metadata.bzl", "METADATA_ATTRS", "PY_WHEEL_ATTRS", "metadata_request", "unset_keys")
 load(":outputs.bzl", "wheel_outputs")
+load(":purity.bzl", "declare_contents")
 load(":sdist.bzl", "ml_sdist")
 load(":stamp.bzl", "REWRITE_ATTRS", "STAMP_ATTRS", "rewrite_request", "stamp_request")
 load(":tags.bzl", "TAG_ATTRS", "derive_tags")
@@ -105,25 +107,26 @@ def ml_wheel(name, distribution, version, **kwargs):
       version: The exact version.
       **kwargs: py_wheel's attributes, and more; all are below.
     """
-    contents, base, empty_base = [helper_name(name, role) for role in ("contents", "base", "empty_base")]
+    base, empty_base = [helper_name(name, role) for role in ("base", "empty_base")]
     exempting = pick(kwargs, EXEMPTING_ATTRS.keys() + ["toolchains"]) if kwargs.get("bundle") else {}
-    ml_wheel_contents(name = contents, distribution = distribution, **(pick(kwargs, CONTENTS_ATTRS.keys() + ["provided"]) | exempting | helper_kwargs(kwargs)))
+    contents = declare_contents(name, distribution = distribution, **(pick(kwargs, CONTENTS_ATTRS.keys() + ["provided"]) | exempting | helper_kwargs(kwargs)))
+    for_py_wheel = _py_wheel_kwargs(name, kwargs)
 
     # py_wheel names its output after the distribution, so each target needs its own. Its version
     # is fixed, so that a new release does not compress the Python files again.
-    for wheel, deps in {base: [contents], empty_base: []}.items():
+    for wheel, deps in {base: select({key: [label] for key, label in contents.items()}), empty_base: []}.items():
         py_wheel_rule(
             name = wheel,
             deps = deps,
-            distribution = "%s_%x" % ("base" if deps else "empty", hash(name) & 0xFFFFFFFF),
+            distribution = "%s_%x" % ("base" if wheel == base else "empty", hash(name) & 0xFFFFFFFF),
             stamp = 0,
             version = "0",
-            **(pick(kwargs, PY_WHEEL_ATTRS) | helper_kwargs(kwargs))
+            **for_py_wheel
         )
     _ml_wheel(
         name = name,
         base = base,
-        contents = contents,
+        contents = select(contents),
         distribution = distribution,
         empty_base = empty_base,
         is_for_other_system = is_one_of(OTHER_SYSTEMS),
@@ -133,3 +136,12 @@ def ml_wheel(name, distribution, version, **kwargs):
     )
     ml_sdist(name = helper_name(name, "sdist"), wheel = name, **helper_kwargs(kwargs))
     program(name = name + ".editable", inputs = name, output_group = "sources", module = "editable", **(helper_kwargs(kwargs) | pick(kwargs, ["visibility"])))
+
+def _py_wheel_kwargs(name, kwargs):
+    picked, files = pick(kwargs, PY_WHEEL_ATTRS) | helper_kwargs(kwargs), kwargs.get("extra_distinfo_files")
+    if type(files) != "dict":
+        return picked
+    helpers = {label: helper_name(name, "distinfo_%d" % number) for number, label in enumerate(files)}
+    for label, helper in helpers.items():
+        with_compiler(name = helper, src = label, **helper_kwargs(kwargs))
+    return picked | {"extra_distinfo_files": {helper: files[label] for label, helper in helpers.items()}}
