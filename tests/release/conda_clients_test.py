@@ -4,7 +4,6 @@ import bz2
 import hashlib
 import io
 import json
-import os
 import ssl
 import sys
 import tarfile
@@ -13,8 +12,8 @@ from pathlib import Path
 
 import pytest
 from backports import zstd
-from repo import conda
 
+from repo import conda
 from tests.support import runfiles
 from tests.support.process import run
 from tests.support.server import Handler, serve
@@ -104,7 +103,9 @@ def command(tmp_path, mirror):
 def tree(folder):
     return {
         str(path.relative_to(folder)): (
-            os.readlink(path) if path.is_symlink() else (path.read_text(), path.stat().st_mode & 0o777)
+            str(path.readlink())
+            if path.is_symlink()
+            else (path.read_text(), path.stat().st_mode & 0o777)
         )
         for path in folder.rglob("*")
         if not path.is_dir()

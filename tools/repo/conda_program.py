@@ -30,8 +30,9 @@ def unpack(program: str, platform: str, packages: Sequence[Package], cache: Path
 
     # A client downloads nothing that one of the user's caches has. The first key is conda's.
     info = json.loads(_run(program, platform, cache, "info", "--json"))
-    caches = info.get("pkgs_dirs") or info["package cache"]
-    archives = {path.name: path for folder in reversed(caches) for path in _archives(folder)}
+    # Ours wins. mamba may list it wrongly, since it masks what looks like a token in a path.
+    caches = [*(info.get("pkgs_dirs") or info["package cache"]), str(cache)]
+    archives = {path.name: path for folder in caches for path in _archives(folder)}
     trees = []
     for package in packages:
         if not (archive := archives.get(package.file_name)):

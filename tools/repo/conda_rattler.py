@@ -29,7 +29,7 @@ def unpack(site_packages: str, packages: Sequence[Package], cache: Path) -> list
     from rattler.networking import Client
     from rattler.package_streaming import download_to_path, extract
 
-    if bundles := [path for name in _CERTIFICATES if os.path.isfile(path := os.getenv(name, ""))]:
+    if bundles := [os.environ[n] for n in _CERTIFICATES if Path(os.getenv(n, "")).is_file()]:
         os.environ["SSL_CERT_FILE"] = bundles[0]
     alias = os.environ.get("CONDA_CHANNEL_ALIAS", "").rstrip("/")
     channel = f"{alias}/conda-forge" if alias else Channel("conda-forge").base_url.rstrip("/")
