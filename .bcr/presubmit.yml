@@ -1,5 +1,5 @@
 bcr_test_module:
-  # examples/consumer needs micromamba, which these machines lack.
+  # examples/consumer would download a compiler and torch.
   module_path: examples/host_compiler
   matrix:
     # Downloads go through the host's pip.
