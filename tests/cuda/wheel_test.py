@@ -1,12 +1,14 @@
 """Wheels with CUDA code and no torch. What they compute here needs no GPU."""
 
 import email
+import json
 import sys
 
 import pytest
 
 from tests.cuda import cuobjdump
 from tests.support import binaries, runfiles, wheels
+from tests.support.command import mlwheel
 from tests.support.process import run
 
 
@@ -19,6 +21,12 @@ def test_it_has_the_code_that_the_flag_and_the_attribute_ask_for(module):
     assert cuobjdump.architectures(module) == {"sm_80", "sm_90", "sm_90a", "compute_90"}
     assert "scale_kernel" in cuobjdump.kernels(module)
     assert "generated_kernel" in cuobjdump.kernels(module)
+
+
+def test_size_has_a_part_for_each_of_those(module):
+    (result,) = json.loads(mlwheel("size", "--json", runfiles.file("wheel")).stdout)
+    parts = {name for name in result["parts"] if name.startswith(("sm_", "compute_"))}
+    assert parts == cuobjdump.architectures(module)
 
 
 def test_host_code_is_hidden(module):

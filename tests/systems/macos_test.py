@@ -1,5 +1,7 @@
 """The command on wheels for macOS, judged by LLVM's tools and sigtool."""
 
+import json
+
 import pytest
 
 from mlwheel.frontends.source_builds.finish import Finishing, finish
@@ -342,3 +344,12 @@ def test_a_source_build_s_wheel_is_repaired_and_audited(tree):
         built := tree.wheel(MACOS), Step("build", (), ()), Finishing(folder, True, True, {})
     )
     assert load_commands(wheels.unpack(folder / built.name, folder) / CORE)["LC_RPATH"] == []
+
+
+def test_size_finds_the_symbols_of_each_slice(tree):
+    sizes = []
+    for cpus in (["arm64"], ["arm64", "x86_64"]):
+        tree.dylib(CORE, WHOLE, cpus=cpus)
+        (result,) = json.loads(mlwheel("size", "--json", tree.wheel(MACOS)).stdout)
+        sizes.append(result["parts"]["dynamic symbols"])
+    assert 0 < sizes[0] < sizes[1]

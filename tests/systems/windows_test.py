@@ -1,6 +1,7 @@
 """The command on wheels for Windows. wine_test loads them."""
 
 import ast
+import json
 import re
 from resource import RLIMIT_DATA, setrlimit
 
@@ -378,3 +379,9 @@ def test_a_name_that_starts_as_torch_s_do_is_bundled(tree):
     tree.pyd("demo/_core.pyd", "torch_scatter_ops.dll")
     tree.dll("../outside/torch_scatter_ops.dll")
     assert list(bundled(tree)[1].glob("demo.libs/torch_scatter_ops-*"))
+
+
+def test_size_takes_a_dll_for_host_code(tree):
+    tree.pyd("demo/_core.pyd")
+    (result,) = json.loads(mlwheel("size", "--json", tree.wheel(WINDOWS)).stdout)
+    assert list(result["files"]["demo/_core.pyd"]) == ["host code and data"]

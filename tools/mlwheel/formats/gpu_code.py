@@ -6,10 +6,12 @@ import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from types import ModuleType
 from typing import IO
 
 from mlwheel.base import gpus
 from mlwheel.base.errors import InputError, refusing
+from mlwheel.formats.parts import AMD_BUNDLES, Part
 from mlwheel.formats.region import Region, aligned
 
 # NVIDIA does not document its container. The tests compare our reading with cuobjdump's.
@@ -21,6 +23,8 @@ _ENTRY = struct.Struct("<H2xIQ8xHHI8xQ")
 _KINDS = {1: "compute", 2: "sm"}
 _SUFFIXES = {0x100000: "a", 0x200000: "f"}
 _FATBIN_ALIGNMENT = 8
+_LZ4, _ZSTD = 0x2000, 0x8000
+_LEVEL_FOR_SIZE = 16
 
 # "Clang Offload Bundler" in Clang's manual has these two formats.
 _BUNDLE_MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
@@ -48,16 +52,35 @@ def read(stream: IO[bytes], of_cuda: Iterable[range], of_hip: Iterable[range]) -
     """From the sections in which the file's format keeps each vendor's code."""
     file = Region(stream)
     try:
-        cuda = {entry for extent in of_cuda for entry in _cuda(file, extent)}
-        found = {name for extent in of_hip for name in _hip(file, extent)}
+        cuda = {(one.kind, version) for extent in of_cuda for one, version in _cuda(file, extent)}
+        found = {one.kind for extent in of_hip for *_, some in _hip(file, extent) for one in some}
     except InputError as error:
         return GpuCode(fault=str(error))
-    found.update(str(architecture) for architecture, _ in cuda)
-    versions = [version for architecture, version in cuda if architecture.kind == "compute"]
+    found.update(name for name, _ in cuda)
+    versions = [version for name, version in cuda if name.startswith("compute")]
     return GpuCode(tuple(sorted(found, key=gpus.numeric_order)), max(versions, default=(0, 0)))
 
 
-def _cuda(file: Region, extent: range) -> Iterator[tuple[gpus.Nvidia, tuple[int, int]]]:
+def parts(stream: IO[bytes], of_cuda: Iterable[range], of_hip: Iterable[range]) -> Iterator[Part]:
+    file = Region(stream)
+    yield from (part for extent in of_cuda for part, _ in _cuda(file, extent))
+    for extent in of_hip:
+        bundles = list(_hip(file, extent))
+        stops = [at for at, _, _ in bundles[1:]] + [extent.stop]
+        for (at, is_plain, targets), stop in zip(bundles, stops, strict=False):
+            if is_plain:
+                for name, place, _ in targets:
+                    yield Part(name, range(at, stop)[place.start : place.stop])
+            elif targets:
+                yield Part(AMD_BUNDLES if targets[1:] else targets[0].kind, range(at, stop))
+
+
+def size_if_compressed(code: bytes) -> int:
+    """Close to what nvcc's --compress-mode=size makes of it."""
+    return len(_zstd().compress(code, _LEVEL_FOR_SIZE))
+
+
+def _cuda(file: Region, extent: range) -> Iterator[tuple[Part, tuple[int, int]]]:
     at = extent.start
     while at + _FATBIN.size <= extent.stop:
         magic, header_size, size = _FATBIN.unpack(file.read(at, _FATBIN.size))
@@ -75,7 +98,9 @@ def _cuda(file: Region, extent: range) -> Iterator[tuple[gpus.Nvidia, tuple[int,
                 raise InputError("damaged CUDA code: an entry has no header")
             if kind in _KINDS:
                 suffix = "".join(letter for bit, letter in _SUFFIXES.items() if flags & bit)
-                yield gpus.Nvidia(_KINDS[kind], str(number), suffix), (major, minor)
+                name = str(gpus.Nvidia(_KINDS[kind], str(number), suffix))
+                code = range(at, min(at + header_size + size, end))
+                yield Part(name, code, not flags & (_LZ4 | _ZSTD)), (major, minor)
             at += header_size + size
         at = end
 
@@ -90,39 +115,45 @@ def _after_padding(file: Region, at: int, extent: range) -> int:
     return extent.stop
 
 
-def _hip(file: Region, extent: range) -> Iterator[str]:
+def _hip(file: Region, extent: range) -> Iterator[tuple[int, bool, list[Part]]]:
+    """Each bundle's start, whether it is uncompressed, and the code's places within it."""
     for at in range(extent.start, extent.stop, _BUNDLE_ALIGNMENT):
         left = extent.stop - at
         magic = file.read(at, min(len(_BUNDLE_MAGIC), left))
         reason = "damaged ROCm code: a bundle's header is cut short"
         with refusing(reason, struct.error, OverflowError):
             if magic == _BUNDLE_MAGIC:
-                yield from _targets(file.read(at, min(_LONGEST_BUNDLE_HEADER, left)))
+                yield at, True, list(_targets(file.read(at, min(_LONGEST_BUNDLE_HEADER, left))))
             elif magic.startswith(_COMPRESSED_MAGIC):
-                yield from _targets(_expanded(file.read(at, min(_COMPRESSED_READ_SIZE, left))))
+                start = _expanded(file.read(at, min(_COMPRESSED_READ_SIZE, left)))
+                yield at, False, list(_targets(start))
 
 
-def _expanded(bundle: bytes) -> bytes:
-    # Imported here because only ROCm needs it.
+def _zstd() -> ModuleType:
+    # Imported here because few wheels need it.
     if sys.version_info >= (3, 14):
         from compression import zstd
     else:
         from backports import zstd
+    return zstd
 
+
+def _expanded(bundle: bytes) -> bytes:
+    zstd = _zstd()
     version, method = struct.unpack_from("<2H", bundle, len(_COMPRESSED_MAGIC))
     if version not in _COMPRESSED_HEADER_SIZES:
         raise InputError(f"its ROCm code is in bundle format {version}, which is not supported")
     data = bundle[_COMPRESSED_HEADER_SIZES[version] :]
     with refusing("damaged ROCm code: {error}", zlib.error, zstd.ZstdError):
         reader = zlib.decompressobj() if method == _ZLIB else zstd.ZstdDecompressor()
-        return reader.decompress(data, _LONGEST_BUNDLE_HEADER)
+        return bytes(reader.decompress(data, _LONGEST_BUNDLE_HEADER))
 
 
-def _targets(bundle: bytes) -> Iterator[str]:
+def _targets(bundle: bytes) -> Iterator[Part]:
     (count,) = struct.unpack_from("<Q", bundle, len(_BUNDLE_MAGIC))
     at = len(_BUNDLE_MAGIC) + 8
     for _ in range(count):
-        *_, length = _BUNDLE_ENTRY.unpack_from(bundle, at)
+        offset, size, length = _BUNDLE_ENTRY.unpack_from(bundle, at)
         at += _BUNDLE_ENTRY.size + length
         if name := gpus.amd_architecture_in(bundle[at - length : at].decode(errors="replace")):
-            yield name
+            yield Part(name, range(offset, offset + size))

@@ -11,6 +11,7 @@ from mlwheel.base.globs import matches
 from mlwheel.formats.ar import Definition, ObjectFile
 from mlwheel.formats.linkage import Edit, Linkage
 from mlwheel.formats.native import NativeFile
+from mlwheel.formats.parts import Part
 from mlwheel.formats.spliced import Piece
 from mlwheel.providers.layout import Layout
 from mlwheel.providers.table import Providers
@@ -74,6 +75,9 @@ class System(ABC):
 
     @abstractmethod
     def exports(self, stream: IO[bytes]) -> Iterable[str]: ...
+
+    @abstractmethod
+    def parts(self, stream: IO[bytes]) -> Iterator[Part]: ...
 
     def read_object(self, content: bytes) -> ObjectFile | None:
         """For a system whose linker must be given a list of exports."""

@@ -12,7 +12,9 @@ from packaging.version import Version
 
 from mlwheel.audit import Check, Finding, Severity, Subject
 from mlwheel.audit.packaging_checks.archive import missing_licence_files
+from mlwheel.audit.sizes import measure
 from mlwheel.base.errors import InputError
+from mlwheel.base.progress import Progress
 from mlwheel.base.text import size
 from mlwheel.wheel import Wheel
 from mlwheel.wheel.requirements import parse_requirement
@@ -75,9 +77,20 @@ def check(subject: Subject) -> Iterator[Finding]:
         listing = ", ".join(f"{member.name} ({size(member.stored.size)})" for member in largest)
         message = (
             f"it has {stored / _MIB:.1f} MiB, and {limit} is {budget} MiB. Shrink it, or raise the "
-            f"budget. Its largest members, compressed, are {listing}"
+            f"budget. Its largest members, compressed, are {listing}{_breakdown(wheel)}"
         )
         yield Finding(Check.SIZE, name, message)
+
+
+def _breakdown(wheel: Wheel) -> str:
+    try:
+        sizes = measure(wheel, Progress())
+    except InputError:
+        # Another check names the damage.
+        return ""
+    parts = list(sizes.parts.items())[:_LARGEST_SHOWN]
+    text = f". Its largest parts are {', '.join(f'{kind} ({size(n)})' for kind, n in parts)}"
+    return text + "".join(f". To save {size(n)}, {what}" for what, n in sizes.remedies.items())
 
 
 def _private_index_only(wheel: Wheel) -> Iterator[tuple[str, str]]:

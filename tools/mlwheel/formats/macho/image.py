@@ -2,12 +2,13 @@
 
 import struct
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from mlwheel.base import limits
 from mlwheel.base.errors import InputError
 from mlwheel.formats.linkage import Linkage
 from mlwheel.formats.macho import export_tree
+from mlwheel.formats.parts import EXPORTS, Part
 from mlwheel.formats.region import Region
 
 HEADER_SIZE = 32
@@ -15,7 +16,7 @@ LOAD_DYLIB, ID_DYLIB, SEGMENT, CODE_SIGNATURE, RPATH = 0xC, 0xD, 0x19, 0x1D, 0x8
 WEAK, LAZY, REEXPORT, _UPWARD = 0x80000018, 0x20, 0x8000001F, 0x80000023
 DEPENDENCIES = (LOAD_DYLIB, WEAK, LAZY, REEXPORT, _UPWARD)
 SYMTAB, DYSYMTAB = 0x2, 0xB
-_SEGMENT_SIZE, _SECTION_SIZE = 72, 80
+_SEGMENT_SIZE, _SECTION_SIZE, _SYMBOL_SIZE = 72, 80, 16
 # Where each command that can locate the exports has their offset and size.
 _EXPORTS = {0x22: 40, 0x80000022: 40, 0x80000033: 8}
 
@@ -118,3 +119,12 @@ def slices(file: Region) -> Iterator[tuple[range, Image | None]]:
         part = Region(file.stream, extent)
         head = part.read(0, 16)
         yield extent, Image(part) if head.startswith(MAGIC) and is_loadable(head) else None
+
+
+def parts(stream: IO[bytes]) -> Iterator[Part]:
+    """One table holds the exported symbols and the others, so it all counts as dynamic."""
+    for image in [image for _, image in slices(Region(stream)) if image]:
+        for command in image.each(SYMTAB):
+            table, count, names, size = command.unpack("<4I", 8)
+            yield Part(EXPORTS, image.file.part(table, count * _SYMBOL_SIZE))
+            yield Part(EXPORTS, image.file.part(names, size))

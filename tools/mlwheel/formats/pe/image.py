@@ -16,6 +16,7 @@ from mlwheel.base.errors import InputError
 from mlwheel.formats import gpu_code
 from mlwheel.formats.linkage import Linkage
 from mlwheel.formats.native import NativeFile, is_python_symbol, summary_of
+from mlwheel.formats.parts import Part
 from mlwheel.formats.region import Region
 
 # The version, as in 311, 3 or 313t, and the mark of a debug build.
@@ -105,14 +106,16 @@ class Image:
         bound = forwarded
         for one in self.imports:
             bound.setdefault(one.name, []).extend(self._symbols(one.symbols_address))
-        # A section's name has at most eight letters.
-        of_cuda, of_hip = self._sections(b".nv_fatb", b"__nv_rel"), self._sections(b".hip_fat")
         return replace(
             file,
             bound_imports=bound,
-            gpu=gpu_code.read(self.file.stream, of_cuda, of_hip),
+            gpu=gpu_code.read(self.file.stream, *self.gpu_sections()),
             has_stale_signature=bool(self.certificates) and not self._is_as_signed(),
         )
+
+    def gpu_sections(self) -> tuple[Iterator[range], Iterator[range]]:
+        """CUDA's, and HIP's. A section's name has at most eight letters."""
+        return self._sections(b".nv_fatb", b"__nv_rel"), self._sections(b".hip_fat")
 
     def _sections(self, *names: bytes) -> Iterator[range]:
         for one in self.headers.sections:
@@ -238,6 +241,13 @@ def read(stream: IO[bytes], *, quickly: bool = False) -> list[PeFile]:
 def exports(stream: IO[bytes]) -> list[str]:
     with opened(stream) as image:
         return list(image.exports())
+
+
+def parts(stream: IO[bytes]) -> Iterator[Part]:
+    """Symbols and debug data are in a .pdb file of their own."""
+    if read(stream, quickly=True):
+        with opened(stream) as image:
+            yield from gpu_code.parts(stream, *image.gpu_sections())
 
 
 def product_name(stream: IO[bytes]) -> str:

@@ -112,7 +112,7 @@ def inflate(member: Member, on_end: Callable[[int, int], None] | None = None) ->
 
     `on_end` is told where deflate blocks end, as by `block_ends.inflate`.
     """
-    content = _content(member, _READ_SIZE, _LARGEST_BLOCK)
+    content = _content(member, member.stored.blocks(_READ_SIZE), _LARGEST_BLOCK)
     if on_end and member.deflated:
         # Imported here because a retag has no use for ctypes.
         from mlwheel.formats.zip import block_ends
@@ -120,6 +120,25 @@ def inflate(member: Member, on_end: Callable[[int, int], None] | None = None) ->
         # With no ends noted, an edited member is compressed whole.
         if library := block_ends.zlib_ng_functions():
             content = block_ends.inflate(library, member.stored.blocks(_READ_SIZE), on_end)
+    return _checked(member, content)
+
+
+def inflate_in_steps(member: Member, step: int) -> Iterator[tuple[int, bytes]]:
+    """Each block of the content, after the number of stored bytes that have been read for it."""
+    read = 0
+
+    def steps() -> Iterator[bytes]:
+        nonlocal read
+        for block in member.stored.blocks(step):
+            read += len(block)
+            yield block
+
+    for block in _checked(member, _content(member, steps(), _LARGEST_BLOCK)):
+        if block:
+            yield read, block
+
+
+def _checked(member: Member, content: Iterator[bytes]) -> Iterator[bytes]:
     crc = size = 0
     for block in content:
         crc = zlib_ng.crc32(block, crc)
@@ -136,20 +155,20 @@ def inflate(member: Member, on_end: Callable[[int, int], None] | None = None) ->
 def peek(member: Member, size: int) -> bytes:
     """The first bytes of the content, unchecked."""
     head = b""
-    for block in _content(member, _PEEK_READ_SIZE, size):
+    for block in _content(member, member.stored.blocks(_PEEK_READ_SIZE), size):
         head += block
         if len(head) >= size:
             break
     return head[:size]
 
 
-def _content(member: Member, read_size: int, largest_block: int) -> Iterator[bytes]:
+def _content(member: Member, stored: Iterator[bytes], largest_block: int) -> Iterator[bytes]:
     if not member.deflated:
-        yield from member.stored.blocks(read_size)
+        yield from stored
         return
     inflater = zlib_ng.decompressobj(wbits=-zlib_ng.MAX_WBITS)
     try:
-        for pending in member.stored.blocks(read_size):
+        for pending in stored:
             while not inflater.eof and (block := inflater.decompress(pending, largest_block)):
                 yield block
                 pending = inflater.unconsumed_tail

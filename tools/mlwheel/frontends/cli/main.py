@@ -26,6 +26,7 @@ _COMMANDS = {
     "retag": ("change the name, version or tags", "rewrite", "configure_retag"),
     "repair": ("fix search paths, bundle libraries, and retag", "rewrite", "configure_repair"),
     "audit": ("find what would make a wheel fail for its users", "audit", "configure"),
+    "size": ("show where a wheel's bytes go, and what would save them", "size", "configure"),
     "diff": ("show how two wheels differ", "diff", "configure"),
     "jax": ("build JAX from source, in its checkout", "jax", "configure"),
     "tensorflow": ("build TensorFlow from source", "tensorflow", "configure"),

@@ -40,6 +40,7 @@ class Linux(System):
     defines = staticmethod(symbols.defines)
     owner_of = staticmethod(symbols.owner)
     bundle = staticmethod(edits.bundle)
+    parts = staticmethod(elf.parts)
     edit = staticmethod(edits.edit)
 
     def read(self, stream: IO[bytes], *, quickly: bool = False) -> list[elf.ElfFile]:

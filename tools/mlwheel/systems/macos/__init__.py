@@ -43,6 +43,7 @@ class MacOS(System):
     is_native = staticmethod(macho.is_loadable)
     read = staticmethod(macho.read)
     exports = staticmethod(macho.exports)
+    parts = staticmethod(macho.parts)
     read_object = staticmethod(read_object)
     apply = staticmethod(macho.apply_edit)
     bundle = staticmethod(edits.bundle)

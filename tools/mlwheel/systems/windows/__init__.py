@@ -49,6 +49,7 @@ class Windows(System):
     is_native = staticmethod(pe.is_loadable)
     read = staticmethod(pe.read)
     exports = staticmethod(pe.exports)
+    parts = staticmethod(pe.parts)
     read_object = staticmethod(read_object)
     apply = staticmethod(pe.apply_edit)
     bundle = staticmethod(edits.bundle)
