@@ -81,7 +81,7 @@ def test_a_list_takes_spaces_or_commas(workspace, setting, text):
     ("flag", "message"),
     [
         ("--repo_env=RAIDEN_TORCH_ABIS=", "RAIDEN_TORCH_ABIS is empty. Name at least one"),
-        ("--repo_env=RAIDEN_TORCH_ABIS=1.2", 'names torch "1.2.0", which is not declared'),
+        ("--repo_env=RAIDEN_TORCH_ABIS=1.2", 'names torch "1.2", which is not declared'),
         (f"{FLAG}=", "torch_abis is empty. Name at least one torch release of: 1.1.0, 1.2.0"),
         ("--repo_env=TORCH_SOURCE=/absent", "TORCH_SOURCE is /absent, which has no torch/version"),
     ],

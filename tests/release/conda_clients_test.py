@@ -141,7 +141,7 @@ def test_a_refusal_is_named_without_the_credentials(client, command, mirror):
 
 
 @pytest.mark.parametrize("client", ["micromamba", "conda"])
-def test_a_users_own_cache_is_used_and_left_whole(client, command, mirror, tmp_path):
+def test_only_the_archives_of_a_users_own_cache_are_used(client, command, mirror, tmp_path):
     own = tmp_path / "own"
     with serve(mirror) as server:
         settings = f"channel_alias: http://{server.address}\npkgs_dirs: [{own}]\n"
@@ -149,10 +149,11 @@ def test_a_users_own_cache_is_used_and_left_whole(client, command, mirror, tmp_p
         options = ["--yes", "--download-only", "--override-channels", "--channel=conda-forge"]
         variables = {"HOME": str(tmp_path), "CONDA_SUBDIR": "linux-aarch64", "PATH": str(PROGRAMS)}
         run(client_path(client), "create", *options, "-p", tmp_path / "x", "tool", env=variables)
+        next(own.rglob("bin/tool")).write_text("edit")
         command("fetch", client, "env")
     assert tree(tmp_path / "env") == TREE
     assert server.requests.count(f"/conda-forge/{TOOL}") == 1
-    assert next(own.rglob("bin/tool")).read_text() == "tool"
+    assert next(own.rglob("bin/tool")).read_text() == "edit"
 
 
 @pytest.mark.parametrize("client", ["micromamba", "conda"])

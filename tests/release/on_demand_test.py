@@ -18,6 +18,7 @@ register_toolchains("@manylinux_toolchains//:all")
 BUILD = """
 load("@rules_ml_wheel//rules:defs.bzl", "ml_sdist", "ml_wheel", "ml_wheel_dist")
 load("@rules_ml_wheel//rules:wheel.bzl", "ml_wheel_matrix", "ml_wheel_test")
+load("@rules_cc//cc:defs.bzl", "cc_binary")
 load("@rules_python//python:defs.bzl", "py_library")
 
 py_library(name = "acme", srcs = ["acme/__init__.py"], data = ["acme/left_out.so"])
@@ -37,6 +38,16 @@ ml_wheel_test(name = "test", wheels = [":wheel"], imports = ["acme"])
 py_library(name = "for_macos", target_compatible_with = ["@platforms//os:macos"])
 ml_wheel(name = "skipped", distribution = "b", version = "1", deps = [":for_macos"])
 ml_wheel(name = "native", distribution = "c", version = "1", deps = [":acme"], tags = ["manual"])
+
+cc_binary(name = "maker", srcs = ["maker.c"], tags = ["manual"])
+genrule(name = "made", outs = ["MADE"], cmd = "touch $@", tools = [":maker"], tags = ["manual"])
+ml_wheel(
+    name = "selecting",
+    distribution = "d",
+    version = "1",
+    extra_distinfo_files = select({"//conditions:default": {"MADE": "MADE"}}),
+    tags = ["manual"],
+)
 """
 PYPROJECT = """
 [build-system]
@@ -78,6 +89,12 @@ def test_a_native_file_asks_for_the_compiler_through_the_client_on_path(workspac
         )
     assert "Fetching gcc_x86_64 failed" in error
     assert "ml_wheel_rattler" not in workspace.fetched()
+
+
+def test_a_program_that_makes_a_selected_file_gets_the_real_compiler(workspace, tmp_path):
+    with serve(tmp_path) as empty:
+        alias = f"--repo_env=CONDA_CHANNEL_ALIAS=http://{empty.address}"
+        assert "Fetching gcc_x86_64 failed" in workspace.error("//:selecting", alias)
 
 
 def test_with_no_client_on_path_pip_gets_one_for_all_repositories(workspace, tmp_path):

@@ -95,6 +95,11 @@ def test_code_that_awaits_a_device_link_is_not_left_over(tmp_path):
     assert result["parts"]["sm_80"] == pytest.approx(30_000, rel=0.02)
 
 
+def test_gpu_code_that_cannot_be_read_counts_as_the_host_s(tmp_path):
+    result = with_sections(tmp_path, {".hip_fatbin": b"CCOB\x09\0" + NOISE.randbytes(30_000)})
+    assert result["parts"]["host code and data"] > 30_000
+
+
 def test_the_text_lists_parts_files_and_remedies(tmp_path):
     files = {f"p/{n}.txt": NOISE.randbytes(1000 * n) for n in range(1, 12)}
     wheel = pack(tmp_path, files | {"p/\x7f": files["p/11.txt"]})

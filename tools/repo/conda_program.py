@@ -6,7 +6,7 @@ import json
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from repo.conda_package import Package, channel_error
@@ -42,7 +42,21 @@ def unpack(program: str, platform: str, packages: Sequence[Package], cache: Path
             )
         package.check(archive)
         trees.append(archive.with_name(package.stem))
+        if cache not in archive.parents:
+            # Environments link to the files in a user's cache, so those may have been edited.
+            trees[-1] = cache / "checked" / package.stem
+            _extract(program, info.get("sys.executable"), archive, trees[-1])
     return trees
+
+
+def _extract(program: str, python: str | None, archive: Path, folder: Path) -> None:
+    """conda has no such command, but the Python that runs it has one."""
+    if python:
+        command = [python, "-m", "conda_package_handling", "extract", str(archive), "--dest"]
+    else:
+        command = [program, "package", "extract", str(archive)]
+    folder.mkdir(parents=True)
+    _output([*command, str(folder)], os.environ)
 
 
 def _archives(cache: str) -> Iterator[Path]:
@@ -62,8 +76,11 @@ def _run(program: str, platform: str, cache: Path, *arguments: str) -> str:
     variables = {**os.environ, **_OLDEST, "CONDA_PKGS_DIRS": str(cache), "CONDA_SUBDIR": platform}
     if alias := os.environ.get("CONDA_CHANNEL_ALIAS"):
         variables.setdefault("MAMBA_CHANNEL_ALIAS", alias)
-    command = [program, *arguments]
+    return _output([program, *arguments], variables)
+
+
+def _output(command: list[str], variables: Mapping[str, str]) -> str:
     result = subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
     if result.returncode:
-        raise channel_error(f"`{program} {arguments[0]}` failed:\n{result.stdout}{result.stderr}")
+        raise channel_error(f"`{command[0]} {command[1]}` failed:\n{result.stdout}{result.stderr}")
     return result.stdout

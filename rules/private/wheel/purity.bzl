@@ -33,7 +33,7 @@ def declare_contents(name, **kwargs):
     Returns:
       A dict for a `select` of the target that has the ContentsInfo.
     """
-    contents, pure, holder, purity, is_pure = [helper_name(name, role) for role in ("contents", "pure_contents", "holder", "purity", "is_pure")]
+    contents, pure, holder, purity, is_pure = [helper_name(name, role) for role in ("contents", "contents_if_pure", "purity_holder", "purity", "is_pure")]
     common = pick(kwargs, ["tags", "testonly", "visibility"])
     ml_wheel_contents(name = contents, **kwargs)
     ml_wheel_pure_contents(name = pure, **kwargs)

@@ -26,6 +26,9 @@ INSTALL_ATTRS = {
     "wheels": attr.label_list(doc = "The wheels to install.", allow_empty = False, allow_files = [".whl"], mandatory = True),
 }
 
+def _in_runfiles(text):
+    return text.replace("$(location ", "$(rootpath ").replace("$(locations ", "$(rootpaths ")
+
 def _install_test_impl(ctx):
     tests = [file for file in ctx.files.srcs if file.basename.startswith("test_") or file.basename.endswith("_test.py")]
     if ctx.files.srcs and not tests:
@@ -55,7 +58,7 @@ def _install_test_impl(ctx):
     runner, executable = ctx.attr._runner[0], ctx.actions.declare_file(ctx.label.name)
     ctx.actions.symlink(output = executable, target_file = runner[DefaultInfo].files_to_run.executable, is_executable = True)
     runfiles = ctx.runfiles([request] + [file for group in files.values() for file in group], transitive_files = sources)
-    environment = {key: ctx.expand_make_variables("env", ctx.expand_location(text, ctx.attr.data), {}) for key, text in ctx.attr.env.items()}
+    environment = {key: ctx.expand_make_variables("env", ctx.expand_location(_in_runfiles(text)), {}) for key, text in ctx.attr.env.items()}
     return [
         DefaultInfo(executable = executable, runfiles = runfiles.merge_all([dep[DefaultInfo].default_runfiles for dep in ctx.attr.data + ctx.attr.deps + [runner]])),
         RunEnvironmentInfo(environment = environment | {"ML_WHEEL_TEST_REQUEST": request.short_path}, inherited_environment = ctx.attr.env_inherit),
@@ -67,6 +70,8 @@ _install_test = rule(
     attrs = INSTALL_ATTRS | {
         "env": attr.string_dict(),
         "env_inherit": attr.string_list(),
+        # `data` again. In an attribute of this name, `$(rootpath)` takes a program for its executable.
+        "tools": attr.label_list(allow_files = True),
         "_runner": attr.label(default = "//tools/mlwheel:install_and_test", cfg = without_compiler),
         "_tools": attr.label(default = "@ml_wheel_installer//:wheels"),
     },
@@ -88,7 +93,7 @@ def ml_wheel_test(name, abis = {}, **kwargs):
       **kwargs: The attributes below, and those of every test, such as `env`, `size` and `args`,
         which go to pytest.
     """
-    offline = kwargs | {"tags": kwargs.get("tags", []) + ["block-network"]}
+    offline = kwargs | {"tags": kwargs.get("tags", []) + ["block-network"], "tools": kwargs.get("data", [])}
     if not abis:
         _install_test(name = name, **offline)
         return

@@ -3,6 +3,7 @@
 load("//rules/private:names.bzl", "split_list")
 load("//rules/private:other_flags.bzl", "other_flags", "with_other_flags")
 load("//rules/private/python:setting.bzl", "PYTHON_SETTING_NAME", "parse_python")
+load(":compiler.bzl", "NO_COMPILER")
 
 visibility("private")
 
@@ -57,12 +58,16 @@ def _debug_info(settings, attr):
 
 into_contents = transition(implementation = _debug_info, inputs = [_DEBUG_INFO], outputs = [_DEBUG_INFO])
 
+def _into_base_wheel_impl(settings, attr):
+    # The macro cannot wrap the files of a `select` in `with_compiler`.
+    return _debug_info(settings, attr) | _OUT_OF_MATRIX | {_BASE_WHEEL: True, NO_COMPILER: "extra_distinfo_files" not in attr.selected}
+
 # py_wheel writes next to its BUILD file. A configuration of its own keeps that unfinished wheel
 # out of bazel-bin, where a release script's `*.whl` would find it.
 into_base_wheel = transition(
-    implementation = lambda settings, attr: _debug_info(settings, attr) | _OUT_OF_MATRIX | {_BASE_WHEEL: True},
+    implementation = _into_base_wheel_impl,
     inputs = [_DEBUG_INFO],
-    outputs = [_BASE_WHEEL, _DEBUG_INFO] + _OUT_OF_MATRIX.keys(),
+    outputs = [NO_COMPILER, _BASE_WHEEL, _DEBUG_INFO] + _OUT_OF_MATRIX.keys(),
 )
 
 # Bazel's flags name the output folder. Recorded, they would give equal code two build ids.
@@ -80,10 +85,10 @@ def _wheel_contents_impl(settings, attr):
             flags[option] = [flag for flag in added if flag not in settings[option]] + settings[option]
 
     # Other rules take their Python from rules_python's flags.
-    return other_flags(settings, flags | _OUT_OF_MATRIX | {_BASE_WHEEL: False, _MODE: mode}, python = settings[PYTHON_SETTING_NAME])
+    return other_flags(settings, flags | _OUT_OF_MATRIX | {NO_COMPILER: False, _BASE_WHEEL: False, _MODE: mode}, python = settings[PYTHON_SETTING_NAME])
 
 _CONTENTS_INPUTS = [_COPT, _DEBUG_INFO, _LINKOPT, _MODE, PYTHON_SETTING_NAME]
-_CONTENTS_OUTPUTS = [_BASE_WHEEL, _COPT, _LINKOPT, _MODE] + _OUT_OF_MATRIX.keys()
+_CONTENTS_OUTPUTS = [NO_COMPILER, _BASE_WHEEL, _COPT, _LINKOPT, _MODE] + _OUT_OF_MATRIX.keys()
 
 wheel_contents = with_other_flags(_wheel_contents_impl, ["python"], inputs = _CONTENTS_INPUTS, outputs = _CONTENTS_OUTPUTS)
 

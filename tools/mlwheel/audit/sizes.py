@@ -22,6 +22,8 @@ from mlwheel.wheel import Wheel, WheelFile
 
 _COPIES, _HOST, _OTHER = "copies of other files", "host code and data", "files that are not native"
 _STEPS_PER_FILE, _SHORTEST_STEP, _LONGEST_STEP = 2048, 32, 1 << 14
+# Each package needs its own __init__.py.
+_SMALLEST_COPY = 4096
 _SAMPLES_PER_WHEEL, _SAMPLE_SIZE = 12, 1 << 19
 
 # What to do, and the parts that it removes.
@@ -53,7 +55,7 @@ class Sizes:
         parts: Counter[str] = Counter()
         for file in self.files:
             parts.update(file.parts)
-        parts["the zip file's own records"] = self.total - parts.total()
+        parts["RECORD and the zip file's headers"] = self.total - parts.total()
         return dict((+parts).most_common())
 
     @property
@@ -73,7 +75,7 @@ def measure(wheel: Wheel, progress: Progress) -> Sizes:
     system, contents = system_of(wheel.identity.platform), set()
     files, natives = [], []
     for file in wheel.files.values():
-        is_copy = file.digest in contents
+        is_copy = file.digest in contents and file.member.size >= _SMALLEST_COPY
         contents.add(file.digest)
         if not is_copy and system.is_native(file.head(HEAD_SIZE)):
             natives.append(file)

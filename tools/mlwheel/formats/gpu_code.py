@@ -5,6 +5,7 @@ import struct
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from types import ModuleType
 from typing import IO
@@ -62,7 +63,12 @@ def read(stream: IO[bytes], of_cuda: Iterable[range], of_hip: Iterable[range]) -
 
 
 def parts(stream: IO[bytes], of_cuda: Iterable[range], of_hip: Iterable[range]) -> Iterator[Part]:
-    file = Region(stream)
+    """Up to the first that cannot be read, which the audit reports."""
+    with suppress(InputError):
+        yield from _parts(Region(stream), of_cuda, of_hip)
+
+
+def _parts(file: Region, of_cuda: Iterable[range], of_hip: Iterable[range]) -> Iterator[Part]:
     yield from (part for extent in of_cuda for part, _ in _cuda(file, extent))
     for extent in of_hip:
         bundles = list(_hip(file, extent))

@@ -221,7 +221,7 @@ class Image:
         is_padding = len(rest) <= _LONGEST_PADDING and not any(self.read(rest.start, len(rest)))
         return range(0) if is_padding else rest
 
-    def sections_named(self, name: str) -> Iterator[range]:
+    def sections_named(self, name: str, joined_by: str = ".") -> Iterator[range]:
         """The places in the file of the sections with that name, or with a suffix after it."""
         if not 0 < self.header.e_shstrndx < len(self.sections):
             return
@@ -229,7 +229,7 @@ class Image:
         for section in self.sections:
             if section.sh_type != "SHT_NOBITS" and section.sh_name + len(name) < names.sh_size:
                 found = self.read(names.sh_offset + section.sh_name, len(name) + 1, "section name")
-                if found in (f"{name}\0".encode(), f"{name}.".encode()):
+                if found in (f"{name}\0".encode(), f"{name}{joined_by}".encode()):
                     self._check_range(section.sh_offset, section.sh_size, f"section {name}")
                     yield range(section.sh_offset, section.sh_offset + section.sh_size)
 
