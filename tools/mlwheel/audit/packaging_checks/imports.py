@@ -2,6 +2,7 @@
 
 import re
 import sys
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import partial
 from posixpath import basename, dirname
@@ -56,14 +57,16 @@ def _too_deep(subject: Subject) -> Iterator[Finding]:
     known = names_in("", files) | sys.stdlib_module_names
     required = required_names(subject.wheel.metadata)
     added = {line for name in files if name.endswith(".pth") for line in files[name].read().split()}
+    paths = sorted(files)
     for package in [dirname(name) for name in files if name.endswith("/__init__.py")]:
         parent, name = dirname(package), basename(package)
         is_elsewhere = name in known or canonicalize_name(name) in required
         if is_elsewhere or f"{parent}/__init__.py" in files or parent.encode() in added:
             continue
-        starts = tuple(f"{name}.{part}." for part in names_in(f"{package}/", files))
-        inside = (file for path, file in files.items() if path.startswith(f"{package}/"))
-        for one in imports_in(inside, partial(_starts_with, starts)):
+        # 0 is the character after the slash.
+        inside = paths[bisect_left(paths, f"{package}/") : bisect_left(paths, f"{package}0")]
+        starts = tuple(f"{name}.{part}." for part in names_in(f"{package}/", inside))
+        for one in imports_in((files[path] for path in inside), partial(_starts_with, starts)):
             if one.is_certain:
                 message = (
                     f"it imports {one.module}, and the wheel has {name} only below {parent}/. "
