@@ -1,5 +1,5 @@
 """CUDA libraries."""
 
-load("//rules/private/cuda:library.bzl", _ml_cuda_library = "ml_cuda_library")
+load("//rules/private/gpu:library.bzl", _ml_cuda_library = "ml_cuda_library")
 
 ml_cuda_library = _ml_cuda_library

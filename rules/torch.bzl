@@ -1,6 +1,6 @@
 """Extensions and operator libraries for torch."""
 
-load("//rules/private/abi:torch.bzl", _torch_extension = "torch_extension", _torch_library = "torch_library")
+load("//rules/private/frameworks/torch:extension.bzl", _torch_extension = "torch_extension", _torch_library = "torch_library")
 
 torch_extension = _torch_extension
 torch_library = _torch_library

@@ -2,9 +2,6 @@
 
 visibility(["//rules/...", "//tests/..."])
 
-# The value of the `abi` setting under which the frameworks' targets are empty.
-NO_RELEASE = "none"
-
 _ALPHANUMERIC = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 def is_made_of(text, punctuation):

@@ -62,20 +62,6 @@ def _compiles_rule(settings = {}):
 compiles_test = _compiles_rule()
 compiles_under_fastbuild_test = _compiles_rule({"//command_line_option:compilation_mode": "fastbuild"})
 
-def _nvcc_impl(ctx):
-    env = analysistest.begin(ctx)
-    actions = _needed_actions(analysistest.target_under_test(env))
-    sources = [action.outputs.to_list()[0].basename.removesuffix(".o") for action in actions if action.mnemonic == "MlWheelNvcc"]
-    asserts.equals(env, ctx.attr.sources, sorted(sources))
-    return analysistest.end(env)
-
-nvcc_test = analysistest.make(
-    _nvcc_impl,
-    attrs = {"sources": attr.string_list(doc = "Each as often as it is compiled for two torch releases.")},
-    config_settings = {str(Label("//rules/settings:torch_abis")): ["2.11.0", "2.12.0"]},
-    extra_target_under_test_aspects = [_actions],
-)
-
 def _count_impl(ctx):
     env = analysistest.begin(ctx)
     actions = _needed_actions(analysistest.target_under_test(env))

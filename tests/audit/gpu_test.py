@@ -59,3 +59,38 @@ def test_code_that_cannot_be_read(tmp_path, section, content):
     assert "architectures are unknown" in only(tree.audit(), "gpu-architectures", "warning")
     findings = tree.audit("--gpu-architecture=sm_80")["findings"]
     assert (findings[0]["file"], findings[0]["severity"]) == ("p/libkernels.so", "error")
+
+
+@pytest.mark.parametrize(
+    ("major", "flags", "warns"), [(12, 0x8000, True), (12, 0x2000, False), (13, 0x8000, False)]
+)
+def test_code_that_is_compressed_for_size_needs_a_driver_that_reads_it(
+    tmp_path, major, flags, warns
+):
+    tree = Tree(tmp_path)
+    content = str(list(fatbin((2, 80, flags))))[1:-1]
+    source = f'__attribute__((section(".nv_fatbin"))) const char code[] = {{{content}}};'
+    runtime = tree.outside(f"libcudart.so.{major}")
+    tree.library("p/libkernels.so", source, "-Wl,--no-as-needed", runtime)
+    found = tree.audit("--provided=libcudart.so.*")
+    if warns:
+        assert "needs driver 550" in only(found, "gpu-architectures", "warning")
+    else:
+        assert passes(found)
+
+
+@pytest.mark.parametrize(
+    ("requires", "advice"),
+    [
+        (
+            ["nvidia-cuda-runtime"],
+            "nvidia-nccl-cu13, and build or repair it with the layout cuda13.",
+        ),
+        (["nvidia-cuda-runtime-cu12"], "require nvidia-nccl-cu12, and"),
+        ([], "nvidia-nccl-cu12 or nvidia-nccl-cu13, and"),
+    ],
+)
+def test_the_advice_for_nccl_names_the_wheel_s_cuda_major(tmp_path, requires, advice):
+    tree = Tree(tmp_path)
+    tree.library("p/liba.so", "int a;", "-Wl,--no-as-needed", tree.outside("libnccl.so.2"))
+    assert advice in only(tree.audit(requires=requires), "needed")

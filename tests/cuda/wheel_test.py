@@ -43,7 +43,7 @@ def test_the_search_path_has_just_what_is_linked(module):
     [
         ("wheel", ["nvidia-cuda-runtime>=13.0,<14"]),
         ("bundled", ["nvidia-cuda-runtime>=13.0,<14"]),
-        ("random", ["nvidia-cuda-runtime>=13.0,<14", "nvidia-curand>=10.4,<11"]),
+        ("random", ["nvidia-curand>=10.4,<11"]),
         ("toolkit", ["cuda-toolkit[cudart]==13.0.*"]),
         ("provided", None),
         ("unlinked", ["nvidia-curand>=10.4,<11"]),

@@ -2,7 +2,7 @@
 
 load("//rules/private:names.bzl", "matches", "normalize_name")
 load("//rules/private:version.bzl", "normalize_version", "with_suffix")
-load("//rules/private/cuda:architectures.bzl", "parse_architecture")
+load("//rules/private/gpu/cuda:architectures.bzl", "parse_architecture", "supported_architectures")
 load("//rules/private/repo:pins.bzl", "pin_key")
 load("//rules/private/wheel:identity.bzl", "split_wheel_file_name", "wheel_file_name")
 load("//rules/private/wheel:relink.bzl", "is_search_folder", "layouts_conflict")
@@ -26,6 +26,21 @@ _IDENTITIES = [
 ]
 _GPUS = ["sm_90", "sm_90a", "sm_100f", "compute_120", "8.6", "9.0a", "12.1", "90", "8.10", "sm_", "sm_a", "sm_90af", "sm_9.0", "SM_90", "gfx942", ""]
 
+# What kernels support, what is requested, and the CUDA release.
+_SUPPORTED = [
+    ("sm_90a sm_100a", "sm_80 sm_90 compute_90", "13.0"),
+    ("sm_90a", "sm_80 sm_86", "13.0"),
+    ("sm_80", "sm_75 sm_86 sm_87 sm_90", "13.0"),
+    ("sm_100f", "sm_103", "13.0"),
+    ("sm_100a", "sm_103", "13.0"),
+    ("compute_80", "sm_75 sm_86 sm_90 compute_90", "13.0"),
+    ("8.0+PTX 9.0a", "7.5 8.0 9.0+PTX 10.0", "13.0"),
+    ("compute_80", "default", "13.0"),
+    ("sm_89 sm_90a sm_100a sm_103a", "default", "13.0"),
+    ("sm_89 sm_90a sm_100a sm_103a sm_120f", "default", "12.8"),
+    ("sm_90a sm_100a", "default", "12.6"),
+]
+
 def _answers_impl(ctx):
     layouts = [file.basename.removesuffix(".json") for file in ctx.files._layouts]
     versions = [a + b + c + d + e for a in _RELEASES for b in _PRES for c in _POSTS for d in _DEVS for e in _LOCALS]
@@ -37,6 +52,7 @@ def _answers_impl(ctx):
         "gpus": {text: parse_architecture(text) for text in _GPUS},
         "names": {name: normalize_name(name) for name in _NAMES},
         "suffixes": [(v, s, with_suffix(v, s)) for v in ["2.21.0", "2.21.0rc1.post2.dev3+old"] for s in _SUFFIXES],
+        "supported": [" ".join(supported_architectures([some], [wanted], release)) for some, wanted, release in _SUPPORTED],
         "versions": {version: normalize_version(version) for version in versions},
         "wheels": [(one, wheel_file_name(one), split_wheel_file_name(wheel_file_name(one)), pin_key(one.name, one.version)) for one in _IDENTITIES],
     }))

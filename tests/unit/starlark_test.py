@@ -88,3 +88,19 @@ def test_search_folders(folder, is_allowed):
     else:
         with pytest.raises(InputError):
             check_directory(folder)
+
+
+def test_kernels_are_built_for_those_of_the_requested_gpus_that_they_support():
+    assert ANSWERS["supported"] == [
+        "sm_90a",
+        "",
+        "sm_80",
+        "sm_100f",
+        "",
+        "sm_86 sm_90 compute_90",
+        "sm_80 sm_90a sm_100 compute_90",
+        "sm_80 sm_90 sm_100 sm_120 compute_120",
+        "sm_89 sm_90a sm_100a sm_103a",
+        "sm_89 sm_90a sm_100a",
+        "sm_90a",
+    ]

@@ -11,6 +11,7 @@ load("//rules/private/cc:extension.bzl", "BINARY_FLAG", "ExtensionInfo", "PYTHON
 load("//rules/private/cc:libraries.bzl", "archive_of")
 load("//rules/private/cc:link.bzl", "data_runfiles")
 load("//rules/private/cc:transitions.bzl", "into_variants")
+load("//rules/private/frameworks:providers.bzl", "FrameworkInfo")
 load("//rules/private/python:limited_api.bzl", "LIMITED_API_ATTR")
 load("//rules/private/wheel:relink.bzl", "NEEDED_ATTRS", "check_needed")
 load(":names.bzl", "abi_suffix", "expand_abi", "requirement")
@@ -45,27 +46,24 @@ A module built for another release can import and then compute wrong results."""
         "_loader": attr.label(default = ":loader.py.tpl", allow_single_file = True),
     }
 
-def declare_variants(split_rule, split_attrs, name, kwargs, cuda_deps = []):
+def declare_variants(split_rule, split_attrs, name, kwargs, gpu_deps = []):
     """Declares the extension, and the rule that builds it for each release."""
     own = COMMON + split_attrs.keys()
     variant = helper_name(name, "variant")
     has_binary = bool(kwargs.get("binary"))
     naming = {"is_variant": True, "module_name": kwargs.get("module_name") or ("" if has_binary else paths.basename(name))}
-    declare_extension(variant, omit(kwargs, own) | helper_kwargs(kwargs) | naming, cuda_deps)
+    declare_extension(variant, omit(kwargs, own) | helper_kwargs(kwargs) | naming, gpu_deps, name)
     split_rule(name = name, has_binary = has_binary, variant = variant, **pick(kwargs, own))
 
-def variant_providers(ctx, *, framework, distribution, significant, layouts, is_module = True, stable_abi = "", cuda_major = ""):
+def variant_providers(ctx, framework, *, has_loader = True, is_module = True, stable_abi = ""):
     """Names the variants, and writes their loader module.
 
     Args:
       ctx: The context of a rule with `variant_attrs`.
-      framework: The module whose `__version__` chooses the variant.
-      distribution: The name under which a wheel requires it, or "".
-      significant: How many leading numbers of a release must match.
-      layouts: Built-in layouts that the variants need.
-      is_module: Whether the variants are Python modules. Otherwise they hold torch operators.
+      framework: Its FrameworkInfo.
+      has_loader: Whether there may be a loader module. If not, there is one variant, under the module's own name.
+      is_module: Whether the variants are Python modules. Otherwise the framework's hooks load them.
       stable_abi: If there is one variant, for this release and all later ones: that release.
-      cuda_major: That of the CUDA that the variants use, if torch's must agree with it.
 
     Returns:
       The rule's providers.
@@ -75,7 +73,7 @@ def variant_providers(ctx, *, framework, distribution, significant, layouts, is_
     folder = paths.dirname(ctx.label.name)
     abis = sorted(ctx.split_attr.variant, key = release_numbers)
     fallback = ctx.attr.fallback or bool(stable_abi)
-    needs_loader = not stable_abi or not is_module or cuda_major or ctx.attr.preload or ctx.attr.preload_modules
+    needs_loader = has_loader and (not stable_abi or framework.loader_hooks or ctx.attr.preload or ctx.attr.preload_modules)
     loaders = [ctx.actions.declare_file(paths.join(folder, stem + ".py"))] if needs_loader else []
 
     natives, table, runfiles = [], [], [data_runfiles(ctx)]
@@ -99,27 +97,26 @@ def variant_providers(ctx, *, framework, distribution, significant, layouts, is_
             providers = built.libraries + preloads + [library for target in ctx.split_attr.audit_libraries.get(abi, []) for library in _shared_libraries(target)],
             add_needed = [expand_abi(name, abi) for name in ctx.attr.add_needed],
             binary = built.binary,
-            layouts = layouts,
+            layouts = framework.layouts,
             limited_api = built.limited_api,
             loaders = loaders,
             preloads = preloads,
             remove_needed = [expand_abi(name, abi) for name in ctx.attr.remove_needed],
             replace_needed = {expand_abi(old, abi): expand_abi(new, abi) for old, new in ctx.attr.replace_needed.items()},
-            requirement = distribution and requirement(distribution, [stable_abi] if stable_abi else abis, significant, fallback),
+            requirement = framework.distribution and requirement(framework.distribution, [stable_abi] if stable_abi else abis, framework.significant, fallback),
             stable_abi = stable_abi,
         ))
 
-    for module in [framework] + ctx.attr.preload_modules:
+    for module in [framework.module] + ctx.attr.preload_modules:
         if not is_made_of(module, "_."):
             fail("%r, in `framework` or `preload_modules`, is not the name of a Python module." % module)
     for loader in loaders:
         ctx.actions.expand_template(output = loader, template = ctx.file._loader, substitutions = {
-            "%CUDA_MAJOR%": json.encode(cuda_major),
             "%FALLBACK%": repr(fallback),
-            "%FRAMEWORK%": json.encode(framework),
-            "%IS_MODULE%": repr(is_module),
+            "%FRAMEWORK%": json.encode(framework.module),
+            "%HOOKS%": framework.loader_hooks,
             "%PRELOAD_MODULES%": json.encode(ctx.attr.preload_modules),
-            "%SIGNIFICANT%": str(significant),
+            "%SIGNIFICANT%": str(framework.significant),
             "%VARIANTS%": json.encode_indent(table, indent = "    "),
         })
     files = loaders + [native.file for native in natives]
@@ -154,13 +151,7 @@ def _ml_abi_extension_impl(ctx):
     for abi in ctx.attr.abis:
         if not _is_release(abi, ctx.attr.significant_numbers):
             fail("`abis` has %r. Use a release of at least %d numbers with dots between." % (abi, ctx.attr.significant_numbers))
-    return variant_providers(
-        ctx,
-        framework = ctx.attr.framework,
-        distribution = ctx.attr.requires_distribution,
-        significant = ctx.attr.significant_numbers,
-        layouts = [],
-    )
+    return variant_providers(ctx, FrameworkInfo(distribution = ctx.attr.requires_distribution, module = ctx.attr.framework, significant = ctx.attr.significant_numbers))
 
 _ATTRS = variant_attrs(release_split(lambda _, attr: [abi for abi in attr.abis if _is_release(abi, 1)])) | LIMITED_API_ATTR | {
     "abis": attr.string_list(doc = "The releases to build for. Each is a value of `//rules/settings:abi`.", mandatory = True),

@@ -13,8 +13,6 @@ import sys
 _FRAMEWORK = %FRAMEWORK%
 _SIGNIFICANT = %SIGNIFICANT%
 _FALLBACK = %FALLBACK%
-_IS_MODULE = %IS_MODULE%
-_CUDA_MAJOR = %CUDA_MAJOR%
 _PRELOAD_MODULES = %PRELOAD_MODULES%
 # Oldest first: the release, its variant, and the libraries to open before that, each by its possible paths.
 _VARIANTS = %VARIANTS%
@@ -52,14 +50,6 @@ def _choose():
     return older[-1] if older else same[0]
 
 
-def _wrong_build(torch, what):
-    return ImportError(
-        f"{__name__} is built for CUDA {_CUDA_MAJOR}, and torch {torch.__version__} is {what}. "
-        f"Install a CUDA {_CUDA_MAJOR} build of torch, or another build of this package.",
-        name=__name__,
-    )
-
-
 def _open(folder, library):
     try:
         # The loader finds an open library by its SONAME, so its symbols need not be global.
@@ -75,31 +65,14 @@ def _load(variant, libraries):
     for paths in libraries:
         found = [path for path in paths if os.path.exists(os.path.join(folder, path))]
         _open(folder, (found or paths)[0])
-
-    path = os.path.join(folder, variant)
-    if _IS_MODULE:
-        spec = importlib.util.spec_from_file_location(__name__, path)
-        module = importlib.util.module_from_spec(spec)
-        sys.modules[__name__] = module
-        spec.loader.exec_module(module)
-    else:
-        # First, because torch's own error leaves the cause out.
-        _open(folder, variant)
-        sys.modules["torch"].ops.load_library(path)
+    _start(os.path.join(folder, variant))
 
 
-def _load_with_cuda(variant, libraries):
-    torch = sys.modules["torch"]
-    cuda = torch.version.cuda
-    if cuda and cuda.partition(".")[0] != _CUDA_MAJOR:
-        raise _wrong_build(torch, f"built for CUDA {cuda}")
-    try:
-        # Code that takes nothing from torch's CUDA libraries also loads without them.
-        _load(variant, libraries)
-    except ImportError as error:
-        if cuda or not re.search(r"lib(c10|torch)_cuda\.so", str(error)):
-            raise
-        raise _wrong_build(torch, "a build without CUDA") from None
+def _start(path):
+    spec = importlib.util.spec_from_file_location(__name__, path)
+    module = importlib.util.module_from_spec(spec)
+    sys.modules[__name__] = module
+    spec.loader.exec_module(module)
 
-
-(_load_with_cuda if _CUDA_MAJOR else _load)(*_choose()[1:])
+%HOOKS%
+_load(*_choose()[1:])

@@ -1,7 +1,7 @@
 """Which releases of a framework a build is for: the flag, else the environment, else those declared."""
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
-load("//rules/private:names.bzl", "NO_RELEASE", "split_list")
+load("//rules/private:names.bzl", "split_list")
 load(":names.bzl", "cuda_major")
 
 # The generated `@torch` and `@jax` load this.
@@ -71,9 +71,7 @@ def _current_release_impl(ctx):
     known = struct(**json.decode(declared))
     selection = select_releases(declared, ctx.attr.flag[BuildSettingInfo].value)
     variant = ctx.attr.variant[BuildSettingInfo].value if ctx.attr.variant else ""
-    if variant == NO_RELEASE:
-        selection = struct(releases = [variant], error = "")
-    elif variant and not selection.error:
+    if variant and not selection.error:
         selection = _checked(known, "--@rules_ml_wheel//rules/settings:abi", [variant])
     if selection.error and ctx.attr.is_condition:
         return [config_common.FeatureFlagInfo(value = "")]

@@ -2,9 +2,9 @@
 
 load("//rules/private:other_flags.bzl", "other_flags", "with_other_flags")
 load("//rules/private/cc:transitions.bzl", "BESIDE_BINARY")
-load("//rules/private/python:setting.bzl", "NO_PYTHON", "PYTHON_SETTING_NAME")
+load("//rules/private/python:setting.bzl", "FIRST_PYTHON", "NO_PYTHON", "PYTHON_SETTING_NAME")
 
-visibility("private")
+visibility("//rules/...")
 
 _ABI = str(Label("//rules/settings:abi"))
 
@@ -21,10 +21,11 @@ def release_split(choose, inputs = []):
     return with_other_flags(implementation, ["release"], inputs = inputs, outputs = [_ABI, BESIDE_BINARY] + _FROM_ATTRIBUTES.keys())
 
 _CLEARED = {setting: "" for setting in [_ABI] + _FROM_ATTRIBUTES.keys()}
+_OF_PYTHON = [FIRST_PYTHON, PYTHON_SETTING_NAME]
 
 def _no_release_impl(settings, attr):
     drops_python = attr.python_independent and settings[PYTHON_SETTING_NAME]
-    own = _CLEARED | {PYTHON_SETTING_NAME: NO_PYTHON if drops_python else settings[PYTHON_SETTING_NAME]}
+    own = _CLEARED | ({FIRST_PYTHON: "", PYTHON_SETTING_NAME: NO_PYTHON} if drops_python else {name: settings[name] for name in _OF_PYTHON})
     return other_flags(settings, own, python = "" if drops_python else None, release = "")
 
-no_release = with_other_flags(_no_release_impl, ["python", "release"], inputs = [PYTHON_SETTING_NAME], outputs = [PYTHON_SETTING_NAME] + _CLEARED.keys())
+no_release = with_other_flags(_no_release_impl, ["python", "release"], inputs = _OF_PYTHON, outputs = _OF_PYTHON + _CLEARED.keys())

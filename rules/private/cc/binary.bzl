@@ -95,7 +95,18 @@ def _binary_objects_impl(ctx):
     node = [step.node for step in walk([binary[CcGraphInfo]]) if step.node.shared_library == parts.linked][0]
     return [
         BinaryInfo(features = parts.features, file = named[0], headers = parts.headers, limited_api = parts.limited_api, linked = parts.linked),
-        CcGraphInfo(children = node.children, cuda = node.cuda, exports_all = True, headers = [], label = ctx.label, linker_inputs = depset(), root = ctx.bin_dir.path, shared_library = None),
+        CcGraphInfo(
+            children = node.children,
+            exports_all = True,
+            frameworks = node.frameworks,
+            gpu = node.gpu,
+            headers = [],
+            label = ctx.label,
+            linker_inputs = depset(),
+            relocatable = None,
+            root = ctx.bin_dir.path,
+            shared_library = None,
+        ),
         CcInfo(linking_context = cc_common.create_linking_context(linker_inputs = depset(transitive = inputs, order = "topological"))),
         DefaultInfo(runfiles = parts.runfiles),
     ]

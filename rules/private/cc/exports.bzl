@@ -67,27 +67,29 @@ def version_script(patterns):
 def _is_demangled(pattern):
     return "::" in pattern or "for?" in pattern or "?to?" in pattern
 
-def check_exports(ctx, file, system, exports):
-    """Declares the action that finds a glob without a symbol, which no linker minds.
+def check_exports(ctx, file, system, exports, entry_point, advice):
+    """Declares the action that finds a missing entry point, or a glob without a symbol, which no linker minds.
 
     Args:
       ctx: The context of a rule with `TOOL_ATTRS`.
       file: What it has linked.
       system: The target's.
       exports: The attribute's value.
+      entry_point: An extension's, or "".
+      advice: Sentences for an extension without it.
 
     Returns:
       A list of Files for the `_validation` output group.
     """
     globs = {text: export_patterns([text]) for text in exports if text != "*"}
-    if not globs:
+    if not (globs or entry_point):
         return []
     output = ctx.actions.declare_file(helper_name(ctx.label.name, "exports.checked"))
     run_action(
         ctx,
         "exports",
         request_name = helper_name(ctx.label.name, "exports.check"),
-        request = {"globs": globs, "linked": file.path, "output": output.path, "system": system},
+        request = {"advice": advice, "entry_point": entry_point, "globs": globs, "linked": file.path, "output": output.path, "system": system},
         inputs = [file],
         outputs = [output],
         progress_message = "Checking the exports of %{label}",

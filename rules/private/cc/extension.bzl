@@ -82,6 +82,7 @@ def _ml_extension_impl(ctx):
         soname = extension_file_name(system, name, False),
         entry_point = "PyInit_" + name if ctx.attr.is_module else "",
         exports = ctx.attr.exports,
+        framework = ctx.attr.framework,
     )
     runfiles = linked.runfiles.merge(data_runfiles(ctx))
     native = native_file(linked.file, kind = "extension", binary = binary, exports = linked.exports, limited_api = floor, providers = linked.libraries)
@@ -93,7 +94,7 @@ def _ml_extension_impl(ctx):
         python_info(ctx),
     ]
 
-_PRIVATE_ATTRS = BINARY_FLAG | {"is_for_windows": attr.bool(), "is_module": attr.bool(default = True), "is_variant": attr.bool()}
+_PRIVATE_ATTRS = BINARY_FLAG | {"framework": attr.label(), "is_for_windows": attr.bool(), "is_module": attr.bool(default = True), "is_variant": attr.bool()}
 
 _ml_extension = rule(
     implementation = _ml_extension_impl,
@@ -121,14 +122,15 @@ def ml_extension(name, **kwargs):
     """
     declare_extension(name, kwargs)
 
-def declare_extension(name, kwargs, cuda_deps = []):
+def declare_extension(name, kwargs, gpu_deps = [], target_name = ""):
     """As `ml_extension`. With `is_module = False` the file has no entry point, and takes nothing from Python."""
     declare_linked(
         _ml_extension,
         _ATTRS | _PRIVATE_ATTRS,
         name,
         kwargs | {"has_binary": bool(kwargs.get("binary")), "is_for_windows": is_one_of([WINDOWS])},
-        cuda_deps = cuda_deps,
+        gpu_deps = gpu_deps,
+        target_name = target_name,
         edges = ["hidden_library", "library"],
         more_deps = [Label("//rules/private/python:headers")] if kwargs.get("is_module", True) else [],
     )

@@ -2,7 +2,8 @@
 
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//rules/private:systems.bzl", "is_shared_object")
-load("//rules/private/cuda:providers.bzl", "CudaInfo")
+load("//rules/private/frameworks:providers.bzl", "FrameworkInfo")
+load("//rules/private/gpu:providers.bzl", "GpuInfo", "RelocatableInfo")
 
 visibility("//rules/...")
 
@@ -10,11 +11,13 @@ CcGraphInfo = provider(
     doc = "A configured target and its dependencies. Targets share nodes, so it costs one per target.",
     fields = {
         "children": "list of CcGraphInfo",
-        "cuda": "depset of the `cuda_use` structs of it and all below it",
         "exports_all": "bool: whether `shared_library` hides none of its symbols",
+        "frameworks": "depset of the FrameworkInfos of it and all below it",
+        "gpu": "depset of the `gpu_use` structs of it and all below it",
         "headers": "list of its own header Files",
         "label": "Label",
         "linker_inputs": "depset of the LinkerInputs that went into `shared_library`",
+        "relocatable": "RelocatableInfo, or None",
         "root": "string: its bin folder",
         "shared_library": "File, if the target links one; else None",
     },
@@ -38,11 +41,13 @@ def _cc_graph_impl(target, ctx):
     children = [dep[CcGraphInfo] for dep in deps if CcGraphInfo in dep]
     return [CcGraphInfo(
         children = children,
-        cuda = depset(transitive = ([target[CudaInfo].uses] if CudaInfo in target else []) + [child.cuda for child in children]),
         exports_all = ctx.rule.kind != "_ml_shared_library" or "*" in ctx.rule.attr.exports,
+        frameworks = depset([target[FrameworkInfo]] if FrameworkInfo in target else [], transitive = [child.frameworks for child in children]),
+        gpu = depset(transitive = ([target[GpuInfo].uses] if GpuInfo in target else []) + [child.gpu for child in children]),
         headers = _own_headers(target[CcInfo].compilation_context) if ctx.rule.kind in ("cc_import", "cc_library") else [],
         label = target.label,
         linker_inputs = depset(transitive = [dep[CcInfo].linking_context.linker_inputs for dep in deps if shared and CcInfo in dep]),
+        relocatable = target[RelocatableInfo] if RelocatableInfo in target else None,
         root = ctx.bin_dir.path,
         shared_library = shared[0] if shared else None,
     )]
@@ -81,7 +86,7 @@ def path_to(step):
         if not step:
             break
         name = step.node.label.name.rpartition("/")[2]
-        if not (name.startswith("_") and name.endswith(("_nvcc", "_objects"))):
+        if not (name.startswith("_") and name.endswith(("_gpu", "_objects"))):
             labels.append(step.node.label)
         step = step.before
     return reversed(labels)

@@ -4,6 +4,8 @@ load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
 load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_shared_library_info.bzl", "CcSharedLibraryInfo")
+load("//rules/private:macros.bzl", "helper_name")
+load("//rules/private/tool:actions.bzl", "run_action")
 load(":graph.bzl", "arrows")
 
 visibility("//rules/...")
@@ -75,3 +77,40 @@ def with_libraries(item, libraries):
         libraries = depset(libraries),
         user_link_flags = item.user_link_flags,
     )
+
+def scratch_name(ctx, archive, role = "archives"):
+    return "%s/%x/%s" % (helper_name(ctx.label.name, role), hash(archive.short_path) & 0xFFFFFFFF, archive.basename)
+
+def edited_archives(ctx, cc, item, action, is_wanted, doing, **request):
+    """A LinkerInput like `item`, with edited copies of some of its archives.
+
+    Args:
+      ctx: The context of a rule with `TOOL_ATTRS`.
+      cc: The result of `configure`.
+      item: The LinkerInput.
+      action: The action that copies an `archive` to its `output`.
+      is_wanted: Says whether to edit an archive.
+      doing: The start of the progress message.
+      **request: The action's other fields.
+
+    Returns:
+      A LinkerInput.
+    """
+    libraries = []
+    for library in item.libraries:
+        archive = archive_of(library)
+        if archive and is_wanted(archive):
+            name = scratch_name(ctx, archive, action)
+            copy = ctx.actions.declare_file(name)
+            run_action(
+                ctx,
+                action,
+                request_name = name + ".request",
+                request = request | {"archive": archive.path, "output": copy.path},
+                inputs = [archive],
+                outputs = [copy],
+                progress_message = "%s %s" % (doing, archive.short_path),
+            )
+            library = static_library(ctx, cc, copy, library.alwayslink)
+        libraries.append(library)
+    return with_libraries(item, libraries)

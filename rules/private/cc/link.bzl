@@ -1,19 +1,19 @@
 """Links a shared object. `ml_extension` and `ml_shared_library` both come down to this."""
 
 load("@bazel_skylib//lib:paths.bzl", "paths")
-load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("@rules_cc//cc/common:cc_shared_library_info.bzl", "CcSharedLibraryInfo")
 load("//rules/private:macros.bzl", "COMMON", "helper_kwargs", "helper_name", "omit", "pick")
 load("//rules/private:names.bzl", "relative_path")
 load("//rules/private:systems.bzl", "LINUX", "MACOS", "SYSTEM_ATTRS", "WINDOWS", "other_system")
-load("//rules/private/cuda:library.bzl", "declare_library")
-load("//rules/private/tool:actions.bzl", "run_action")
+load("//rules/private/frameworks:providers.bzl", "FrameworkInfo")
+load("//rules/private/gpu:device_link.bzl", "device_link")
+load("//rules/private/gpu:library.bzl", "declare_library")
 load(":binary.bzl", "BinaryInfo", "binary_objects")
 load(":exports.bzl", "check_exports", "export_patterns")
-load(":graph.bzl", "CcGraphInfo", "cc_graph", "check_one_configuration", "direct_owners")
-load(":libraries.bzl", "archive_of", "configure", "dynamic_dep_inputs", "is_enabled", "link_flags", "static_library", "with_libraries")
+load(":graph.bzl", "CcGraphInfo", "cc_graph", "check_one_configuration", "direct_owners", "walk")
+load(":libraries.bzl", "archive_of", "configure", "dynamic_dep_inputs", "edited_archives", "is_enabled", "link_flags", "scratch_name", "static_library", "with_libraries")
 load(":linkers.bzl", "LINKER_ATTRS", "has_own_export_list", "linker_options")
 load(":sharing.bzl", "SHARING_ATTRS", "archives_in", "check_copies", "check_dll_copies", "find_holders")
 load(":transitions.bzl", "default_visibility")
@@ -27,14 +27,9 @@ LINK_ATTRS = LINKER_ATTRS | SHARING_ATTRS | SYSTEM_ATTRS | {
         cfg = default_visibility,
         providers = [CcSharedLibraryInfo],
     ),
-    "_stable_abi": attr.label(default = "//rules/private/abi:stable_abi"),
 }
 
-# `import torch` loads these, so none is linked for its side effects. And libtorch_python.so is built
-# for one Python, which a file that does not use it need not be.
-_ONLY_IF_USED = ["libc10.so", "libc10_cuda.so", "libtorch.so", "libtorch_cpu.so", "libtorch_cuda.so", "libtorch_python.so"]
-
-def declare_linked(link_rule, link_attrs, name, kwargs, more_deps = [], cuda_deps = [], edges = ["library"]):
+def declare_linked(link_rule, link_attrs, name, kwargs, more_deps = [], gpu_deps = [], edges = ["library"], target_name = ""):
     """Declares a `cc_library` that compiles or the helper for a `binary`, and the rule that links it.
 
     Args:
@@ -43,14 +38,15 @@ def declare_linked(link_rule, link_attrs, name, kwargs, more_deps = [], cuda_dep
       name: The linking target's name.
       kwargs: The macro's arguments.
       more_deps: Dependencies to add to the user's.
-      cuda_deps: More of those, if there is CUDA code.
+      gpu_deps: More of those, if there is GPU code.
       edges: The attributes through which the linking rule takes the library.
+      target_name: That of the target which the user named, if it is another.
     """
     own = COMMON + link_attrs.keys()
     library = helper_name(name, "objects")
     fixed = {"alwayslink": True, "deps": (kwargs.get("deps") or []) + more_deps, "linkstatic": True}
     if "binary" not in link_attrs or not kwargs.get("binary"):
-        declare_library(library, omit(kwargs, own) | helper_kwargs(kwargs) | fixed, cuda_deps = cuda_deps)
+        declare_library(library, omit(kwargs, own) | helper_kwargs(kwargs) | fixed, gpu_deps = gpu_deps, target_name = target_name or name)
     elif any(omit(kwargs, own + ["features"]).values()):
         given = [key for key, value in omit(kwargs, own + ["features"]).items() if value]
         fail("`binary` brings its own sources, options and dependencies. Set `%s` on that target." % "`, `".join(given))
@@ -58,7 +54,7 @@ def declare_linked(link_rule, link_attrs, name, kwargs, more_deps = [], cuda_dep
         binary_objects(name = library, **(pick(kwargs, ["binary", "features"]) | helper_kwargs(kwargs)))
     link_rule(name = name, **({edge: library for edge in edges} | omit(pick(kwargs, own + ["features"]), ["binary"])))
 
-def link(ctx, *, library, file_name, soname, exports, hidden_library = None, entry_point = ""):
+def link(ctx, *, library, file_name, soname, exports, hidden_library = None, entry_point = "", framework = None):
     """Links the library and its static dependencies.
 
     Args:
@@ -69,6 +65,7 @@ def link(ctx, *, library, file_name, soname, exports, hidden_library = None, ent
       exports: The symbols to export, besides the entry point.
       hidden_library: The helper library again, if static libraries come from another configuration.
       entry_point: An extension's. Without one, all of the direct dependencies are kept, used or not.
+      framework: A target with a FrameworkInfo that holds whether or not the library depends on it.
 
     Returns:
       A struct of the `file`, the globs for what it `exports`, the `graphs` below it, the
@@ -103,11 +100,24 @@ def link(ctx, *, library, file_name, soname, exports, hidden_library = None, ent
         inputs = [_whole(ctx, cc, item) if item.owner in direct else item for item in inputs]
     elif is_hidden and not (system or is_enabled(cc, "thin_lto")):
         near = direct | {static.label: None}
-        inputs = [_unhidden(ctx, cc, item, entry_point) if item.owner in near else item for item in inputs]
+
+        # Without PyMODINIT_FUNC the entry point was compiled hidden, which no linker option undoes.
+        inputs = [
+            edited_archives(ctx, cc, item, "unhide", lambda archive: not archive.is_source, "Exposing %s in" % entry_point, symbol = entry_point) if item.owner in near else item
+            for item in inputs
+        ]
     inputs = _held_last(ctx, cc, inputs, held)
 
+    # Device code cannot call into a shared library, so if there is any of its own, it also takes what those hold.
+    units = [step.node.relocatable for step in walk([static[CcGraphInfo]], lambda node: not node.shared_library) if step.node.relocatable]
+    device = device_link(ctx, cc, units, inputs) if any([unit.owner not in held for unit in units]) else None
+    objects = depset([device.object] if device else [])
+    inputs = device.inputs if device else inputs
+
     file = ctx.actions.declare_file(paths.join(paths.dirname(ctx.label.name), file_name))
-    optional = depset([lib for lib in libraries if lib.basename in _ONLY_IF_USED]).to_list()
+    frameworks = depset([framework[FrameworkInfo]] if framework else [], transitive = [graph.frameworks for graph in graphs]).to_list()
+    optional_names = [name for some in frameworks + depset(transitive = [graph.gpu for graph in graphs]).to_list() for name in some.optional_libraries]
+    optional = depset([lib for lib in libraries if lib.basename in optional_names]).to_list()
     options = linker_options(
         ctx,
         cc,
@@ -125,17 +135,19 @@ def link(ctx, *, library, file_name, soname, exports, hidden_library = None, ent
         additional_inputs = options.inputs + optional,
         additional_outputs = options.outputs,
         cc_toolchain = cc.toolchain,
+        compilation_outputs = cc_common.create_compilation_outputs(objects = objects, pic_objects = objects),
         feature_configuration = cc.features,
         link_deps_statically = True,
         linking_contexts = [cc_common.create_linking_context(linker_inputs = depset(required, order = "topological"))],
         output_type = "dynamic_library",
         stamp = 0,
-        user_link_flags = options.flags + _as_needed(ctx, cc, file, optional),
+        user_link_flags = options.flags + _as_needed(ctx, cc, file, optional, any([some.is_for_later_releases for some in frameworks])),
     ).library_to_link
 
     # cc_common.link chooses its own file name, in the same folder wherever $ORIGIN must still hold.
     ctx.actions.symlink(output = file, target_file = linked.resolved_symlink_dynamic_library or linked.dynamic_library)
-    validation = [] if has_own_list else check_exports(ctx, file, system or LINUX, exports)
+    advice = "".join([some.without_module for some in frameworks])
+    validation = check_exports(ctx, file, system or LINUX, [] if has_own_list else exports, "" if system else entry_point, advice)
     if system == WINDOWS:
         validation += check_dll_copies(ctx, inputs, holders, entry_point)
     elif not system:
@@ -186,12 +198,9 @@ def _on_demand(ctx, cc, library):
         return library
 
     # Bazel takes a name that ends in .lo only for a whole archive.
-    renamed = ctx.actions.declare_file(_scratch_name(ctx, archive_of(library)) + ".a")
+    renamed = ctx.actions.declare_file(scratch_name(ctx, archive_of(library)) + ".a")
     ctx.actions.symlink(output = renamed, target_file = archive_of(library))
     return static_library(ctx, cc, renamed, False)
-
-def _scratch_name(ctx, archive):
-    return "%s/%x/%s" % (helper_name(ctx.label.name, "archives"), hash(archive.short_path) & 0xFFFFFFFF, archive.basename)
 
 def _held_last(ctx, cc, inputs, held):
     """What a shared library holds goes after it, so the linker takes only what that does not export."""
@@ -205,28 +214,7 @@ def _held_last(ctx, cc, inputs, held):
             (static if any([archive_of(lib) for lib in item.libraries]) else dynamic).append(item)
     return static + dynamic + last
 
-def _unhidden(ctx, cc, item, entry_point):
-    """Without PyMODINIT_FUNC the entry point was compiled hidden, which no linker option undoes."""
-    libraries = []
-    for library in item.libraries:
-        archive = archive_of(library)
-        if archive and not archive.is_source:
-            name = _scratch_name(ctx, archive)
-            copy = ctx.actions.declare_file(name)
-            run_action(
-                ctx,
-                "unhide",
-                request_name = name + ".request",
-                request = {"archive": archive.path, "output": copy.path, "symbol": entry_point},
-                inputs = [archive],
-                outputs = [copy],
-                progress_message = "Exposing %s in %s" % (entry_point, archive.short_path),
-            )
-            library = static_library(ctx, cc, copy, library.alwayslink)
-        libraries.append(library)
-    return with_libraries(item, libraries)
-
-def _as_needed(ctx, cc, output, libraries):
+def _as_needed(ctx, cc, output, libraries, is_for_later_releases):
     """Bazel cannot put a flag around some of the libraries, so these are named by flags alone."""
     if not libraries:
         return []
@@ -238,6 +226,6 @@ def _as_needed(ctx, cc, output, libraries):
     folders = ["-L" + file.dirname for file in libraries] + ["-Wl,-rpath,$ORIGIN/" + paths.dirname(way) for way in ways]
     names = ["-l:" + file.basename for file in libraries]
 
-    # torch exports its copy of the newer parts of libstdc++, which no later release need do. So those come first.
-    runtime = [flag for flag in link_flags(cc) if flag.startswith("-l") and "stdc++" in flag] if ctx.attr._stable_abi[BuildSettingInfo].value else []
+    # A framework may export its copy of the newer parts of libstdc++, which no later release need do. So those come first.
+    runtime = [flag for flag in link_flags(cc) if flag.startswith("-l") and "stdc++" in flag] if is_for_later_releases else []
     return depset(folders).to_list() + ["-Wl,--push-state,--as-needed"] + runtime + names + ["-Wl,--pop-state"]

@@ -49,11 +49,10 @@ def _for_elf(ctx, _cc, job):
         flags.append("-Wl,--undefined=" + job.entry_point)
     if job.patterns != None:
         scripts.append(ctx.actions.declare_file(ctx.label.name + ".lds"))
-        ctx.actions.write(scripts[0], version_script(job.patterns))
+
+        # As a glob, a missing entry point is left to `check_exports`, which can say more than the linker.
+        ctx.actions.write(scripts[0], version_script(["[%s]%s" % (text[0], text[1:]) if text == job.entry_point else text for text in job.patterns]))
         flags += ["-Wl,--version-script=" + scripts[0].path, "-Wl,--no-undefined-version"]
-        if job.entry_point:
-            # Some linkers let a version script name a missing symbol, and none lets this pass.
-            flags.append("-Wl,--defsym=ml_wheel_entry_point=" + job.entry_point)
     return _options(ctx, flags, scripts)
 
 def _for_macos(ctx, _cc, job):

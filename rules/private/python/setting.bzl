@@ -8,6 +8,9 @@ visibility("//rules/...")
 PYTHON_SETTING_NAME = str(Label("//rules/settings:python"))
 PYTHON_SETTING = {"_python": attr.label(default = PYTHON_SETTING_NAME)}
 
+# In a matrix with several Pythons, the first of them. GPU code compiles there for all that it can serve.
+FIRST_PYTHON = str(Label(":first_python"))
+
 # The setting's values below `python_independent`, and below our own tool.
 NO_PYTHON = "none"
 TOOLS_PYTHON = "tools"

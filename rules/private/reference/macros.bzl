@@ -1,10 +1,10 @@
 """For each public macro, the rules whose attributes it takes. Bazel extracts the members of a struct too."""
 
 load("//rules/private/abi:extension.bzl", _ABI_EXTENSION = "DOCUMENTED")
-load("//rules/private/abi:torch.bzl", _TORCH = "DOCUMENTED")
 load("//rules/private/cc:extension.bzl", _EXTENSION = "DOCUMENTED")
 load("//rules/private/cc:shared_library.bzl", _SHARED_LIBRARY = "DOCUMENTED")
-load("//rules/private/cuda:library.bzl", _CUDA_LIBRARY = "DOCUMENTED")
+load("//rules/private/frameworks/torch:extension.bzl", _TORCH = "DOCUMENTED")
+load("//rules/private/gpu:library.bzl", _CUDA_LIBRARY = "DOCUMENTED")
 load("//rules/private/wheel:dist.bzl", _DIST = "DOCUMENTED")
 load("//rules/private/wheel:stubs.bzl", _STUBS = "DOCUMENTED")
 load("//rules/private/wheel:test.bzl", _TEST = "DOCUMENTED")

@@ -11,12 +11,17 @@ def _client(rctx):
             return rctx.which(name)
     return rctx.path(Label("@ml_wheel_rattler//:BUILD.bazel")).dirname.get_child("site-packages")
 
-def _conda_files_impl(rctx):
-    attr, pins = rctx.attr, rctx.path(Label("//third_party:pins/conda.json"))
+def fetch_conda(rctx, environment, packages):
+    """Unpacks a set of third_party/pins/conda.json into `env`: those packages of it, or else all."""
+    pins = rctx.path(Label("//third_party:pins/conda.json"))
     rctx.watch(pins)
     for part in ["package", "program", "rattler"]:
         rctx.watch(Label("//tools/repo:conda_%s.py" % part))
-    run_host_program(rctx, "conda", ["fetch", pins, attr.environment, _client(rctx), "env"] + attr.packages, "Fetching " + attr.environment)
+    run_host_program(rctx, "conda", ["fetch", pins, environment, _client(rctx), "env"] + packages, "Fetching " + environment)
+
+def _conda_files_impl(rctx):
+    attr = rctx.attr
+    fetch_conda(rctx, attr.environment, attr.packages)
     if attr.gcc_arguments:
         run_host_program(rctx, "gcc", attr.gcc_arguments, "Setting up " + attr.environment)
     rctx.file("prefix", str(rctx.path("env")))

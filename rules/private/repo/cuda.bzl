@@ -1,9 +1,8 @@
-"""The `cuda` module extension: NVIDIA's pip packages, or a toolkit on disk, behind one repository that selects."""
+"""The `cuda` module extension: NVIDIA's packages, or a toolkit on disk, behind one repository that selects."""
 
 load("//rules/private:version.bzl", "release_numbers")
 load("//rules/private/python:platforms.bzl", "CPUS")
-load(":cuda_parts.bzl", "COMPONENTS", "cuda_download", "cuda_folder", "folder_problem", "pin_problem", "pinned_version")
-load(":pins.bzl", "read_pins")
+load(":cuda_parts.bzl", "COMPONENTS", "cuda_download", "cuda_folder", "folder_problem", "pin_problem", "pinned_version", "release_pins")
 load(":pip.bzl", "local_source")
 load(":pip_extension.bzl", "INDEX_ATTRS")
 
@@ -12,16 +11,26 @@ visibility("//rules/...")
 # The name by which the rules know the repository. In a WORKSPACE, `cuda` may be rules_cuda's.
 OWN_NAME = "ml_wheel_cuda"
 
-_SHIPPED = {version: Label("//third_party:pins/cuda_%s.json" % version.replace(".", "_")) for version in ["13.0", "13.2"]}
+_SHIPPED = {version: Label("//third_party:pins/cuda_%s.json" % version.replace(".", "_")) for version in ["12.6", "12.8", "12.9", "13.0", "13.2"]}
 
 _START = """\
-load("{rules}", "cuda_compiler", "cuda_component", "cuda_release")
+load("{rules}:driver.bzl", "driver_stub")
+load("{rules}:toolchain.bzl", "nvcc_toolchain")
+load("{rules}:toolkit.bzl", "cuda_component", "cuda_release", "cuda_switch")
 
 package(default_visibility = ["//visibility:public"])
 
 cuda_release(name = "release", problems = {problems})
 
 config_setting(name = "disabled", flag_values = {{":release": "none"}})
+
+cuda_switch(name = "switch", release = ":release")
+
+config_setting(name = "enabled", flag_values = {{":switch": "on"}})
+
+driver_stub(name = "stub", headers = ":runtime_headers")
+
+cuda_component(name = "driver", deps = [":runtime_headers"], library = select({{":enabled": ":stub", "//conditions:default": None}}), provided = ["libcuda.so.1"], release = ":release")
 
 alias(name = "cuda", actual = ":runtime")
 
@@ -42,28 +51,32 @@ def _prefix(version):
     return "%s_%s" % (OWN_NAME, version.replace(".", "_"))
 
 def _hub_impl(rctx):
-    problems, calls, compilers = {}, [], {_DEFAULT: []}
+    problems, calls, compilers, device_libraries = {}, [], {_DEFAULT: []}, {_DEFAULT: []}
     repositories, versions = {name: {} for name in COMPONENTS}, {name: {_DEFAULT: ""} for name in COMPONENTS}
     pin_files = {version: label for label, versions in rctx.attr.pins.items() for version in versions.split(" ")}
     for release in json.decode(rctx.attr.releases):
         version = release["version"]
         label = pin_files.get(version)
         folder = local_source(rctx, release["path"], release["path_env"])
-        pins = {} if folder else read_pins(rctx, label)
+        pins = release_pins(rctx, label, is_installed = bool(folder))
         problems[version] = folder_problem(rctx, folder, version) if folder else pin_problem(pins, label, version)
         for cpu in CPUS:
             when = ":is_%s_%s" % (version, cpu)
             compilers[when] = [":compiler_" + version]
             calls.append(_call("config_setting", name = when[1:], constraint_values = _linux(cpu), flag_values = {":release": version}))
-            for name in COMPONENTS:
-                own = "folder//:%s_" % name if folder else "%s_%s//:" % (name, cpu)
+
+            # pip has it only from CUDA 13 on.
+            holder = "folder" if folder else "%s_%s" % ("compiler" if version.startswith("12.") else "runtime", cpu)
+            device_libraries[when] = ["@%s_%s//:device_libraries" % (_prefix(version), holder)]
+            for name, component in COMPONENTS.items():
+                own = "folder//:%s_" % name if folder and not component.is_addition else "%s_%s//:" % (name, cpu)
                 repositories[name][when] = "@%s_%s" % (_prefix(version), own)
-                versions[name][when] = pinned_version(pins, name) or (version if name == "runtime" else "")
+                versions[name][when] = pinned_version(pins, name, version) or (version if name == "runtime" else "")
         nvcc = {":on_" + cpu: ["@%s_%s//:compiler" % (_prefix(version), "folder" if folder else "compiler_" + cpu)] for cpu in CPUS}
         calls.append(_call("filegroup", name = "compiler_" + version, srcs = nvcc | {_DEFAULT: []}))
 
     calls += [_call("config_setting", name = "on_" + cpu, constraint_values = _linux(cpu)) for cpu in CPUS]
-    calls.append(_call("cuda_compiler", name = "compiler", release = ":release", srcs = compilers))
+    calls.append(_call("nvcc_toolchain", name = "compiler", device_libraries = device_libraries, release = ":release", runtime = ":optional_runtime", srcs = compilers))
     for name, component in COMPONENTS.items():
         targets = {name: ("cc", ""), name + "_headers": ("headers", "_headers")} | ({"optional_runtime": ("cc", "")} if name == "runtime" else {})
         for target, (part, ending) in targets.items():
@@ -71,12 +84,13 @@ def _hub_impl(rctx):
                 "cuda_component",
                 name = target,
                 deps = [":" + dep + ending for dep in component.deps],
+                is_implied = name == "runtime",
                 is_optional = target == "optional_runtime",
                 library = {when: start + part for when, start in repositories[name].items()} | {_DEFAULT: None},
                 release = ":release",
                 version = versions[name],
             ))
-    rctx.file("BUILD.bazel", _START.format(problems = problems, rules = Label("//rules/private/cuda:toolkit.bzl")) + "".join(calls))
+    rctx.file("BUILD.bazel", _START.format(problems = problems, rules = str(Label("//rules/private/gpu/cuda:toolkit.bzl")).rpartition(":")[0]) + "".join(calls))
 
 cuda_hub = repository_rule(
     implementation = _hub_impl,
@@ -92,6 +106,8 @@ def _declare(name, releases):
         version = release["version"]
         if len(release_numbers(version) or []) != 2:
             fail("cuda.release: `version` is %r. Use two numbers, such as 13.0." % version)
+        if release_numbers(version) < [12]:
+            fail("cuda.release: CUDA %s is not supported. Use 12.0 or later." % version)
         if version in declared:
             fail("cuda.release: %s is declared twice." % version)
         index = {key: release.get(key) for key in INDEX_ATTRS} | {"pins": release.get("pins") or _SHIPPED.get(version)}
@@ -107,9 +123,9 @@ def _declare(name, releases):
         cuda_hub(name = hub, pins = pins, releases = json.encode(declared.values()))
 
 _ATTRS = INDEX_ATTRS | {
-    "path": attr.string(doc = "An installed toolkit to use instead of pip's packages, such as /usr/local/cuda-12.8. CUDA 12 needs one."),
+    "path": attr.string(doc = "An installed toolkit to use instead of downloads, such as /usr/local/cuda-12.4."),
     "path_env": attr.string(doc = "An environment variable that, when set, overrides `path`."),
-    "pins": attr.label(doc = "The pin file. It is optional for %s." % " and ".join(_SHIPPED)),
+    "pins": attr.label(doc = "The pin file. It is optional for %s." % ", ".join(_SHIPPED)),
     "version": attr.string(doc = "The release: two numbers, such as 13.0.", mandatory = True),
 }
 
@@ -122,7 +138,7 @@ cuda = module_extension(
     doc = """The CUDA releases to compile with. Only the root module's declarations count.
 
 `@cuda` has the libraries %s, each downloaded when it is first used.
-`:cublas_headers` and the like link nothing. The condition `:disabled` holds in a build without CUDA.""" % ", ".join(["`:%s`" % name for name in COMPONENTS]),
+`:cublas_headers` and the like link nothing. The condition `:disabled` holds in a build without CUDA.""" % ", ".join(["`:%s`" % name for name in sorted(COMPONENTS.keys() + ["driver"])]),
     tag_classes = {"release": tag_class(doc = "A release. The first is the default.", attrs = _ATTRS)},
 )
 

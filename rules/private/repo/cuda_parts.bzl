@@ -1,29 +1,40 @@
-"""The repositories that hold CUDA's files: one for each pip download, or one for an installed toolkit."""
+"""The repositories that hold CUDA's files: one for each download, or one for an installed toolkit."""
 
-load("//rules/private:version.bzl", "release_numbers")
+load(":conda.bzl", "fetch_conda")
 load(":host.bzl", "read_text")
 load(":pins.bzl", "pin_command", "read_pins", "suits")
 load(":pip.bzl", "DOWNLOAD_ATTRS", "fetch", "local_source")
 
 visibility("private")
 
-def _component(packages, libraries, deps = ["runtime"]):
-    return struct(deps = deps, libraries = libraries, packages = ["nvidia-" + name for name in packages])
+def _component(packages, libraries, deps = ["runtime"], archives = [], is_addition = False):
+    return struct(archives = archives, deps = deps, is_addition = is_addition, libraries = libraries, packages = packages)
 
-# The first package has the libraries.
+# The first package has the libraries. An addition is no part of NVIDIA's toolkit, and has releases of its own.
 COMPONENTS = {
     "cublas": _component(["cublas"], ["cublas", "cublasLt"]),
+    "cudnn": _component(["cudnn"], ["cudnn"], is_addition = True),
     "cufft": _component(["cufft"], ["cufft"]),
     "curand": _component(["curand"], ["curand"]),
     "cusolver": _component(["cusolver"], ["cusolver"], ["cublas", "cusparse"]),
     "cusparse": _component(["cusparse"], ["cusparse"], ["nvjitlink", "runtime"]),
+    "cutlass": _component(["cutlass"], [], is_addition = True),
+    "nccl": _component(["nccl"], ["nccl"], is_addition = True),
     "nvjitlink": _component(["nvjitlink"], ["nvJitLink"]),
     "nvrtc": _component(["cuda-nvrtc"], ["nvrtc"]),
+    "nvshmem": _component(["nvshmem"], ["nvshmem_host"], archives = ["libnvshmem_device.a"], is_addition = True),
     "nvtx": _component(["nvtx"], []),
     "runtime": _component(["cuda-runtime", "cuda-cccl", "cuda-crt"], ["cudart"], []),
 }
 
 _COMPILER = _component(["cuda-nvcc", "nvvm"], [])
+
+# Those of the oldest torch for each CUDA major that the rules have pins for, so that no torch pins an older one.
+_ADDITIONS = Label("//third_party:pins/cuda_additions.json")
+
+# pip has no nvcc for these, and conda-forge has one only for x86_64.
+_FROM_CONDA = ["12.6", "12.8", "12.9"]
+_CONDA_PACKAGES = ["cuda-crt-tools", "cuda-cudart-static_linux-64", "cuda-nvcc-dev_linux-64", "cuda-nvcc-tools", "cuda-nvvm-impl", "cuda-nvvm-tools"]
 
 _START = """\
 load("@rules_cc//cc:cc_library.bzl", "cc_library")
@@ -31,6 +42,8 @@ load("@rules_cc//cc:cc_library.bzl", "cc_library")
 package(default_visibility = ["//visibility:public"])
 
 filegroup(name = "compiler", srcs = glob(["{root}/bin/**", "{root}/include/fatbinary_section.h", "{root}/nvvm/**"], allow_empty = True))
+
+filegroup(name = "device_libraries", srcs = glob(["{root}/lib/libcudadevrt.a"], allow_empty = True))
 
 cc_library(
     name = "headers",
@@ -43,15 +56,22 @@ _LIBRARY = """
 cc_library(name = "{name}", srcs = {files}, deps = [":headers"])
 """
 
-def pinned_version(pins, part):
+def release_pins(rctx, label, is_installed = False):
+    """Those of a release's pin file, and for each addition that it lacks, the rules' own."""
+    own, additions = read_pins(rctx, label), read_pins(rctx, _ADDITIONS)
+    names = [key.partition("==")[0] for key in additions]
+    pins = {key: files for key, files in own.items() if not is_installed or key.partition("==")[0] in names}
+    return pins | {key: files for key, files in additions.items() if not _keys(own, key.partition("==")[0])}
+
+def pinned_version(pins, part, version):
     """The version of the package that has a component's libraries, or nothing."""
-    return "".join([key.partition("==")[2] for key in _keys(pins, _part(part).packages[0])][:1])
+    return "".join([key.partition("==")[2] for key in _keys(pins, _packages(part, version)[0].name)][:1])
 
 def pin_problem(pins, label, version):
     """Why a release cannot be downloaded, or nothing."""
-    if release_numbers(version)[0] < 13:
-        return "pip has no nvcc for CUDA %s. Install that toolkit, and set `path` or `path_env` of its cuda.release to the folder. Or use CUDA 13.0." % version
-    if not pinned_version(pins, "compiler").startswith(version + "."):
+    if version.startswith("12.") and version not in _FROM_CONDA:
+        return "The rules cannot download nvcc for CUDA %s. Use %s, or install that toolkit, and set `path` or `path_env` of its cuda.release to the folder." % (version, ", ".join(_FROM_CONDA))
+    if not pinned_version(pins, "compiler", version).startswith(version + "."):
         return "CUDA %s has no pin for its nvcc. Run: %s" % (version, _pin_command(label, version))
     return ""
 
@@ -72,11 +92,23 @@ def folder_problem(rctx, folder, version):
 def _part(name):
     return COMPONENTS.get(name, _COMPILER)
 
+def _packages(part, version):
+    """The `name` of each of a component's pip packages, and the `root` of its files."""
+    major = version.partition(".")[0]
+    if part == "cutlass":
+        return [struct(name = "nvidia-cutlass", root = "cutlass_library/source")]
+    if major != "12" and not _part(part).is_addition:
+        return [struct(name = "nvidia-" + name, root = "nvidia/cu" + major) for name in _part(part).packages]
+
+    # CUDA 12 has the headers of crt in nvcc's package.
+    names = [name.replace("cuda-crt", "cuda-nvcc") for name in _part(part).packages]
+    return [struct(name = "nvidia-%s-cu%s" % (name, major), root = "nvidia/" + name.replace("-", "_")) for name in names]
+
 def _keys(pins, package):
     return [key for key in pins if key.startswith(package + "==")]
 
 def _pin_command(label, version, options = ""):
-    extras = ",".join(["cccl", "nvcc"] + [name for name in COMPONENTS if name != "runtime"])
+    extras = ",".join(["cccl", "cudart", "nvcc"] + [name for name, part in COMPONENTS.items() if name != "runtime" and not part.is_addition])
     return pin_command(label, "'cuda-toolkit[%s]==%s.*' --with-dependencies%s" % (extras, version, options))
 
 def _target_folder(toolkit):
@@ -84,37 +116,51 @@ def _target_folder(toolkit):
     targets = toolkit.get_child("targets")
     return sorted(targets.readdir(), key = str)[-1] if targets.exists and not toolkit.get_child("lib64").exists else toolkit
 
-def _build_file(rctx, root, libraries):
-    """`libraries` maps a target's name to a component."""
-    folder = rctx.path(root + "/lib")
+def _build_file(rctx, roots, libraries):
+    """`libraries` maps a target's name to a component, whose files are in the first of the `roots`."""
+    folder = rctx.path(roots[0] + "/lib")
     names = [path.basename for path in folder.readdir()] if folder.exists else []
-    includes = [path for path in (root + "/include", root + "/include/cccl") if rctx.path(path).exists]
-    text = _START.format(includes = includes, root = root)
+    includes = [root + "/" + path for root in roots for path in _INCLUDES if rctx.path(root + "/" + path).exists]
+    text = _START.format(includes = includes, root = roots[0])
     for target, component in libraries.items():
         # A SONAME has one number.
         files = [name for stem in component.libraries for name in names if name.removeprefix("lib%s.so." % stem).isdigit()]
-        text += _LIBRARY.format(files = ["%s/lib/%s" % (root, name) for name in files], name = target)
+        text += _LIBRARY.format(files = ["%s/lib/%s" % (roots[0], name) for name in component.archives + files], name = target)
     return text
 
+_INCLUDES = ["include", "include/cccl", "tools/util/include"]
+
 def _download_impl(rctx):
-    attr, pins, wanted = rctx.attr, read_pins(rctx, rctx.attr.pins), {}
-    if pin_problem(pins, attr.pins, attr.version):
+    attr, pins, wanted = rctx.attr, release_pins(rctx, rctx.attr.pins), {}
+    if pin_problem(pins, attr.pins, attr.version) and not _part(attr.part).is_addition:
         # The hub does not select this repository. Only a command such as `bazel vendor` fetches it.
         rctx.file("BUILD.bazel")
         return
-    for package in _part(attr.part).packages:
-        keys = _keys(pins, package)
+    if attr.part == "compiler" and attr.version in _FROM_CONDA:
+        _compiler_from_conda(rctx)
+        return
+    packages = _packages(attr.part, attr.version)
+    for package in packages:
+        keys = _keys(pins, package.name)
         files = {file: digest for key in keys[:1] for file, digest in pins[key].items() if suits(file, "cp311", attr.cpu)}
         if len(keys) > 1 or not files:
-            fail("CUDA %s needs one pin of %s for %s. Run: %s" % (attr.version, package, attr.cpu, _pin_command(attr.pins, attr.version, " --python 3.11 --cpu " + attr.cpu)))
+            target = " --python 3.11 --cpu " + attr.cpu
+            command = pin_command(attr.pins, package.name + "==VERSION" + target) if _part(attr.part).is_addition else _pin_command(attr.pins, attr.version, target)
+            fail("CUDA %s needs one pin of %s for %s. Run: %s" % (attr.version, package.name, attr.cpu, command))
         wanted[keys[0]] = files
-    root = "nvidia/cu" + attr.version.partition(".")[0]
-    folders = ["bin", "include", "nvvm"] if attr.part == "compiler" else ["include", "lib"]
+    roots = depset([package.root for package in packages]).to_list()
+    folders = ["bin", "include", "nvvm"] if attr.part == "compiler" else _INCLUDES + ["lib"]
 
     # The wheels serve any Python.
-    fetch(rctx, {"cpu": attr.cpu, "pins": wanted, "python": "cp311", "unpack": [root + "/" + folder for folder in folders]}, " ".join(wanted))
+    fetch(rctx, {"cpu": attr.cpu, "pins": wanted, "python": "cp311", "unpack": [root + "/" + folder for root in roots for folder in folders]}, " ".join(wanted))
     rctx.delete("wheels")
-    rctx.file("BUILD.bazel", _build_file(rctx, "site-packages/" + root, {"cc": _part(attr.part)}))
+    rctx.file("BUILD.bazel", _build_file(rctx, ["site-packages/" + root for root in roots], {"cc": _part(attr.part)}))
+
+def _compiler_from_conda(rctx):
+    if rctx.attr.cpu == "x86_64":
+        fetch_conda(rctx, "nvcc_" + rctx.attr.version.replace(".", "_"), _CONDA_PACKAGES)
+        _link_toolkit(rctx, rctx.path("env"))
+    rctx.file("BUILD.bazel", _build_file(rctx, ["toolkit"], {}))
 
 cuda_download = repository_rule(
     implementation = _download_impl,
@@ -124,11 +170,7 @@ cuda_download = repository_rule(
 # nvcc starts these. A toolkit's `bin` may also hold all the programs of a conda environment.
 _PROGRAMS = ["crt", "cudafe++", "fatbinary", "nvcc", "nvcc.profile", "nvlink", "ptxas"]
 
-def _folder_impl(rctx):
-    toolkit = local_source(rctx, rctx.attr.path, rctx.attr.path_env)
-    if not toolkit:
-        rctx.file("BUILD.bazel")
-        return
+def _link_toolkit(rctx, toolkit):
     target = _target_folder(toolkit)
     links = {"bin/" + name: toolkit.get_child("bin", name) for name in _PROGRAMS} | {
         "include": target.get_child("include"),
@@ -139,7 +181,15 @@ def _folder_impl(rctx):
     for name, path in links.items():
         if path.exists:
             rctx.symlink(path, "toolkit/" + name)
-    text = _build_file(rctx, "toolkit", {name + "_cc": component for name, component in COMPONENTS.items()})
-    rctx.file("BUILD.bazel", text + "".join(['\nalias(name = "%s_headers", actual = ":headers")\n' % name for name in COMPONENTS]))
+
+def _folder_impl(rctx):
+    toolkit = local_source(rctx, rctx.attr.path, rctx.attr.path_env)
+    if not toolkit:
+        rctx.file("BUILD.bazel")
+        return
+    _link_toolkit(rctx, toolkit)
+    own = {name: component for name, component in COMPONENTS.items() if not component.is_addition}
+    text = _build_file(rctx, ["toolkit"], {name + "_cc": component for name, component in own.items()})
+    rctx.file("BUILD.bazel", text + "".join(['\nalias(name = "%s_headers", actual = ":headers")\n' % name for name in own]))
 
 cuda_folder = repository_rule(implementation = _folder_impl, attrs = {"path": attr.string(), "path_env": attr.string()}, local = True)

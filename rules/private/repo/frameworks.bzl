@@ -3,15 +3,15 @@
 load("//rules/private:macros.bzl", "omit")
 load("//rules/private:names.bzl", "is_made_of")
 load("//rules/private:version.bzl", "release_numbers")
+load("//rules/private/frameworks/torch:repository.bzl", "HUB_LOADS", "HUB_TARGETS", "OWN_NAME", "TARGETS", "torch_contents")
 load(":environment.bzl", "INSTALLED_BY", "is_installed_only", "requested_releases")
 load(":host.bzl", "probe", "read_text")
 load(":hub.bzl", "release_aliases")
 load(":package.bzl", "pip_package")
 load(":pip.bzl", "local_source", "pip_repository")
 load(":pip_extension.bzl", "INDEX_ATTRS")
-load(":torch.bzl", "HUB_LOADS", "HUB_TARGETS", "TARGETS", "torch_contents")
 
-visibility("//rules")
+visibility("//rules/...")
 
 # `numbers` is how many a release must have, if that is fixed. `variant` is the setting that overrides the flag.
 _FRAMEWORKS = {
@@ -21,7 +21,7 @@ _FRAMEWORKS = {
         distribution = "jaxlib",
         flag = "jax_version",
         form = "numbers and dots, such as 0.10.2",
-        hub = struct(aliases = [], loads = "", targets = ""),
+        hub = struct(aliases = [], loads = "", more_names = [], targets = ""),
         numbers = None,
         pins = None,
         variant = None,
@@ -29,13 +29,13 @@ _FRAMEWORKS = {
     "torch": struct(
         attrs = {
             "build": attr.string(doc = "The only build to accept, such as `cpu` or `cu130`. By default, whichever pinned one the index has. CUDA code needs it."),
-            "pins": attr.label(doc = "The pin file. It is optional for 2.11.0, 2.12.0, 2.13.0 and 2.14.1 as PyPI has them."),
+            "pins": attr.label(doc = "The pin file. It is optional for 2.8.0, 2.9.0, 2.9.1, 2.10.0, 2.11.0, 2.12.0, 2.13.0 and 2.14.1 as PyPI has them."),
         },
         contents = torch_contents,
         distribution = "torch",
         flag = "torch_abis",
         form = "three numbers, such as 2.13.0; `build` chooses the build",
-        hub = struct(aliases = TARGETS, loads = HUB_LOADS, targets = HUB_TARGETS),
+        hub = struct(aliases = TARGETS, loads = HUB_LOADS, more_names = [OWN_NAME], targets = HUB_TARGETS),
         numbers = 3,
         pins = Label("//third_party:pins/torch.json"),
         variant = str(Label("//rules/settings:abi")),
@@ -44,7 +44,6 @@ _FRAMEWORKS = {
 
 _SETTINGS = """\
 load("@bazel_skylib//rules:common_settings.bzl", "string_setting")
-load("@rules_cc//cc:cc_library.bzl", "cc_library")
 load("{rule}", "current_release")
 
 package(default_visibility = ["//visibility:public"])
@@ -56,8 +55,6 @@ current_release(name = "release", declared = ":declared", flag = "{flag}", varia
 current_release(name = "selected", declared = ":declared", flag = "{flag}", variant = {variant}, is_condition = True)
 
 current_release(name = "build", cuda = {cuda}, declared = ":declared", flag = "{flag}", variant = {variant}, has_build = True, is_condition = True)
-
-cc_library(name = "nothing")
 """
 
 def _declare(name, releases):
@@ -83,7 +80,14 @@ def _declare(name, releases):
         )
     if name in INSTALLED_BY:
         pip_repository(name = name + "_installed", path_env = INSTALLED_BY[name], **framework.contents(True))
-    _framework_hub(name = name, framework = name, repositories = repositories)
+    for hub in [name] + framework.hub.more_names:
+        _framework_hub(name = hub, framework = name, repositories = repositories)
+
+# buildifier: disable=unnamed-macro
+def declare_no_torch():
+    """For a WORKSPACE, where a later `torch_releases` takes its place."""
+    if not native.existing_rule(OWN_NAME):
+        _framework_hub(name = OWN_NAME, framework = "torch")
 
 def _key(version, build):
     return version + "+" + build if build else version

@@ -1,6 +1,5 @@
 """BUILD files of aliases. Bazel fetches only the repository that a `select` chooses."""
 
-load("//rules/private:names.bzl", "NO_RELEASE")
 load(":pip.bzl", "TARGETS")
 
 visibility("private")
@@ -19,11 +18,11 @@ config_setting(name = "{name}", flag_values = {{"{flag}": "{value}"}})
 
 def release_aliases(name, repositories, more_targets):
     """`aliases` for the release and build that `:build` gives. With none, they lead to `:release`, which says why."""
-    releases = {key.partition("+")[0]: None for key in repositories.keys() + [NO_RELEASE]}
+    releases = {key.partition("+")[0]: None for key in repositories.keys()}
     conditions = [_CONDITION.format(flag = ":selected", name = "is_" + release, value = release) for release in releases]
     conditions += [_CONDITION.format(flag = ":build", name = "uses_" + key, value = key) for key in repositories]
     by_condition = {":uses_" + key: repo for key, repo in repositories.items()}
-    otherwise = {":is_" + NO_RELEASE: ":nothing", "//conditions:default": ":release"}
+    otherwise = {"//conditions:default": ":release"}
     return "".join(conditions) + aliases(name, by_condition, otherwise = otherwise, more_targets = more_targets)
 
 def aliases(name, repositories, no_match = "", otherwise = {}, more_targets = []):

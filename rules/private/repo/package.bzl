@@ -4,6 +4,7 @@ load("//rules/private:macros.bzl", "omit", "pick")
 load("//rules/private:names.bzl", "normalize_name")
 load("//rules/private:systems.bzl", "OTHER_SYSTEMS", "constraint")
 load("//rules/private:version.bzl", "normalize_version")
+load("//rules/private/frameworks/torch:repository.bzl", "shipped_build")
 load("//rules/private/python:platforms.bzl", "CPUS", "PYTHONS", "condition")
 load(":host.bzl", "read_text")
 load(":hub.bzl", "aliases")
@@ -14,8 +15,6 @@ visibility("//rules/...")
 
 _ALWAYS = "//conditions:default"
 
-# What the wheels without a label are, in third_party/pins/torch.json.
-_SHIPPED_BUILD = "cu130"
 _TARGETS = {"%s_%s" % (python, cpu): (python, cpu) for python in PYTHONS for cpu in CPUS}
 
 _ONLY_ON = "The actions of rules_ml_wheel run only on Linux, on %s. Wheels for Windows and macOS are cross-built there."
@@ -57,8 +56,8 @@ def _wheels(pins, is_wanted):
     kept = {key: {file: digest for file, digest in files.items() if not is_sdist(file) and is_wanted(file)} for key, files in pins.items()}
     return {key: files for key, files in kept.items() if files}
 
-def _only_build(attr, key, pins):
-    files = of_build(pins[key], attr.torch_build, may_be_unlabelled = attr.torch_build == _SHIPPED_BUILD or not is_shipped(attr.pins))
+def _only_build(attr, key, pins, cpu):
+    files = of_build(pins[key], attr.torch_build, may_be_unlabelled = attr.torch_build == shipped_build(attr.version, cpu) or not is_shipped(attr.pins))
     return {key: files} if files else {}
 
 def _no_pin(attr, key):
@@ -76,7 +75,7 @@ def _hub_impl(rctx):
     shares = {"any": (_ALWAYS, _wheels(pins, lambda _: is_portable))}
     for target, (python, cpu) in _TARGETS.items():
         suitable = _wheels(pins, lambda file: not is_portable and suits(file, python, cpu))
-        shares[target] = (str(condition(python, cpu)), _only_build(attr, key, suitable) if attr.torch_build and suitable else suitable)
+        shares[target] = (str(condition(python, cpu)), _only_build(attr, key, suitable, cpu) if attr.torch_build and suitable else suitable)
     for target, (_, share) in shares.items():
         rctx.file(target + ".json", json.encode(share), executable = False)
 

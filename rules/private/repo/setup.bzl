@@ -3,6 +3,7 @@
 load(":cuda.bzl", "OWN_NAME", "cuda_hub")
 load(":dependencies.bzl", "dependencies")
 load(":flags.bzl", "declare_flags")
+load(":frameworks.bzl", "declare_no_torch")
 load(":host_python.bzl", "host_python")
 load(":package.bzl", "pip_packages")
 load(":project.bzl", "project_files")
@@ -23,6 +24,8 @@ def rules_ml_wheel_setup(flags = []):
     lost_versions(name = "ml_wheel_lost_versions")
     if not native.existing_rule(OWN_NAME):
         cuda_hub(name = OWN_NAME)
+    declare_no_torch()
+    native.register_toolchains(str(Label("//rules/private/gpu/cuda:toolchain")))
 
 def _from_workspace(label):
     return label if label.startswith("@") else "@" + label

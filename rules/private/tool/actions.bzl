@@ -9,7 +9,7 @@ TOOL_ATTRS = {"_mlwheel": attr.label(default = "//rules/private/tool", cfg = "ex
 def execution_platform(ctx):
     return ctx.attr._mlwheel[ToolInfo].platform
 
-def run_action(ctx, action, *, request_name, request, inputs, outputs, progress_message, tools = [], sandboxed = False, unused_inputs_list = None):
+def run_action(ctx, action, *, request_name, request, inputs, outputs, progress_message, tools = [], sandboxed = False, resource_set = None, unused_inputs_list = None):
     """Writes a request as JSON, and has the tool carry it out.
 
     Args:
@@ -22,6 +22,7 @@ def run_action(ctx, action, *, request_name, request, inputs, outputs, progress_
       progress_message: What the user sees meanwhile.
       tools: A list of depsets of the Files that it runs, or that those read.
       sandboxed: Whether to do without the persistent worker, which sees the whole execution root.
+      resource_set: As for `ctx.actions.run`.
       unused_inputs_list: As for `ctx.actions.run`.
     """
     request_file = ctx.actions.declare_file(request_name)
@@ -44,6 +45,7 @@ def run_action(ctx, action, *, request_name, request, inputs, outputs, progress_
         mnemonic = "MlWheel" + action.title().replace("_", ""),
         outputs = outputs,
         progress_message = progress_message,
+        resource_set = resource_set,
         toolchain = None,
         tools = tool.files,
         unused_inputs_list = unused_inputs_list,

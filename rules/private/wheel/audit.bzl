@@ -10,7 +10,7 @@ visibility("//rules/...")
 AUDIT_ATTRS = {
     "audit": attr.bool(doc = "Whether the build fails on the audit's errors. `ml_wheel_dist` always does.", default = True),
     "gpu_architectures": attr.string_list(doc = "What each file with GPU code must have code for, such as `sm_90`, `compute_120` or `gfx942`."),
-    "provided": attr.string_list(doc = "Globs for libraries that come from elsewhere, such as the driver's `libcuda.so.1` or one that another package loads first. One that is only linked to does not ship."),
+    "provided": attr.string_list(doc = "Globs for libraries that come from elsewhere, such as one that another package loads first. One that is only linked to does not ship."),
     "pypi": attr.bool(doc = "Whether to check for what PyPI refuses."),
     "size_budget_mib": attr.int(doc = "The largest size that the wheel may have. With `pypi`, the default is PyPI's 100."),
     "waivers": attr.string_dict(doc = "Maps `CHECK[:FILE[:ABOUT]]` to the reason why such findings are accepted. FILE and ABOUT are globs."),

@@ -6,7 +6,7 @@ load("//rules/private:providers.bzl", "MlNativeInfo", "native_file")
 load("//rules/private:systems.bzl", "is_shared_object")
 load("//rules/private/cc:binary.bzl", "BinaryInfo")
 load("//rules/private/cc:graph.bzl", "targets_in")
-load("//rules/private/cuda:providers.bzl", "CudaInfo")
+load("//rules/private/gpu:providers.bzl", "GpuInfo")
 load(":binaries.bzl", "linkage", "own_binaries")
 load(":pywrap.bzl", "wheel_locations")
 load(":stubs.bzl", "StubsInfo")
@@ -18,8 +18,8 @@ CollectedInfo = provider(
     fields = {
         "binaries": "depset of pairs: a linked File, and the `linkage` that went into it",
         "by_products": "depset of the Files that serve only within Bazel",
-        "cuda": "depset of the `cuda_use` structs that a file gets by linking the target",
-        "cuda_files": "depset of pairs: the name of a linked file, and a `cuda_use` struct of it",
+        "gpu": "depset of the `gpu_use` structs that a file gets by linking the target",
+        "gpu_files": "depset of pairs: the name of a linked file, and a `gpu_use` struct of it",
         "data": "depset of the Files of the targets in `data`",
         "license_names": "depset of pairs: a target's Label, and the names of its rules_license licences",
         "linkage": "the result of `linkage`",
@@ -27,7 +27,7 @@ CollectedInfo = provider(
         "linker_inputs": "depset of LinkerInput",
         "listed": "depset of the Files of the `cc_shared_library` targets in other attributes",
         "locations": "depset of the pairs from `wheel_locations`",
-        "names_cuda": "bool: whether a target is CUDA's, even if that is turned off",
+        "names_gpu": "bool: whether a target is a GPU vendor's, even if that is turned off",
         "natives": "depset of `native_file` structs",
         "own_binaries": "list of the pairs in `binaries` that are the target's own",
         "stubs": "depset of StubsInfo",
@@ -52,7 +52,7 @@ def _collect_impl(target, ctx):
     own_input = [target[CcSharedLibraryInfo].linker_input] if CcSharedLibraryInfo in target else []
     linker_inputs = [target[CcInfo].linking_context.linker_inputs] if CcInfo in target else []
     natives = [target[MlNativeInfo].files] if MlNativeInfo in target else []
-    cuda, cuda_files = _cuda(target, ctx)
+    gpu, gpu_files = _gpu(target, ctx)
     linked = linkage(target, ctx, [info.linkage for info in _collected(ctx, _LINK_EDGES)])
     binaries = own_binaries(target, ctx, linked, [info.own_binaries for info in _collected(ctx, ["src", "srcs"])])
 
@@ -62,8 +62,8 @@ def _collect_impl(target, ctx):
     return [CollectedInfo(
         binaries = depset(binaries, transitive = [info.binaries for info in below]),
         by_products = depset(_by_products(target, ctx.rule.kind), transitive = [info.by_products for info in typed]),
-        cuda = cuda,
-        cuda_files = depset(cuda_files, transitive = [info.cuda_files for info in below]),
+        gpu = gpu,
+        gpu_files = depset(gpu_files, transitive = [info.gpu_files for info in below]),
         data = depset(transitive = [dep[DefaultInfo].files for dep in targets_in(ctx.rule.attr, ["data"])] + [info.data for info in below]),
         license_names = depset(_licenses(target, ctx), transitive = [info.license_names for info in below]),
         linkage = binaries[0][1] if binaries else linked,
@@ -71,7 +71,7 @@ def _collect_impl(target, ctx):
         linker_inputs = depset(own_input, transitive = linker_inputs + [info.linker_inputs for info in below]),
         listed = depset(transitive = shared_library_files(targets_in(ctx.rule.attr, ["data", "srcs"])) + [info.listed for info in below]),
         locations = depset(wheel_locations(target, ctx), transitive = [info.locations for info in below]),
-        names_cuda = CudaInfo in target or any([info.names_cuda for info in below]),
+        names_gpu = GpuInfo in target or any([info.names_gpu for info in below]),
         natives = depset(programs, transitive = natives + [info.natives for info in below]),
         own_binaries = binaries,
         stubs = depset([target[StubsInfo]] if StubsInfo in target else [], transitive = [info.stubs for info in typed]),
@@ -81,13 +81,13 @@ def _collect_impl(target, ctx):
 def _collected(ctx, edges):
     return [dep[CollectedInfo] for dep in targets_in(ctx.rule.attr, edges) if CollectedInfo in dep]
 
-def _cuda(target, ctx):
+def _gpu(target, ctx):
     """What the target passes on to a file that links it, and what its own linked files use."""
-    linked = [info.cuda for info in _collected(ctx, _LINK_EDGES)]
+    linked = [info.gpu for info in _collected(ctx, _LINK_EDGES)]
     if BinaryInfo in target:
-        pairs = [pair for info in _collected(ctx, ["binary"]) for pair in info.cuda_files.to_list()]
+        pairs = [pair for info in _collected(ctx, ["binary"]) for pair in info.gpu_files.to_list()]
         linked.append(depset([use for name, use in pairs if name == target[BinaryInfo].linked.basename]))
-    uses = depset(transitive = linked + ([target[CudaInfo].uses] if CudaInfo in target else []))
+    uses = depset(transitive = linked + ([target[GpuInfo].uses] if GpuInfo in target else []))
     is_shared = ctx.rule.kind in ("_ml_shared_library", "cc_binary", "cc_shared_library")
     if not (uses and (is_shared or MlNativeInfo in target)):
         return uses, []

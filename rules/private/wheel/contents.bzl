@@ -13,7 +13,7 @@ load("//rules/private/cc:libraries.bzl", "configure", "is_msvc_style")
 load("//rules/private/tool:actions.bzl", "TOOL_ATTRS", "execution_platform", "run_action")
 load(":binaries.bzl", "limited_floor", "python_request")
 load(":bundle.bzl", "BUNDLE_ATTRS", "bundle_request")
-load(":cuda.bzl", "linked_request", "may_use_cuda", "wheel_cuda")
+load(":gpu.bzl", "linked_request", "may_use_gpu", "wheel_gpu")
 load(":identity.bzl", "expand")
 load(":metadata.bzl", "METADATA_ATTRS", "metadata_request")
 load(":pack.bzl", "pack")
@@ -29,7 +29,7 @@ ContentsInfo = provider(
     fields = {
         "audit_request": "dict: this stage's part of the audit's request",
         "compiled": "what `derive_tags` takes",
-        "cuda": "the result of `wheel_cuda`",
+        "gpu": "the result of `wheel_gpu`",
         "for_py_wheel": "dict from a path in py_wheel's output to the File",
         "inputs": "list of the Files that the two requests name",
         "may_add_requirements": "bool: whether the rules add requirements for these files, in this configuration or another",
@@ -62,8 +62,8 @@ def _contents_impl(ctx, has_toolchain = True):
         return [NeedsToolchainInfo()]
     targets = ctx.attr.deps + ctx.attr.data_files.keys()
     bundle = bundle_request(ctx, targets)
-    cuda = wheel_cuda(targets + ctx.attr.bundle_from, [native.file for native in natives] + (bundle.built if bundle else []))
-    relink = relink_request(ctx, [layout for native in natives for layout in native.layouts]) | linked_request(cuda)
+    gpu = wheel_gpu(targets + ctx.attr.bundle_from, [native.file for native in natives] + (bundle.built if bundle else []))
+    relink = relink_request(ctx, [layout for native in natives for layout in native.layouts]) | linked_request(gpu)
     pythons = python_request(placed.entries, placed.binaries)
     compiled = struct(
         bytecode = placed.bytecode,
@@ -88,7 +88,7 @@ def _contents_impl(ctx, has_toolchain = True):
         DefaultInfo(files = depset(for_py_wheel.values())),
         ContentsInfo(
             audit_request = {
-                "compiled": cuda.files if cuda else {},
+                "compiled": gpu.files if gpu else {},
                 "glued_prefix": ctx.attr.add_path_prefix if ctx.attr.add_path_prefix[-1:].isalnum() else "",
                 "index": index.path,
                 "layouts": relink["layouts"],
@@ -97,10 +97,10 @@ def _contents_impl(ctx, has_toolchain = True):
                 "system": system or LINUX,
             },
             compiled = compiled,
-            cuda = cuda,
+            gpu = gpu,
             for_py_wheel = for_py_wheel,
             inputs = [index] + bundled + ctx.files.layout_files + pythons.inputs,
-            may_add_requirements = any([native.requirement for native in natives]) or may_use_cuda(targets),
+            may_add_requirements = any([native.requirement for native in natives]) or may_use_gpu(targets),
             natives = natives,
             packed = packed,
             request = {

@@ -3,7 +3,7 @@
 load("@bazel_skylib//lib:structs.bzl", "structs")
 load("//rules/private:macros.bzl", "helper_name")
 load("//rules/private/tool:actions.bzl", "run_action")
-load(":cuda.bzl", "linked_request")
+load(":gpu.bzl", "linked_request")
 load(":metadata.bzl", "varying_keys")
 
 visibility("private")
@@ -33,7 +33,7 @@ def dist_info(ctx, recipe):
         ctx,
         "dist_info",
         request_name = helper_name(ctx.label.name, "dist_info.request"),
-        request = {key: recipe.request[key] for key in ("metadata", "provided", "siblings", "variant")} | linked_request(recipe.contents.cuda) | {
+        request = {key: recipe.request[key] for key in ("metadata", "provided", "siblings", "variant")} | linked_request(recipe.contents.gpu) | {
             "base": ctx.file.empty_base.path,
             "identity": structs.to_dict(recipe.identity),
             "output": folder.path,

@@ -2,7 +2,7 @@
 
 load("//rules/private:names.bzl", "split_list")
 load("//rules/private:other_flags.bzl", "other_flags", "with_other_flags")
-load("//rules/private/python:setting.bzl", "PYTHON_SETTING_NAME", "parse_python")
+load("//rules/private/python:setting.bzl", "FIRST_PYTHON", "PYTHON_SETTING_NAME", "parse_python")
 load(":compiler.bzl", "NO_COMPILER")
 
 visibility("private")
@@ -32,7 +32,7 @@ def _each_combination_impl(settings, attr):
     pythons = {text: text for text in attr.pythons if parse_python(text)} or {"": settings[PYTHON_SETTING_NAME]}
     platforms = {str(label): [label] for label in attr.platforms} or {"": settings[_PLATFORMS]}
     variants = {label: _variant_flags(settings, label, text) for label, text in attr.cuda_variants.items()}
-    shared = {_IN_MATRIX: str(attr.wheel), _MANYLINUX: attr.manylinux or settings[_MANYLINUX]}
+    shared = {FIRST_PYTHON: pythons.keys()[0] if len(pythons) > 1 else "", _IN_MATRIX: str(attr.wheel), _MANYLINUX: attr.manylinux or settings[_MANYLINUX]}
     return {
         " ".join([part for part in (text, name, label != None and "variant %r" % label) if part]) or "current": (
             other_flags(settings, shared | variant | {PYTHON_SETTING_NAME: python, _PLATFORMS: platform}, cuda_variant = label, python = text or None)
@@ -46,7 +46,7 @@ each_combination = with_other_flags(
     _each_combination_impl,
     ["cuda_variant", "python"],
     inputs = _VARIANT_FLAGS + [PYTHON_SETTING_NAME, _MANYLINUX, _PLATFORMS],
-    outputs = _VARIANT_FLAGS + [PYTHON_SETTING_NAME, _IN_MATRIX, _MANYLINUX, _PLATFORMS],
+    outputs = _VARIANT_FLAGS + [FIRST_PYTHON, PYTHON_SETTING_NAME, _IN_MATRIX, _MANYLINUX, _PLATFORMS],
 )
 
 # The wheel that a repair starts from is built as by itself, and under the matrix's label.
@@ -94,6 +94,7 @@ wheel_contents = with_other_flags(_wheel_contents_impl, ["python"], inputs = _CO
 
 def _on_host_impl(settings, attr):
     host = {
+        FIRST_PYTHON: "",
         PYTHON_SETTING_NAME: attr.python,
         _DEBUG_INFO: True,
         _PLATFORMS: [settings[_HOST_PLATFORM]],
@@ -106,5 +107,5 @@ on_host = with_other_flags(
     _on_host_impl,
     ["python"],
     inputs = _CONTENTS_INPUTS + [_HOST_PLATFORM],
-    outputs = _CONTENTS_OUTPUTS + [PYTHON_SETTING_NAME, _DEBUG_INFO, _PLATFORMS, _PYTHON_HEADERS],
+    outputs = _CONTENTS_OUTPUTS + [FIRST_PYTHON, PYTHON_SETTING_NAME, _DEBUG_INFO, _PLATFORMS, _PYTHON_HEADERS],
 )

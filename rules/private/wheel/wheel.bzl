@@ -38,7 +38,7 @@ def _ml_wheel_impl(ctx):
     base_metadata = {key: getattr(ctx.attr, key) for key in PY_WHEEL_ATTRS}
     base_metadata["extra_distinfo_files"] = (ctx.files.extra_distinfo_files, ctx.attr.extra_distinfo_files.values())
     recipe = RecipeInfo(
-        audit_settings = audit_settings(ctx),
+        audit_settings = audit_settings(ctx) | {"provided": ctx.attr.provided + (contents.gpu.provided if contents.gpu else [])},
         base = ctx.file.base,
         base_metadata = base_metadata,
         contents = contents,
@@ -48,7 +48,7 @@ def _ml_wheel_impl(ctx):
         request = rewrite_request(ctx) | stamp_request(ctx) | {
             "metadata": metadata.fields,
             "provided": ctx.attr.provided,
-            "variant": variant_request(ctx, identity.variant, contents.cuda),
+            "variant": variant_request(ctx, identity.variant, contents.gpu),
         },
     )
     audited = assemble(ctx, ctx.label.name, recipe, base_of = recipe, packed = contents.packed)
@@ -60,7 +60,7 @@ def _ml_wheel_impl(ctx):
         ctx,
         [audited],
         dist_info = depset([early.folder]),
-        has_early_metadata = not contents.cuda,
+        has_early_metadata = not contents.gpu,
         helpers = {"editable": ctx.label.name + ".editable", "sdist": helper_name(ctx.label.name, "sdist")},
         ignored_keys = [] if ctx.attr.pyproject or ctx.attr.pkg_info else unset_keys(ctx),
         sources = depset([_sources(ctx, contents)]),

@@ -31,7 +31,7 @@ _REMEDIES = {
     "strip the native files": (DEBUG, SYMBOLS),
     "hide the symbols that no other file needs (at most)": (EXPORTS,),
     "ship each file once": (_COPIES,),
-    "link without the section __nv_relfatbin": (LEFT_OVER,),
+    "drop the machine code in __nv_relfatbin, as `rdc = True` does": (LEFT_OVER,),
 }
 _COMPRESSING = "compress the CUDA code with nvcc's --compress-mode=size (an estimate)"
 

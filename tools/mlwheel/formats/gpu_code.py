@@ -1,5 +1,6 @@
 """The GPU architectures that a file has code for. Only the containers' headers are read."""
 
+import io
 import re
 import struct
 import sys
@@ -21,11 +22,14 @@ _FATBIN_MAGIC = 0xBA55ED50
 _FATBIN = struct.Struct("<I2xHQ")
 # kind, header size, code size, minor and major version, architecture, flags
 _ENTRY = struct.Struct("<H2xIQ8xHHI8xQ")
-_KINDS = {1: "compute", 2: "sm"}
+_PTX = 1
+_KINDS = {_PTX: "compute", 2: "sm"}
 _SUFFIXES = {0x100000: "a", 0x200000: "f"}
 _FATBIN_ALIGNMENT = 8
 _LZ4, _ZSTD = 0x2000, 0x8000
 _LEVEL_FOR_SIZE = 16
+# Driver 550, which came with it, is the first that reads such code.
+ZSTD_SINCE_CUDA = (12, 4)
 
 # "Clang Offload Bundler" in Clang's manual has these two formats.
 _BUNDLE_MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
@@ -47,19 +51,25 @@ class GpuCode:
     """That of the newest PTX, which an older driver cannot compile."""
     fault: str = ""
     """Why it cannot be read."""
+    has_zstd: bool = False
+    """Whether CUDA code is compressed as `--compress-mode=size` does it."""
 
 
 def read(stream: IO[bytes], of_cuda: Iterable[range], of_hip: Iterable[range]) -> GpuCode:
     """From the sections in which the file's format keeps each vendor's code."""
     file = Region(stream)
     try:
-        cuda = {(one.kind, version) for extent in of_cuda for one, version in _cuda(file, extent)}
+        cuda = {(one.kind, v, flags) for at in of_cuda for one, v, flags in _cuda(file, at)}
         found = {one.kind for extent in of_hip for *_, some in _hip(file, extent) for one in some}
     except InputError as error:
         return GpuCode(fault=str(error))
-    found.update(name for name, _ in cuda)
-    versions = [version for name, version in cuda if name.startswith("compute")]
-    return GpuCode(tuple(sorted(found, key=gpus.numeric_order)), max(versions, default=(0, 0)))
+    found.update(name for name, *_ in cuda)
+    versions = [version for name, version, _ in cuda if name.startswith("compute")]
+    return GpuCode(
+        tuple(sorted(found, key=gpus.numeric_order)),
+        max(versions, default=(0, 0)),
+        has_zstd=any(flags & _ZSTD for *_, flags in cuda),
+    )
 
 
 def parts(stream: IO[bytes], of_cuda: Iterable[range], of_hip: Iterable[range]) -> Iterator[Part]:
@@ -69,7 +79,7 @@ def parts(stream: IO[bytes], of_cuda: Iterable[range], of_hip: Iterable[range]) 
 
 
 def _parts(file: Region, of_cuda: Iterable[range], of_hip: Iterable[range]) -> Iterator[Part]:
-    yield from (part for extent in of_cuda for part, _ in _cuda(file, extent))
+    yield from (part for extent in of_cuda for part, *_ in _cuda(file, extent))
     for extent in of_hip:
         bundles = list(_hip(file, extent))
         stops = [at for at, _, _ in bundles[1:]] + [extent.stop]
@@ -86,7 +96,33 @@ def size_if_compressed(code: bytes) -> int:
     return len(_zstd().compress(code, _LEVEL_FOR_SIZE))
 
 
-def _cuda(file: Region, extent: range) -> Iterator[tuple[Part, tuple[int, int]]]:
+def only_ptx(section: bytes) -> bytes:
+    """The containers without their machine code, as nvprune leaves them. Each stays in its place.
+
+    The driver links this PTX for a GPU that the device link has made no machine code for.
+    """
+    file, kept = Region(io.BytesIO(section)), bytearray()
+    for start, first, end in _containers(file, range(len(section))):
+        entries = [extent for extent, kind, *_ in _entries(file, first, end) if kind == _PTX]
+        code = b"".join(section[extent.start : extent.stop] for extent in entries)
+        header = bytearray(section[start:first])
+        struct.pack_into("<Q", header, _FATBIN.size - 8, len(code))
+        kept = kept.ljust(start, b"\0") + header + code
+    return bytes(kept)
+
+
+def _cuda(file: Region, extent: range) -> Iterator[tuple[Part, tuple[int, int], int]]:
+    """Each piece of code, with its version and its flags."""
+    for _, first, end in _containers(file, extent):
+        for code, kind, minor, major, number, flags in _entries(file, first, end):
+            if kind in _KINDS:
+                suffix = "".join(letter for bit, letter in _SUFFIXES.items() if flags & bit)
+                name = str(gpus.Nvidia(_KINDS[kind], str(number), suffix))
+                yield Part(name, code, not flags & (_LZ4 | _ZSTD)), (major, minor), flags
+
+
+def _containers(file: Region, extent: range) -> Iterator[tuple[int, int, int]]:
+    """Where each starts, has its first entry, and ends."""
     at = extent.start
     while at + _FATBIN.size <= extent.stop:
         magic, header_size, size = _FATBIN.unpack(file.read(at, _FATBIN.size))
@@ -96,19 +132,20 @@ def _cuda(file: Region, extent: range) -> Iterator[tuple[Part, tuple[int, int]]]
         end = at + header_size + size
         if header_size < _FATBIN.size or end > extent.stop:
             raise InputError("damaged CUDA code: a container runs past its section")
-        at += header_size
-        while at + _ENTRY.size <= end:
-            entry = _ENTRY.unpack(file.read(at, _ENTRY.size))
-            kind, header_size, size, minor, major, number, flags = entry
-            if header_size < _ENTRY.size:
-                raise InputError("damaged CUDA code: an entry has no header")
-            if kind in _KINDS:
-                suffix = "".join(letter for bit, letter in _SUFFIXES.items() if flags & bit)
-                name = str(gpus.Nvidia(_KINDS[kind], str(number), suffix))
-                code = range(at, min(at + header_size + size, end))
-                yield Part(name, code, not flags & (_LZ4 | _ZSTD)), (major, minor)
-            at += header_size + size
+        yield at, at + header_size, end
         at = end
+
+
+def _entries(file: Region, at: int, end: int) -> Iterator[tuple[range, int, int, int, int, int]]:
+    """Each one's extent, and the fields of `_ENTRY` but the sizes."""
+    while at + _ENTRY.size <= end:
+        kind, header_size, size, minor, major, number, flags = _ENTRY.unpack(
+            file.read(at, _ENTRY.size)
+        )
+        if header_size < _ENTRY.size:
+            raise InputError("damaged CUDA code: an entry has no header")
+        yield range(at, min(at + header_size + size, end)), kind, minor, major, number, flags
+        at += header_size + size
 
 
 def _after_padding(file: Region, at: int, extent: range) -> int:

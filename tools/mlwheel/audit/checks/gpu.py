@@ -6,6 +6,7 @@ from mlwheel.audit import Check, Finding, Severity, Subject
 from mlwheel.base import gpus
 
 _CHECK = Check.GPU_ARCHITECTURES
+_RUNTIME_12 = {"libcudart.so.12", "cudart64_12.dll"}
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -14,6 +15,14 @@ def check(subject: Subject) -> Iterator[Finding]:
         if fault := file.gpu.fault:
             message = f"{fault}, so its architectures are unknown. Waive this if it runs"
             yield Finding(_CHECK, member, message, severity=severity)
+        # A variant states its oldest driver, and has a check of its own.
+        is_for_12 = not _RUNTIME_12.isdisjoint(file.linkage.needed)
+        if file.gpu.has_zstd and is_for_12 and not subject.wheel.variants:
+            message = (
+                "its GPU code is compressed for size, which needs driver 550, and CUDA 12 runs "
+                "from driver 525 on. Drop --compress-mode, or waive this if your users have 550"
+            )
+            yield Finding(_CHECK, member, message, "compress-mode", "warning")
     for wanted in map(gpus.check_architecture, subject.options.gpu_architectures):
         fix = "Add that to the architectures of the build"
         yield from lacking(subject, _CHECK, wanted, subject.files, fix)

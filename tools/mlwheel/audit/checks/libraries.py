@@ -78,10 +78,18 @@ def _fix_for(subject: Subject, need: str) -> str:
     fix = "Ship it, or bundle it"
     if subject.options.is_from_ml_wheel:
         fix = "List it in the wheel's `deps`, or set `bundle`"
-    for layout, package in list(subject.providers.known_to_hold(need))[:1]:
-        fix = f"Make the wheel require {package.distributions[0]}"
-        if not package.preloaded:
-            fix += f", and build or repair it with the layout {layout.name}"
+    # NCCL has one SONAME for every CUDA major, so the wheel's other libraries must choose.
+    known = list(subject.providers.known_to_hold(need))
+    needs = {name for file in subject.files.values() for name in file.linkage.needed}
+    in_use = {layout for layout, _ in subject.providers.pairs}
+    for pairs in (list(subject.providers.known_to_hold(name)) for name in needs):
+        in_use |= {layout for layout, _ in pairs if len(pairs) == 1}
+    fitting = [pair for pair in known if pair[0] in in_use] or known
+    if first := {layout.name: package for layout, package in reversed(fitting)}:
+        names = sorted(first)
+        fix = f"Make the wheel require {' or '.join(str(first[n].distributions[0]) for n in names)}"
+        if not first[names[0]].preloaded:
+            fix += f", and build or repair it with the layout {' or '.join(names)}"
     return f"{fix}. If users bring it themselves, {how_to_declare(need)}"
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from mlwheel.audit import Check, Finding, Subject
 from mlwheel.audit.checks.gpu import lacking
 from mlwheel.base import gpus
+from mlwheel.formats import gpu_code
 from mlwheel.formats.native import NativeFile
 from mlwheel.wheel import variant
 
@@ -85,6 +86,8 @@ def _needs(file: NativeFile, has_ptx: bool) -> Iterator[tuple[tuple[int, int], s
     for name in file.linkage.needed:
         if runtime := re.fullmatch(_RUNTIME, name):
             yield (int(runtime[1] or runtime[2]), 0), f"links to {name}"
+    if file.gpu.has_zstd:
+        yield gpu_code.ZSTD_SINCE_CUDA, "has GPU code that is compressed for size"
     major, minor = file.gpu.ptx_version
     if major:
         yield (major + _PTX_TO_CUDA_MAJOR, minor if has_ptx else 0), f"has PTX {major}.{minor}"

@@ -2,7 +2,7 @@
 
 import mmap
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from mlwheel.formats import ar
@@ -42,17 +42,8 @@ def objects_in(content: bytes | mmap.mmap) -> Iterator[int]:
 def symbols(content: bytes | mmap.mmap, start: int = 0, *, dynamic: bool = False) -> list[Symbol]:
     """Those of the ELF file at `start`. `dynamic` gives the loader's table instead."""
     order, is_wide = "<" if content[start + 5] == 1 else ">", content[start + 4] == 2
-    file_header = order + ("40xQ12x2H" if is_wide else "32xI12x2H")
-    section = struct.Struct(order + ("2IQ8x2QI20x" if is_wide else "3I4x3I12x"))
     symbol = struct.Struct(order + ("IBxH16x" if is_wide else "I8xBxH"))
-    table_at, count, names_index = struct.unpack_from(file_header, content, start)
-    if not table_at:
-        return []
-    # A file with very many sections keeps these two numbers in its first.
-    *_, real_count, real_names_index = section.unpack_from(content, start + table_at)
-    table = content[start + table_at : start + table_at + (count or real_count) * section.size]
-    sections = list(section.iter_unpack(table))
-    names_at = sections[names_index if names_index < _FIRST_RESERVED else real_names_index][3]
+    sections, names_at, _ = _sections(content, start)
 
     def text(at: int) -> str:
         return content[start + at : content.find(b"\0", start + at)].decode(errors="replace")
@@ -74,3 +65,32 @@ def symbols(content: bytes | mmap.mmap, start: int = 0, *, dynamic: bool = False
             name = text(sections[link][3] + name)
             found.append(Symbol(name, info >> 4, index != _UNDEFINED, is_variable, other_at))
     return found
+
+
+def shorten_section(
+    content: mmap.mmap, start: int, name: str, shortened: Callable[[bytes], bytes]
+) -> None:
+    """Replaces its bytes in the 64-bit object file at `start`. Nothing else in that moves."""
+    sections, names_at, table_at = _sections(content, start)
+    for index, (name_at, _, _, at, size, _) in enumerate(sections):
+        name_at += start + names_at
+        if content[name_at : name_at + len(name) + 1] == f"{name}\0".encode():
+            new = shortened(content[start + at : start + at + size])
+            content[start + at : start + at + size] = new.ljust(size, b"\0")
+            struct.pack_into("<Q", content, start + table_at + index * 64 + 32, len(new))
+
+
+def _sections(content: bytes | mmap.mmap, start: int) -> tuple[list[tuple[int, ...]], int, int]:
+    """Each one's name, kind, flags, place, size and link; and where their names and table are."""
+    order, is_wide = "<" if content[start + 5] == 1 else ">", content[start + 4] == 2
+    file_header = order + ("40xQ12x2H" if is_wide else "32xI12x2H")
+    section = struct.Struct(order + ("2IQ8x2QI20x" if is_wide else "3I4x3I12x"))
+    table_at, count, names_index = struct.unpack_from(file_header, content, start)
+    if not table_at:
+        return [], 0, 0
+    # A file with very many sections keeps these two numbers in its first.
+    *_, real_count, real_names_index = section.unpack_from(content, start + table_at)
+    table = content[start + table_at : start + table_at + (count or real_count) * section.size]
+    sections = list(section.iter_unpack(table))
+    names = sections[names_index if names_index < _FIRST_RESERVED else real_names_index]
+    return sections, names[3], table_at

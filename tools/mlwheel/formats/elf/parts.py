@@ -25,7 +25,8 @@ def parts(stream: IO[bytes]) -> Iterator[Part]:
     for name, kind in _KINDS.items():
         yield from (Part(kind, extent) for extent in image.sections_named(name, joined_by="_"))
 
-    # After a device link, the linked code is in .nv_fatbin, and nothing reads its inputs.
     linked, inputs = (list(image.sections_named(name)) for name in (".nv_fatbin", "__nv_relfatbin"))
-    yield from (Part(LEFT_OVER, extent) for extent in inputs if linked)
-    yield from gpu_code.parts(stream, linked or inputs, image.sections_named(".hip_fatbin"))
+    yield from gpu_code.parts(stream, linked, image.sections_named(".hip_fatbin"))
+    # After a device link, the linked code is in .nv_fatbin, and only the PTX of its inputs is read.
+    for part in gpu_code.parts(stream, inputs, ()):
+        yield Part(LEFT_OVER, part.extent) if linked and part.kind.startswith("sm") else part

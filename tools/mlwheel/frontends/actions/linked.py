@@ -15,7 +15,7 @@ from mlwheel.wheel import Headers
 
 @dataclass(frozen=True)
 class Linked:
-    """From `linked_request` in rules/private/wheel/cuda.bzl."""
+    """From `linked_request` in rules/private/wheel/gpu.bzl."""
 
     layout: str = ""
     versions: Mapping[str, str] = field(default_factory=dict)

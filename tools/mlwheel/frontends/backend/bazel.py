@@ -22,6 +22,8 @@ from mlwheel.frontends.launcher import conda, release, workspace
 from mlwheel.frontends.launcher.cache import LaunchError, cache_root
 
 _PYTHON_CHOICES = "@rules_ml_wheel//rules/private/python:choices"
+_CUDA_ARCHS = "--@rules_ml_wheel//rules/settings:cuda_archs"
+_TORCH_VARIABLES = ("TORCH_CUDA_ARCH_LIST", "MAX_JOBS")
 
 
 @dataclass(frozen=True)
@@ -129,7 +131,16 @@ def _host_flags(settings: Settings) -> list[str]:
     torch = frontend.installed_torch()
     if torch and settings.takes_installed_torch and "TORCH_SOURCE" not in os.environ:
         variables |= {"TORCH_SOURCE": str(torch.parent), "ML_WHEEL_INSTALLED_ONLY": "1"}
-    return [f"--repo_env={name}={value}" for name, value in variables.items()]
+    return [f"--repo_env={name}={value}" for name, value in variables.items()] + _torch_flags()
+
+
+def _torch_flags() -> list[str]:
+    """From the variables that torch's own build tools read, and so their users set."""
+    architectures, jobs = (os.environ.get(name, "").strip() for name in _TORCH_VARIABLES)
+    if jobs and not (jobs.isdecimal() and int(jobs)):
+        raise InputError(f"MAX_JOBS is {jobs!r}. Use a whole number, such as 4")
+    flags = [f"--jobs={jobs}"] if jobs else []
+    return [*flags, f"{_CUDA_ARCHS}={architectures}"] if architectures else flags
 
 
 def _for_this_python(bazel: Bazel) -> Bazel:

@@ -1,6 +1,11 @@
 """What the repositories of torch have, beyond those of any framework."""
 
-visibility("private")
+load("//rules/private:version.bzl", "release_numbers")
+
+visibility("//rules/...")
+
+# The name by which rules that may have nothing to do with torch know its releases. A WORKSPACE need not have `@torch`.
+OWN_NAME = "ml_wheel_torch"
 
 _CC = """
 cc_library(
@@ -19,9 +24,15 @@ cc_library(name = "libtorch", srcs = _LIBRARIES[:-1], deps = [":libtorch_headers
 cc_library(name = "cc", srcs = _LIBRARIES[-1:], deps = [":headers", ":libtorch"])
 
 cc_library(name = "cuda_libraries", srcs = glob(["site-packages/torch/lib/*_cuda.so"], allow_empty = True))
-""" % Label("//rules/private/abi:target_version")
+""" % Label(":framework")
 
 TARGETS = ["cuda_libraries", "libtorch"]
+
+def shipped_build(version, cpu):
+    """What the wheels without a label are, in third_party/pins/torch.json."""
+    if release_numbers(version) >= [2, 11]:
+        return "cu130"
+    return "cu128" if cpu == "x86_64" else "cpu"
 
 def torch_contents(has_cuda):
     """The attributes of a release's `pip_repository`."""
@@ -34,7 +45,7 @@ def torch_contents(has_cuda):
         more_files = ["torch/version.py"] + (["torch/lib/libc10_cuda.so", "torch/lib/libtorch_cuda.so"] if has_cuda else []),
     )
 
-HUB_LOADS = 'load("%s", "cuda_fitness", "torch_cuda")\n' % Label("//rules/private/abi:torch_targets.bzl")
+HUB_LOADS = 'load("%s", "cuda_fitness", "torch_cuda")\n' % Label(":targets.bzl")
 
 # ATen's CUDA headers include those of three more libraries, 770 MB of downloads that the stable ABI does without.
 HUB_TARGETS = """

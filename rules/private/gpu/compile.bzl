@@ -1,0 +1,153 @@
+"""Declares the actions that compile GPU code."""
+
+load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
+load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
+load("//rules/private:names.bzl", "is_made_of")
+load("//rules/private/tool:actions.bzl", "run_action")
+
+visibility("private")
+
+def expanded(ctx, attribute):
+    """As cc_library reads its `copts`."""
+    targets = depset(ctx.attr.additional_compiler_inputs).to_list()
+    texts = [ctx.expand_make_variables(attribute, ctx.expand_location(text, targets), {}) for text in getattr(ctx.attr, attribute)]
+    return texts if "no_copts_tokenization" in ctx.features else [word for text in texts for word in ctx.tokenize(text)]
+
+def tools_request(ctx, compiler, toolchain, plan, context, local_defines = depset(), options = []):
+    """What every action of a GPU compiler is told.
+
+    Args:
+      ctx: The rule's context.
+      compiler: The GpuCompilerInfo.
+      toolchain: The C++ toolchain, whose compiler it drives.
+      plan: Its `gpu_plan`.
+      context: The CompilationContext.
+      local_defines: A depset of more macros.
+      options: For the C++ compiler, after those of Bazel's flags.
+
+    Returns:
+      A dict.
+    """
+    if not compiler.executable:
+        fail("The GPU compiler of release %s does not run on the execution platform. See \"Several releases\" in docs/cuda.md." % compiler.release)
+    features = cc_common.configure_features(
+        ctx = ctx,
+        cc_toolchain = toolchain,
+        requested_features = ctx.features,
+        unsupported_features = ctx.disabled_features,
+    )
+    action = {"action_name": ACTION_NAMES.cpp_compile, "feature_configuration": features}
+    variables = cc_common.create_compile_variables(
+        cc_toolchain = toolchain,
+        feature_configuration = features,
+        include_directories = context.includes,
+        preprocessor_defines = depset(transitive = [context.defines, local_defines]),
+        quote_include_directories = context.quote_includes,
+        system_include_directories = depset(transitive = [context.system_includes, getattr(context, "external_includes", depset())]),
+        use_pic = True,
+        user_compile_flags = ctx.fragments.cpp.copts + ctx.fragments.cpp.cxxopts + options,
+    )
+    return {
+        "architectures": plan.use.architectures,
+        "environment": cc_common.get_environment_variables(variables = variables, **action),
+        "executable": compiler.executable.path,
+        "host_compiler": cc_common.get_tool_for_action(**action),
+        "host_options": list(cc_common.get_memory_inefficient_command_line(variables = variables, **action)),
+        "options": plan.options,
+        "release": compiler.release,
+        "threads": plan.threads,
+    }
+
+def compile_sources(ctx, compiler, toolchain, request, *, sources, headers, earlier, is_attempt):
+    """Declares an action for each source.
+
+    Args:
+      ctx: The context of a `gpu_sources`.
+      compiler: The GpuCompilerInfo.
+      toolchain: The C++ toolchain.
+      request: The result of `tools_request`.
+      sources: A list of Files, which may be folders.
+      headers: A depset of Files.
+      earlier: The results of other configurations' attempts.
+      is_attempt: Whether to give a folder for later actions to take from, and not to fail.
+
+    Returns:
+      A dict from each source's short path to its output.
+    """
+    listing = ctx.actions.declare_file(ctx.label.name + "/headers.txt")
+    readable = depset(ctx.files.additional_compiler_inputs, transitive = [headers])
+    ctx.actions.write(listing, ctx.actions.args().set_param_file_format("multiline").add_all(headers))
+    outputs = {}
+    for source in sources:
+        # A compiler driver puts the name into shell commands, and splits its own options at commas.
+        if not is_made_of(source.path, "_./+-~=@"):
+            fail("`srcs` has %r, a path that %s cannot take. Use ASCII letters, digits and _ . + - in it." % (source.short_path, compiler.executable.basename))
+        name = _output_name(ctx, source)
+        output = ctx.actions.declare_directory(name + ".attempt") if is_attempt else ctx.actions.declare_file(name + ".o")
+        unused = ctx.actions.declare_file(name + ".unused")
+        attempts = [some[source.short_path] for some in earlier if source.short_path in some]
+        run_action(
+            ctx,
+            compiler.action,
+            request_name = name + ".request",
+            request = {
+                "attempts": [folder.path for folder in attempts],
+                "bin_dir": ctx.bin_dir.path,
+                "headers": listing.path,
+                "is_attempt": is_attempt,
+                "name": source.short_path,
+                "other_inputs": [file.path for file in ctx.files.additional_compiler_inputs],
+                "output": output.path,
+                "owner": "%s/%s" % (ctx.label.package, ctx.attr.library_name),
+                "source": source.path,
+                "suffixes": compiler.suffixes,
+                "tools": request,
+                "unused": unused.path,
+            },
+            inputs = [source, listing] + attempts,
+            outputs = [output, unused],
+            progress_message = "Compiling " + source.short_path,
+            resource_set = _RESOURCES[min(request["threads"], len(_RESOURCES)) - 1],
+            sandboxed = True,
+            tools = [readable, compiler.files, toolchain.all_files],
+            unused_inputs_list = unused,
+        )
+        outputs[source.short_path] = output
+    return outputs
+
+def host_sources(ctx, compiler, folder, problem):
+    """A copy of a generated folder without its GPU code, which `cc_library` would hand to the C++ compiler."""
+    name = _output_name(ctx, folder)
+    output = ctx.actions.declare_directory(name + ".cc")
+    run_action(
+        ctx,
+        "host_sources",
+        request_name = name + ".cc.request",
+        request = {"folder": folder.path, "output": output.path, "problem": problem, "suffixes": compiler.suffixes},
+        inputs = [folder],
+        outputs = [output],
+        progress_message = "Finding the C++ in " + folder.short_path,
+    )
+    return output
+
+def _output_name(ctx, source):
+    return "%s/%x/%s" % (ctx.label.name, hash(source.short_path) & 0xFFFFFFFF, source.basename)
+
+def _resources(threads):
+    """About half of the time goes to steps that run alone. The memory is that of a kernel with torch's headers."""
+    return {"cpu": max(threads / 2, 1), "memory": 1536 * threads}
+
+# Bazel takes only a top-level function, and gives it nothing of ours.
+def _for_one(_os, _inputs):
+    return _resources(1)
+
+def _for_two(_os, _inputs):
+    return _resources(2)
+
+def _for_three(_os, _inputs):
+    return _resources(3)
+
+def _for_four(_os, _inputs):
+    return _resources(4)
+
+_RESOURCES = [_for_one, _for_two, _for_three, _for_four]

@@ -1,0 +1,41 @@
+"""Lets GPU code compile once for the Pythons and framework releases that it does not depend on.
+
+Only the compiler can tell what a file includes. So the first Python and the first release attempt
+each file, and the others take that object if all that went into it is the same for them. A target
+that differs from the first in both ways asks the two that differ in one, and those ask the first.
+"""
+
+load("//rules/private:other_flags.bzl", "other_flags", "with_other_flags")
+load("//rules/private/frameworks/torch:releases.bzl", "RELEASE_SETTINGS", "first_release")
+load("//rules/private/python:setting.bzl", "FIRST_PYTHON", "PYTHON_SETTING_NAME")
+
+visibility("private")
+
+# The number of ways in which a configuration can differ from the first.
+AXES = 2
+
+# The keys of an edge that stays in its configuration, if that is the only one, or one of several.
+ALONE = "alone"
+SAME = "same"
+
+_ABI = str(Label("//rules/settings:abi"))
+
+def _earlier_impl(settings, attr):
+    python, release = settings[FIRST_PYTHON], first_release(settings)
+
+    def changed(own, python = None, release = None):
+        return other_flags(settings, {PYTHON_SETTING_NAME: settings[PYTHON_SETTING_NAME], _ABI: settings[_ABI]} | own, python = python, release = release)
+
+    others = {}
+    if python and python != settings[PYTHON_SETTING_NAME]:
+        others["python"] = changed({PYTHON_SETTING_NAME: python}, python = python)
+    if release and release != settings[_ABI]:
+        others["release"] = changed({_ABI: release}, release = release)
+    return others if len(others) == attr.depth else {SAME if python or release else ALONE: changed({})}
+
+earlier_configurations = with_other_flags(
+    _earlier_impl,
+    ["python", "release"],
+    inputs = [FIRST_PYTHON, PYTHON_SETTING_NAME] + RELEASE_SETTINGS,
+    outputs = [PYTHON_SETTING_NAME, _ABI],
+)

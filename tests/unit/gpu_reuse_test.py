@@ -1,0 +1,61 @@
+"""Whether one configuration may take another's object. The preprocessor judges."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from mlwheel.frontends.actions import gpu_reuse
+
+START = {"used.h": "int used;", "sub/near.h": '#include "far.h"', "far.h": "int far;", "idle.h": ""}
+SOURCE = """
+#include <string.h>
+#include <used.h>
+#include "sub/near.h"
+#if __has_include(<optional.h>)
+int has_optional;
+#endif
+#ifdef ASKED
+int asked;
+#endif
+int value = INDIRECT;
+"""
+
+
+def preprocessed(top, files, options):
+    for name, text in files.items():
+        Path(top, "include", name).parent.mkdir(parents=True, exist_ok=True)
+        Path(top, "include", name).write_text(text)
+    words = ["-iquote", ".", "-isystem", f"{top}/include", "-DINDIRECT=TARGET", *options]
+    command = ["gcc", "-xc", "-E", "-P", "-MD", "-MF", f"{top}.d", *words, "a.cu"]
+    declared = {gpu_reuse.identity(p): str(p) for p in [Path("a.cu"), *Path(top).rglob("*.h")]}
+    text = subprocess.check_output(command)
+    used = [word for word in Path(f"{top}.d").read_text().split()[1:] if word != "\\"]
+    return text, gpu_reuse.Compilation(words, top, declared), used
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "is_same"),
+    [
+        ({}, [], True),
+        ({"idle.h": "#error", "new.h": ""}, [], True),
+        ({}, ["-DPy_LIMITED_API=1", "-I", "absent"], True),
+        ({"used.h": "int changed;"}, [], False),
+        ({"optional.h": ""}, [], False),
+        ({"sub/far.h": "int nearer;"}, [], False),
+        ({"string.h": ""}, [], False),
+        ({}, ["-DASKED"], False),
+        ({}, ["-D", "TARGET=1"], False),
+        ({}, ["-D_GNU_SOURCE"], False),
+        ({}, ["-std=c89"], False),
+    ],
+)
+def test_it_agrees_with_the_preprocessor(tmp_path, monkeypatch, files, options, is_same):
+    monkeypatch.chdir(tmp_path)
+    Path("a.cu").write_text(SOURCE)
+    first_text, first, used = preprocessed("one", START, [])
+    other_text, other, _ = preprocessed("two", START | files, options)
+    repeated = other.would_repeat(first.record(used))
+    assert (first_text == other_text) == (repeated is not None) == is_same
+    if is_same:
+        assert {Path(path).name for path in repeated} == {"a.cu", "used.h", "near.h", "far.h"}

@@ -1,0 +1,128 @@
+"""Decides whether an object from another configuration is what this one would compile.
+
+It is if the options are the same, and the preprocessor would find the same text. Running that for
+each architecture takes a fifth of a compilation, so the files are compared instead. Their text only
+adds conditions: a name that any of them spells must lead to the same place in both configurations.
+"""
+
+import hashlib
+import os
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+_SEARCH = ("-iquote", "-I", "-isystem", "-idirafter")
+_MACROS = ("-D", "-U")
+# In #include and in __has_include, whether or not the line is live.
+_SPELT = re.compile(rb'include(?:_next)?[ \t(]*[<"]([^<>"\n\0]+)[>"]')
+
+
+@dataclass(frozen=True)
+class Record:
+    options: list[str]
+    macros: dict[str, list[str]]
+    lookups: dict[str, list[tuple[str, str]]]
+    """For each name, each folder that has it: its kind, and the file's digest if that was read."""
+    of_toolchain: list[str]
+    """The other files that were read."""
+
+
+def identity(path: str | Path) -> tuple[int, int]:
+    """A compiler may name a file by where the sandbox's link leads."""
+    status = Path(path).stat()
+    return status.st_dev, status.st_ino
+
+
+class Compilation:
+    def __init__(
+        self, words: Iterable[str], bin_dir: str, declared: Mapping[tuple[int, int], str]
+    ) -> None:
+        """`declared` has the paths of the inputs that are not the toolchain's."""
+        self._declared = declared
+        self._options: list[str] = []
+        self._macros: dict[str, list[str]] = {}
+        self._folders: list[tuple[str, str]] = []
+        remaining = iter(words)
+        for word in remaining:
+            flag = next(filter(word.startswith, _SEARCH + _MACROS), "")
+            value = word.removeprefix(flag) or next(remaining, "") if flag else word
+            if flag in _SEARCH:
+                self._folders.append((flag, posixpath.normpath(value)))
+            elif flag:
+                self._macros.setdefault(re.split("[=(]", value)[0], []).append(flag + value)
+            else:
+                self._options.append(word.replace(bin_dir, ""))
+        self._folders.sort(key=lambda pair: _SEARCH.index(pair[0]))
+        self._entries = {
+            folder: {"..", ".", *(path.name for path in Path(folder).glob("*"))}
+            for _, folder in self._folders
+        }
+        self._digest = cache(_digest)
+
+    def record(self, used: Sequence[str]) -> Record:
+        read = set(map(identity, used))
+        names: set[str] = set()
+        for path in used:
+            spelt = {os.fsdecode(name) for name in _SPELT.findall(Path(path).read_bytes())}
+            names |= spelt
+            if identity(path) in self._declared:
+                own = self._name_of(path)
+                beside = (posixpath.join(posixpath.dirname(own), name) for name in spelt)
+                names |= {own, *map(posixpath.normpath, beside)}
+        lookups = {
+            name: [
+                (kind, self._digest(p) if identity(p) in read else "")
+                for kind, p in self._hits(name)
+            ]
+            for name in sorted(names)
+        }
+        others = [path for path in used if identity(path) not in self._declared]
+        return Record(self._options, self._macros, lookups, others)
+
+    def would_repeat(self, record: Record) -> list[str] | None:
+        """If so, the files that it would read."""
+        if record.options != self._options:
+            return None
+        used = []
+        for name, expected in record.lookups.items():
+            hits = list(self._hits(name))
+            if [kind for kind, _ in hits] != [kind for kind, _ in expected]:
+                return None
+            for (_, path), (_, digest) in zip(hits, expected, strict=True):
+                if digest and digest != self._digest(path):
+                    return None
+                used += [self._declared.get(identity(path), path)] if digest else []
+        used = list(dict.fromkeys(used))
+        return None if self._reads_other_macros(record, used) else used
+
+    def _reads_other_macros(self, record: Record, used: Sequence[str]) -> bool:
+        """Such as Py_LIMITED_API, which every file of an extension gets."""
+        both = record.macros | self._macros
+        names = [name for name in both if record.macros.get(name) != self._macros.get(name)]
+        if not names:
+            return False
+        if not all(map(os.path.isfile, record.of_toolchain)):
+            return True
+        values = " ".join(text for name in both if name not in names for text in both[name])
+        texts = (Path(path).read_bytes() for path in (*used, *record.of_toolchain))
+        wanted = [name.encode() for name in names]
+        return any(name in text for text in (values.encode(), *texts) for name in wanted)
+
+    def _name_of(self, path: str) -> str:
+        """Its path from the nearest folder that is searched, which names no configuration."""
+        names = [path.removeprefix(f"{folder}/") for _, folder in self._folders]
+        return min(names, key=len, default=path)
+
+    def _hits(self, name: str) -> Iterator[tuple[str, str]]:
+        first = name.partition("/")[0]
+        for kind, folder in self._folders:
+            path = posixpath.join(folder, name)
+            if first in self._entries[folder] and Path(path).is_file():
+                yield kind, path
+
+
+def _digest(path: str) -> str:
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()

@@ -1,0 +1,22 @@
+"""Copies a static archive without the relocatable machine code that a device link has used."""
+
+import mmap
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from mlwheel.formats import gpu_code
+from mlwheel.formats.elf import objects
+
+
+@dataclass(frozen=True)
+class PruneRequest:
+    archive: Path
+    output: Path
+
+
+def run(request: PruneRequest) -> None:
+    shutil.copyfile(request.archive, request.output)
+    with request.output.open("r+b") as file, mmap.mmap(file.fileno(), 0) as content:
+        for start in objects.objects_in(content):
+            objects.shorten_section(content, start, "__nv_relfatbin", gpu_code.only_ptx)
