@@ -107,6 +107,17 @@ def test_the_options_override_the_table_and_the_setting_comes_before_path(tools,
     assert (tmp_path / "used").exists()
 
 
+def test_torch_s_variables_choose_the_gpus_and_the_jobs(tools, tmp_path):
+    variables = {"MAX_JOBS": "1", "TORCH_CUDA_ARCH_LIST": "8.0 9.0+PTX"}
+    own = tmp_path / "own"
+    own.write_text(f'#!/bin/sh\nprintf "%s\\n" "$@" > {tmp_path}/used\nexec {tools.bazel} "$@"')
+    own.chmod(0o755)
+    tools.hook("build_wheel", tmp_path, {"bazel": str(own)}, env=variables)
+    flags = {"--jobs=1", "--@rules_ml_wheel//rules/settings:cuda_archs=8.0 9.0+PTX"}
+    assert flags < set((tmp_path / "used").read_text().splitlines())
+    assert "MAX_JOBS is 'all'" in tools.refusal("build_wheel", env={"MAX_JOBS": "all"})
+
+
 def test_a_repaired_wheel_installs_and_has_no_editable_tree(tools, tmp_path):
     tools.hook("prepare_metadata_for_build_wheel", tmp_path, {"target": "//:repaired"})
     assert "Build: 7" in (tmp_path / "acme-1.dist-info/WHEEL").read_text()

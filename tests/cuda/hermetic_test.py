@@ -86,6 +86,7 @@ def test_another_folder_gives_the_same_bytes(workspace, checkout, tmp_path):
     [
         ("", 'No CUDA release is declared. Add cuda.release(version = "13.0")'),
         ('cuda.release(version = "13.0.3")', "Use two numbers, such as 13.0"),
+        ('cuda.release(version = "11.8", path = "/usr")', "CUDA 11.8 is not supported"),
         ('cuda.release(version = "13.1")', "CUDA 13.1 has no pin for its nvcc. Run: bazel run"),
         ('cuda.release(version = "12.8", path = "/absent")', "/absent, which lacks bin/nvcc"),
     ],

@@ -1,4 +1,4 @@
-"""Other set-ups: CUDA 12, downloaded and installed, another CPU, Bazel 8, and WORKSPACE."""
+"""Other set-ups: an installed CUDA 12, another CPU, Bazel 8, and WORKSPACE."""
 
 import re
 
@@ -48,20 +48,6 @@ def test_cuda_12_comes_from_a_folder(workspace, checkout, tmp_path):
     environment = wheels.Environment(tmp_path / "venv")
     environment.install(wheel, find_links=runfiles.files("runtime_12"))
     assert environment.evaluate("import ext", "ext.runtime") == 12080
-
-
-@pytest.mark.parametrize("release", ["12.6", "12.8", "12.9"])
-def test_cuda_12_from_one_line_gives_the_same_bytes_in_any_folder(checkout, tmp_path, release):
-    found = []
-    for name in ("one", "another"):
-        (tmp_path / name).mkdir()
-        with bazel.workspace(tmp_path / name / "project", checkout, variables=OWN_INDEX) as started:
-            project.write(started, checkout, f'cuda.release(version = "{release}")')
-            found.append(started.build(TARGET).read_bytes())
-            wheel = shutil.copy(started.build(TARGET), tmp_path)
-    assert found[0] == found[1]
-    assert wheels.headers(wheel)["Requires-Dist"] == f"nvidia-cuda-runtime-cu12>={release},<13"
-    module_of(wheel, tmp_path / "unpacked")
 
 
 def test_the_manylinux_toolchain_builds_for_aarch64(workspace, checkout, tmp_path):

@@ -340,6 +340,13 @@ def test_an_entry_point_needs_no_pymodinit_func(packages, linker, file, start, a
 
 
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
+def test_a_missing_entry_point_is_named(packages, linker):
+    build = f'ml_extension(name = "m", srcs = ["m.cc"], linkopts = {packages.linkopts(linker)})'
+    packages.write(build, {"m.cc": "int other() { return 2; }"})
+    assert "no source defines PyInit_m, which Python calls" in packages.error()
+
+
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
 def test_a_glob_exports_a_function_of_the_global_namespace(packages, linker):
     options = f"linkopts = {packages.linkopts(linker)}"
     build = f"""

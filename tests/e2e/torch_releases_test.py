@@ -161,3 +161,10 @@ def test_headers_of_another_release_name_their_dependency(workspace, dep, varian
     assert f"for torch {variant} would be compiled against the headers of torch {found}," in error
     assert f"which come through //shim:ext -> {source}" in error
     workspace.bazel("build", "//shim:ext", f"{FLAG}=1.2.0")
+
+
+def test_operators_alone_are_pointed_to_torch_library(workspace):
+    workspace.write({"ext.cc": "int registers_operators;"})
+    error = workspace.error(TARGET)
+    workspace.write({"ext.cc": SOURCE})
+    assert "use `torch_library` in place of `torch_extension`" in error

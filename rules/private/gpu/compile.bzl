@@ -72,7 +72,7 @@ def compile_sources(ctx, compiler, toolchain, request, *, sources, headers, earl
       is_attempt: Whether to give a folder for later actions to take from, and not to fail.
 
     Returns:
-      A dict from each source's short path to its output.
+      A dict from each source's short path to a struct of its `output`, and of the same for a device link as `parts`.
     """
     listing = ctx.actions.declare_file(ctx.label.name + "/headers.txt")
     readable = depset(ctx.files.additional_compiler_inputs, transitive = [headers])
@@ -84,8 +84,11 @@ def compile_sources(ctx, compiler, toolchain, request, *, sources, headers, earl
             fail("`srcs` has %r, a path that %s cannot take. Use ASCII letters, digits and _ . + - in it." % (source.short_path, compiler.executable.basename))
         name = _output_name(ctx, source)
         output = ctx.actions.declare_directory(name + ".attempt") if is_attempt else ctx.actions.declare_file(name + ".o")
+
+        # A device link reads only the first of the objects that were joined.
+        parts = [ctx.actions.declare_directory(name + ".parts")] if source.is_directory and ctx.attr.rdc and not is_attempt else []
         unused = ctx.actions.declare_file(name + ".unused")
-        attempts = [some[source.short_path] for some in earlier if source.short_path in some]
+        attempts = [some[source.short_path].output for some in earlier if source.short_path in some]
         run_action(
             ctx,
             compiler.action,
@@ -99,20 +102,21 @@ def compile_sources(ctx, compiler, toolchain, request, *, sources, headers, earl
                 "other_inputs": [file.path for file in ctx.files.additional_compiler_inputs],
                 "output": output.path,
                 "owner": "%s/%s" % (ctx.label.package, ctx.attr.library_name),
+                "parts": parts[0].path if parts else None,
                 "source": source.path,
                 "suffixes": compiler.suffixes,
                 "tools": request,
                 "unused": unused.path,
             },
             inputs = [source, listing] + attempts,
-            outputs = [output, unused],
+            outputs = [output, unused] + parts,
             progress_message = "Compiling " + source.short_path,
             resource_set = _RESOURCES[min(request["threads"], len(_RESOURCES)) - 1],
             sandboxed = True,
             tools = [readable, compiler.files, toolchain.all_files],
             unused_inputs_list = unused,
         )
-        outputs[source.short_path] = output
+        outputs[source.short_path] = struct(output = output, parts = (parts + [output])[0])
     return outputs
 
 def host_sources(ctx, compiler, folder, problem):

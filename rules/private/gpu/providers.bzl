@@ -37,7 +37,7 @@ RelocatableInfo = provider(
     doc = "GPU code that awaits a device link.",
     fields = {
         "compiler": "GpuCompilerInfo",
-        "objects": "list of Files",
+        "objects": "list of Files, which may be folders of them",
         "owner": "Label of the library whose archive has them",
         "request": "dict: what each action of the compiler is told",
         "tools": "list of depsets of the Files that the device link runs or reads",

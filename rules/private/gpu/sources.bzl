@@ -22,7 +22,7 @@ FRAMEWORK_OPTIONS = "ML_WHEEL_FRAMEWORK_CXXOPTS"
 # A .cuh file in `srcs` is an error to some releases of cc_library.
 _HEADERS = ["cuh", "h", "hh", "hpp", "hxx", "inc", "inl", "ipp", "tcc"]
 
-_AttemptsInfo = provider(doc = "What a configuration has tried to compile.", fields = {"folders": "dict from a source's short path to a File"})
+_AttemptsInfo = provider(doc = "What a configuration has tried to compile.", fields = {"outputs": "the result of `compile_sources`"})
 
 def _gpu_sources_impl(ctx):
     is_attempt = ctx.attr.depth < AXES
@@ -48,11 +48,11 @@ def _gpu_sources_impl(ctx):
         options = [option for framework in frameworks for option in framework.cxxopts] + expanded(ctx, "copts") + expanded(ctx, "cxxopts")
         request = tools_request(ctx, compiler, toolchain, plan, context, own.compilation_context.local_defines, options)
         request["options"] = [option for framework in frameworks for vendor, option in framework.gpu_options if vendor == plan.use.vendor] + plan.options
-        folders = [info.folders for key, info in earlier.items() if key != ALONE]
-        outputs = compile_sources(ctx, compiler, toolchain, request, sources = found.sources, headers = context.headers, earlier = folders, is_attempt = is_attempt)
-        relocatable = [_relocatable(ctx, compiler, toolchain, plan, outputs.values())] if ctx.attr.rdc else []
+        attempts = [info.outputs for key, info in earlier.items() if key != ALONE]
+        outputs = compile_sources(ctx, compiler, toolchain, request, sources = found.sources, headers = context.headers, earlier = attempts, is_attempt = is_attempt)
+        relocatable = [_relocatable(ctx, compiler, toolchain, plan, [one.parts for one in outputs.values()])] if ctx.attr.rdc else []
     if is_attempt:
-        return [_AttemptsInfo(folders = outputs)]
+        return [_AttemptsInfo(outputs = outputs)]
 
     others = [file for file in ctx.files.srcs if file not in found.files + found.folders and file.extension != "cuh"]
     others += [host_sources(ctx, compiler, folder, found.problem) for folder in found.folders]
@@ -62,7 +62,7 @@ def _gpu_sources_impl(ctx):
         ctx.actions.write(others[0], "")
     runfiles = default.default_runfiles.merge_all([src[DefaultInfo].default_runfiles for src in ctx.attr.srcs])
     return relocatable + [
-        DefaultInfo(files = depset(others + outputs.values()), runfiles = runfiles),
+        DefaultInfo(files = depset(others + [one.output for one in outputs.values()]), runfiles = runfiles),
         cc_common.merge_cc_infos(direct_cc_infos = [linking, headers]),
         gpu,
         platform_common.TemplateVariableInfo({FRAMEWORK_OPTIONS: _framework_options(ctx, frameworks)}),

@@ -59,6 +59,8 @@ class SourceRequest:
     other_inputs: tuple[str, ...]
     output: Path
     owner: str
+    parts: Path | None
+    """A folder for the objects that `output` is joined from."""
     source: Path
     suffixes: tuple[str, ...]
     tools: Tools
@@ -159,6 +161,8 @@ def _prerequisites(rules: Path) -> list[str]:
 
 def _combine(request: SourceRequest, objects: Sequence[Path], scratch: Path) -> None:
     """Bazel must know an action's outputs before it knows what a folder holds."""
+    for number, path in enumerate(objects if request.parts else ()):
+        shutil.copyfile(path, f"{request.parts}/{number}.o")
     if len(objects) == 1:
         shutil.move(objects[0], request.output)
         return

@@ -18,6 +18,7 @@ class NvccLinkRequest:
 
 def run(request: NvccLinkRequest) -> None:
     tools = request.tools
+    objects = [one for path in request.objects for one in _objects_in(path)]
     with scratch_beside(request.output) as scratch:
         # Each shared object must register its own code, even if another has the same.
         command = [*common_options(tools, scratch, "-fvisibility=hidden")]
@@ -26,9 +27,13 @@ def run(request: NvccLinkRequest) -> None:
                 command += [option] if "=" in option or "no-" in option else [option, after]
         # It sees no C++ file, and would drop a kernel that only one of those launches.
         command += ["-Xnvlink=--ignore-host-info"]
-        command += ["--cudadevrt=none", "-dlink", *request.objects, *request.archives]
+        command += ["--cudadevrt=none", "-dlink", *objects, *request.archives]
         if not tools.call([*command, "-o", request.output], scratch):
             raise InputError(
                 "the device link failed. If it lacks a device function, set `rdc = True` on the "
                 "target that defines it too"
             )
+
+
+def _objects_in(path: Path) -> list[Path]:
+    return [path] if path.is_file() else sorted(path.glob("*.o"))
