@@ -44,7 +44,9 @@ def rebuild(setting: Setting, report: Report) -> None:
 
         def with_auditwheel(source: Path) -> Cost:
             built = workspace.build_after_edit("one", "plain", source)
-            repair = setting.job("auditwheel", "repair", "-w", ".", workspace.wheel("one", "plain"))
+            repair = setting.job(
+                "auditwheel", "repair", "-w", ".", *workspace.wheels("one", "plain")
+            )
             wall, cpu, peak, size = astuple(repair())
             return Cost(built.wall + wall, built.cpu + cpu, peak, size)
 

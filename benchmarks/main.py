@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import builds, commands, growth, machine
+from benchmarks import builds, commands, growth, kernels, machine
 from benchmarks.report import Report
 from benchmarks.setting import Setting, install_commands
 from benchmarks.workspace import checkout
@@ -22,13 +22,16 @@ _BENCHMARKS = {
         growth.scale,
         builds.pack,
         builds.rebuild,
+        kernels.kernels,
     )
 }
+# That one takes longer than all the others.
+_USUAL = [name for name in _BENCHMARKS if name != "kernels"]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="benchmarks", description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"default: {' '.join(_BENCHMARKS)}")
+    parser.add_argument("names", nargs="*", help=f"default: {' '.join(_USUAL)}")
     parser.add_argument("--runs", type=int, default=3, help="of each job; the median counts")
     parser.add_argument("--packages", type=Path, nargs="+", required=True, help=argparse.SUPPRESS)
     for name in ("jaxlib", "programs", "tensorflow", "torch"):
@@ -50,7 +53,7 @@ def main() -> int:
         installed = install_commands(checkout(), packages, Path(scratch))
         os.environ["PATH"] = f"{installed}:{os.environ['PATH']}:{patchelf.parent}"
         print(f"{machine.CORES} cores; medians of {args.runs}")
-        for name in args.names or _BENCHMARKS:
+        for name in args.names or _USUAL:
             with tempfile.TemporaryDirectory(dir=scratch) as folder:
                 _BENCHMARKS[name](Setting(*wheels, patchelf, Path(folder)), report)
     print(f"\ntargets missed: {report.missed}")

@@ -47,10 +47,11 @@ def checkout() -> Path:
 
 
 class Workspace:
-    def __init__(self, folder: Path) -> None:
-        self._root = folder / "workspace"
-        self._root.mkdir()
-        (self._root / "MODULE.bazel").write_text(_MODULE.format(checkout=checkout()))
+    def __init__(self, folder: Path, declarations: str = "") -> None:
+        self.repositories = folder / "output_base/external"
+        self.root = folder / "workspace"
+        self.root.mkdir()
+        (self.root / "MODULE.bazel").write_text(_MODULE.format(checkout=checkout()) + declarations)
         self._command = [str(checkout() / "bazelw"), f"--output_base={folder / 'output_base'}"]
 
     def close(self) -> None:
@@ -58,44 +59,51 @@ class Workspace:
 
     def add_package(self, name: str) -> Path:
         """Declares `//name:wheel` and `//name:plain`, and returns the folder for their files."""
-        (self._root / name).mkdir()
-        (self._root / name / "BUILD.bazel").write_text(_BUILD)
-        (self._root / name / "count.cc").write_text(_NEW_LINE[".cc"].format(""))
-        return self._root / name / "tree"
+        (self.root / name).mkdir()
+        (self.root / name / "BUILD.bazel").write_text(_BUILD)
+        (self.root / name / "count.cc").write_text(_NEW_LINE[".cc"].format(""))
+        return self.root / name / "tree"
 
     def build_cold(self, package: str) -> Cost:
         """The server is up and has analysed the target. Every action runs, on new workers."""
         self._bazel("build", f"//{package}:wheel", "--worker_quit_after_build")
-        for outputs in self._root.glob(f"bazel-out/*/bin/{package}"):
+        return self.build_anew(package, "wheel")
+
+    def analyse(self, package: str, target: str, *flags: str) -> None:
+        self._bazel("build", f"//{package}:{target}", "--nobuild", *flags)
+
+    def build_anew(self, package: str, target: str, *flags: str) -> Cost:
+        for outputs in self.root.glob(f"bazel-out/*/bin/{package}"):
             shutil.rmtree(outputs)
-        return self._build(package, "wheel")
+        return self.build(package, target, *flags)
 
     def build_after_edit(self, package: str, target: str, source: Path) -> Cost:
         self._bazel("build", f"//{package}:{target}")
         with source.open("a") as text:
             text.write(_NEW_LINE[source.suffix].format(text.tell()))
-        return self._build(package, target)
+        return self.build(package, target)
 
-    def wheel(self, package: str, target: str) -> Path:
-        folder = self._root / "bazel-bin" / package
-        (wheel,) = folder.glob("*.whl" if target == "plain" else "wheel/*.whl")
-        return wheel
+    def wheels(self, package: str, target: str) -> list[Path]:
+        folder = self.root / "bazel-bin" / package
+        return list(folder.glob("*.whl" if target == "plain" else f"{target}/*.whl"))
 
-    def _build(self, package: str, target: str) -> Cost:
+    def build(self, package: str, target: str, *flags: str) -> Cost:
         """CPU time includes Bazel's server. Memory is that of the largest worker."""
         server = int(self._bazel("info", "server_pid"))
         os.sync()
         cpu, started = _cpu_seconds(server), time.monotonic()
-        self._bazel("build", f"//{package}:{target}")
+        self._bazel("build", f"//{package}:{target}", *flags)
         wall, cpu = time.monotonic() - started, _cpu_seconds(server) - cpu
         peak = max((_peak_mib(pid) for pid, _ in _family(server) if pid != server), default=0)
-        return Cost(wall, cpu, peak, self.wheel(package, target).stat().st_size)
+        return Cost(
+            wall, cpu, peak, sum(one.stat().st_size for one in self.wheels(package, target))
+        )
 
     def _bazel(self, *arguments: str) -> str:
         environment = {k: v for k, v in os.environ.items() if not k.startswith("RUNF")}
         result = subprocess.run(
             [*self._command, *arguments],
-            cwd=self._root,
+            cwd=self.root,
             env=environment,
             capture_output=True,
             text=True,

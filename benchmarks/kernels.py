@@ -1,0 +1,81 @@
+"""A torch extension with CUB kernels, beside torch's `BuildExtension` and `auditwheel repair`."""
+
+import shutil
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+from benchmarks.build_extension import BuildExtension
+from benchmarks.cost import Cost
+from benchmarks.report import Report
+from benchmarks.setting import Setting
+from benchmarks.workspace import Workspace, checkout
+
+_PYTHONS = ("3.11", "3.12", "3.13")
+_RELEASES = ("2.11.0", "2.12.0")
+_PACKAGE = "project"
+_MODULE = """
+cuda = use_extension("@rules_ml_wheel//rules:extensions.bzl", "cuda")
+cuda.release(version = "13.0")
+torch = use_extension("@rules_ml_wheel//rules:extensions.bzl", "torch")
+[torch.release(version = release, build = "cu130") for release in {releases}]
+toolchains = use_extension("@rules_ml_wheel//rules:extensions.bzl", "toolchains")
+toolchains.manylinux(glibc = "2_28")
+use_repo(toolchains, "manylinux_toolchains")
+register_toolchains("@manylinux_toolchains//:all")
+"""
+_ONE_RELEASE = f"--@rules_ml_wheel//rules/settings:torch_abis={_RELEASES[0]}"
+_NEW_LINE = {".cu": "__global__ void added{}() {{}}\n", ".py": "added = {}\n"}
+_PEER = "BuildExtension, then auditwheel repair"
+
+
+def kernels(setting: Setting, report: Report) -> None:
+    with closing(Workspace(setting.folder, _MODULE.format(releases=list(_RELEASES)))) as ours:
+        project = shutil.copytree(checkout() / "benchmarks/ranks", ours.root / _PACKAGE)
+        (project / "BUILD.in").rename(project / "BUILD.bazel")
+        (project / "setup.py.in").rename(project / "setup.py")
+        ours.analyse(_PACKAGE, "all")
+        peer = BuildExtension(
+            setting.folder / "peer", project, ours.repositories, _PYTHONS, _RELEASES
+        )
+        everything = [(python, release) for python in _PYTHONS for release in _RELEASES]
+
+        def cold(target: str, *flags: str) -> Cost:
+            ours.analyse(_PACKAGE, target, *flags)
+            return ours.build_anew(_PACKAGE, target, *flags)
+
+        def peer_after_edit(source: Path) -> Cost:
+            with source.open("a") as text:
+                text.write(_NEW_LINE[source.suffix].format(text.tell()))
+            return peer.build(everything)
+
+        # The peer goes first, so its edit is also the one that we build.
+        rebuild = partial(ours.build, _PACKAGE, "all")
+        for title, goal, theirs, own in [
+            (
+                "One wheel, cold",
+                1,
+                partial(peer.build_cold, everything[:1]),
+                partial(cold, "one", _ONE_RELEASE),
+            ),
+            (
+                "Three Pythons and two torch releases, cold",
+                2.5,
+                partial(peer.build_cold, everything),
+                partial(cold, "all"),
+            ),
+            (
+                "After an edit to a kernel that includes torch",
+                3,
+                partial(peer_after_edit, project / "csrc/sums.cu"),
+                rebuild,
+            ),
+            (
+                "After an edit to a .py file",
+                20,
+                partial(peer_after_edit, project / "ranks/__init__.py"),
+                rebuild,
+            ),
+        ]:
+            slow, fast = report.compare(title, {_PEER: theirs, "ml_wheel_matrix": own})
+            report.at_least("times faster", slow.wall / fast.wall, goal)
