@@ -28,7 +28,15 @@ class BuildExtension:
     ) -> None:
         self._folder, self._project = folder, project
         for python in pythons:
-            create = ["micromamba", "create", "-qy", "-c", "conda-forge", "-p", folder / python]
+            create = [
+                "micromamba",
+                "create",
+                "-qy",
+                "-c",
+                "conda-forge",
+                "-p",
+                str(folder / python),
+            ]
             subprocess.run(
                 [*create, f"python={python}", "pip"], check=True, stdout=subprocess.DEVNULL
             )
