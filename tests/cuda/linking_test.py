@@ -49,7 +49,17 @@ def test_each_file_has_one_device_link_with_its_own_kernels(installed, folder):
         assert len(listed.splitlines()) == 2
         assert cuobjdump.architectures(folder / name) == {"sm_80", "sm_90"}
         assert {*cuobjdump.kernels(folder / name).split()} == {f"_Z{len(k)}{k}Pi" for k in kernels}
-    assert not [name for name in binaries.exports(folder / "libshared.so") if "Register" in name]
+    assert not [name for name in binaries.exports(folder / "libopen.so") if "Register" in name]
+
+
+def test_each_file_registers_its_kernels_with_the_runtime(installed, tmp_path):
+    source = """
+        #include <stdio.h>
+        void __cudaRegisterFunction(void* module, void* stub, char* name) { puts(name); }
+    """
+    spy = {"LD_PRELOAD": str(binaries.library(tmp_path / "libspy.so", source))}
+    printed = run(installed.python, "-c", "from linking import _rdc", env=spy).stdout
+    assert sorted(printed.split()) == ["_Z13shared_kernelPi", "_Z3onePi", "_Z3twoPi"]
 
 
 def test_of_the_relocatable_code_only_the_ptx_for_later_gpus_is_left(folder):
@@ -71,6 +81,10 @@ def test_it_is_pruned_as_nvprune_does_it(nvcc, tmp_path, code):
         for name in ("whole", "pruned")
     )
     assert gpu_code.only_ptx(whole) == pruned != whole
+
+
+def test_code_for_a_family_links_with_that_for_its_first_gpu(folder):
+    assert cuobjdump.kernels(folder / "_family.so") == "_Z6familyPi"
 
 
 def test_kernels_are_built_for_the_requested_gpus_that_they_support(installed, folder):

@@ -9,7 +9,7 @@ from tests.support import runfiles
 
 EXPECTED = {
     # 3.11, 3.11-abi3 and 3.12. Only the limited API differs between the first two.
-    "pythons": {"alone": 1, "asks_for_macro": 2, "with_python": 2},
+    "pythons": {"alone": 1, "asks_for_macro": 2, "configured": 2, "with_python": 2},
     "releases": {"alone": 1, "only_in_2_12": 1, "with_torch": 2},
     "both": {"alone": 1, "only_in_2_12": 1, "with_both": 4, "with_python": 2, "with_torch": 2},
 }

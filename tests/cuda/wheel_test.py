@@ -74,9 +74,9 @@ def test_beside_torch_the_floor_is_what_the_symbols_need(tmp_path):
 
 def test_metadata_without_compiling_has_them_too():
     early = (runfiles.file("dist_info") / "METADATA").read_text()
-    assert "Requires-Dist: nvidia-curand" in early
+    assert "Requires-Dist: nvidia-cuda-runtime" in early
     assert (
-        email.message_from_string(early).items() == wheels.headers(runfiles.file("random")).items()
+        email.message_from_string(early).items() == wheels.headers(runfiles.file("wheel")).items()
     )
 
 

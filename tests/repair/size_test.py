@@ -87,7 +87,7 @@ def test_each_architecture_has_its_compressed_bytes(tmp_path):
     result = with_sections(tmp_path, sections)
     found = [result["parts"][name] for name in ("sm_80", "sm_90", "gfx942")]
     assert found == pytest.approx([40_000, 8500, 20_000], abs=1000)
-    assert saving(result, "link without") == pytest.approx(30_000, rel=0.02)
+    assert saving(result, "drop the machine code") == pytest.approx(30_000, rel=0.02)
 
 
 def test_code_that_awaits_a_device_link_is_not_left_over(tmp_path):

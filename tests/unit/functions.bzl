@@ -39,6 +39,12 @@ _SUPPORTED = [
     ("sm_89 sm_90a sm_100a sm_103a", "default", "13.0"),
     ("sm_89 sm_90a sm_100a sm_103a sm_120f", "default", "12.8"),
     ("sm_90a sm_100a", "default", "12.6"),
+    ("sm_70 sm_80", "default", "12.8"),
+    ("sm_70 sm_80", "default", "13.0"),
+    ("compute_90", "8.0+PTX", "13.0"),
+    ("compute_90a", "sm_90", "13.0"),
+    ("sm_100a sm_103a", "sm_100f", "13.0"),
+    ("sm_90 sm_90a", "sm_90", "13.0"),
 ]
 
 def _answers_impl(ctx):

@@ -15,6 +15,10 @@ SOURCE = """
 #if __has_include(<optional.h>)
 int has_optional;
 #endif
+#define HAS_INCLUDE(name) __has_include(name)
+#if HAS_INCLUDE(<probed.h>)
+int has_probed;
+#endif
 #ifdef ASKED
 int asked;
 #endif
@@ -42,6 +46,7 @@ def preprocessed(top, files, options):
         ({}, ["-DPy_LIMITED_API=1", "-I", "absent"], True),
         ({"used.h": "int changed;"}, [], False),
         ({"optional.h": ""}, [], False),
+        ({"probed.h": ""}, [], False),
         ({"sub/far.h": "int nearer;"}, [], False),
         ({"string.h": ""}, [], False),
         ({}, ["-DASKED"], False),

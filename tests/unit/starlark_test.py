@@ -103,4 +103,10 @@ def test_kernels_are_built_for_those_of_the_requested_gpus_that_they_support():
         "sm_89 sm_90a sm_100a sm_103a",
         "sm_89 sm_90a sm_100a",
         "sm_90a",
+        "sm_70 sm_80",
+        "sm_75 sm_80",
+        "compute_90",
+        "compute_90a",
+        "sm_100a sm_103a",
+        "sm_90 sm_90a",
     ]

@@ -88,6 +88,10 @@ def compile_sources(ctx, compiler, toolchain, request, *, sources, headers, earl
         # A device link reads only the first of the objects that were joined.
         parts = [ctx.actions.declare_directory(name + ".parts")] if source.is_directory and ctx.attr.rdc and not is_attempt else []
         unused = ctx.actions.declare_file(name + ".unused")
+
+        # sm_90 and compute_90 come from one compilation.
+        passes = len({code.rpartition("_")[2]: None for code in request["architectures"]})
+        threads = request["threads"] if source.is_directory else min(request["threads"], passes)
         attempts = [some[source.short_path].output for some in earlier if source.short_path in some]
         run_action(
             ctx,
@@ -105,13 +109,13 @@ def compile_sources(ctx, compiler, toolchain, request, *, sources, headers, earl
                 "parts": parts[0].path if parts else None,
                 "source": source.path,
                 "suffixes": compiler.suffixes,
-                "tools": request,
+                "tools": request | {"threads": threads},
                 "unused": unused.path,
             },
             inputs = [source, listing] + attempts,
             outputs = [output, unused] + parts,
             progress_message = "Compiling " + source.short_path,
-            resource_set = _RESOURCES[min(request["threads"], len(_RESOURCES)) - 1],
+            resource_set = _RESOURCES[min(threads, len(_RESOURCES)) - 1],
             sandboxed = True,
             tools = [readable, compiler.files, toolchain.all_files],
             unused_inputs_list = unused,
@@ -120,7 +124,7 @@ def compile_sources(ctx, compiler, toolchain, request, *, sources, headers, earl
     return outputs
 
 def host_sources(ctx, compiler, folder, problem):
-    """A copy of a generated folder without its GPU code, which `cc_library` would hand to the C++ compiler."""
+    """A generated folder without its GPU code, which `cc_library` would hand to the C++ compiler."""
     name = _output_name(ctx, folder)
     output = ctx.actions.declare_directory(name + ".cc")
     run_action(

@@ -50,7 +50,7 @@ def gpu_plan(*, options, use, threads):
     Args:
       options: The compiler's own options.
       use: A `gpu_use`. Without architectures, the target's sources are left out.
-      threads: How many cores one source can keep busy.
+      threads: The most cores to give one source.
 
     Returns:
       A struct.

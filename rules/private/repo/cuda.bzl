@@ -2,7 +2,7 @@
 
 load("//rules/private:version.bzl", "release_numbers")
 load("//rules/private/python:platforms.bzl", "CPUS")
-load(":cuda_parts.bzl", "COMPONENTS", "cuda_download", "cuda_folder", "folder_problem", "pin_problem", "pinned_version", "release_pins")
+load(":cuda_parts.bzl", "COMPONENTS", "SHIPPED", "cuda_download", "cuda_folder", "folder_problem", "pin_problem", "pinned_version", "release_pins")
 load(":pip.bzl", "local_source")
 load(":pip_extension.bzl", "INDEX_ATTRS")
 
@@ -10,8 +10,6 @@ visibility("//rules/...")
 
 # The name by which the rules know the repository. In a WORKSPACE, `cuda` may be rules_cuda's.
 OWN_NAME = "ml_wheel_cuda"
-
-_SHIPPED = {version: Label("//third_party:pins/cuda_%s.json" % version.replace(".", "_")) for version in ["12.6", "12.8", "12.9", "13.0", "13.2"]}
 
 _START = """\
 load("{rules}:driver.bzl", "driver_stub")
@@ -58,7 +56,7 @@ def _hub_impl(rctx):
         version = release["version"]
         label = pin_files.get(version)
         folder = local_source(rctx, release["path"], release["path_env"])
-        pins = release_pins(rctx, label, is_installed = bool(folder))
+        pins = release_pins(rctx, label, version, is_installed = bool(folder))
         problems[version] = folder_problem(rctx, folder, version) if folder else pin_problem(pins, label, version)
         for cpu in CPUS:
             when = ":is_%s_%s" % (version, cpu)
@@ -110,7 +108,7 @@ def _declare(name, releases):
             fail("cuda.release: CUDA %s is not supported. Use 12.0 or later." % version)
         if version in declared:
             fail("cuda.release: %s is declared twice." % version)
-        index = {key: release.get(key) for key in INDEX_ATTRS} | {"pins": release.get("pins") or _SHIPPED.get(version)}
+        index = {key: release.get(key) for key in INDEX_ATTRS} | {"pins": release.get("pins") or SHIPPED.get(version)}
         place = {key: release.get(key, "") for key in ("path", "path_env")}
         for part in COMPONENTS.keys() + ["compiler"]:
             for cpu in CPUS:
@@ -125,7 +123,7 @@ def _declare(name, releases):
 _ATTRS = INDEX_ATTRS | {
     "path": attr.string(doc = "An installed toolkit to use instead of downloads, such as /usr/local/cuda-12.4."),
     "path_env": attr.string(doc = "An environment variable that, when set, overrides `path`."),
-    "pins": attr.label(doc = "The pin file. It is optional for %s." % ", ".join(_SHIPPED)),
+    "pins": attr.label(doc = "The pin file. For %s, it needs only the packages that are to differ from the rules' own pins." % ", ".join(SHIPPED)),
     "version": attr.string(doc = "The release: two numbers, such as 13.0.", mandatory = True),
 }
 

@@ -29,6 +29,8 @@ COMPONENTS = {
 
 _COMPILER = _component(["cuda-nvcc", "nvvm"], [])
 
+SHIPPED = {version: Label("//third_party:pins/cuda_%s.json" % version.replace(".", "_")) for version in ["12.6", "12.8", "12.9", "13.0", "13.2"]}
+
 # Those of the oldest torch for each CUDA major that the rules have pins for, so that no torch pins an older one.
 _ADDITIONS = Label("//third_party:pins/cuda_additions.json")
 
@@ -56,12 +58,12 @@ _LIBRARY = """
 cc_library(name = "{name}", srcs = {files}, deps = [":headers"])
 """
 
-def release_pins(rctx, label, is_installed = False):
-    """Those of a release's pin file, and for each addition that it lacks, the rules' own."""
+def release_pins(rctx, label, version, is_installed = False):
+    """Those of a release's pin file, and for each package that it lacks, the rules' own."""
     own, additions = read_pins(rctx, label), read_pins(rctx, _ADDITIONS)
-    names = [key.partition("==")[0] for key in additions]
-    pins = {key: files for key, files in own.items() if not is_installed or key.partition("==")[0] in names}
-    return pins | {key: files for key, files in additions.items() if not _keys(own, key.partition("==")[0])}
+    shipped = additions | read_pins(rctx, SHIPPED.get(version))
+    pins = own | {key: files for key, files in shipped.items() if not _keys(own, key.partition("==")[0])}
+    return {key: files for key, files in pins.items() if not is_installed or _keys(additions, key.partition("==")[0])}
 
 def pinned_version(pins, part, version):
     """The version of the package that has a component's libraries, or nothing."""
@@ -131,7 +133,7 @@ def _build_file(rctx, roots, libraries):
 _INCLUDES = ["include", "include/cccl", "tools/util/include"]
 
 def _download_impl(rctx):
-    attr, pins, wanted = rctx.attr, release_pins(rctx, rctx.attr.pins), {}
+    attr, pins, wanted = rctx.attr, release_pins(rctx, rctx.attr.pins, rctx.attr.version), {}
     if pin_problem(pins, attr.pins, attr.version) and not _part(attr.part).is_addition:
         # The hub does not select this repository. Only a command such as `bazel vendor` fetches it.
         rctx.file("BUILD.bazel")

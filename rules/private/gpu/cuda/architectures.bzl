@@ -62,24 +62,33 @@ def supported_architectures(supported, texts, release, is_arm = False):
     Returns:
       A sorted list of names, which may be empty.
     """
-    has_families = release_numbers(release) >= [12, 9]
-    offered = [name for name in _parsed(supported, "supported_cuda_archs") if has_families or not name.endswith("f")]
-    portable_from = min([_gpu_of(name) for name in offered if name.startswith("compute") and name[-1].isdigit()] + [_BEYOND_ALL])
+    numbers = release_numbers(release)
+    offered = [name for name in _parsed(supported, "supported_cuda_archs") if numbers >= [12, 9] or not name.endswith("f")]
+    if numbers >= [13]:
+        # It compiles for nothing before sm_75, which runs what is meant for sm_70.
+        offered = [name.partition("_")[0] + "_75" if _gpu_of(name) // 10 == 7 and _gpu_of(name) < 75 else name for name in offered]
+    portable_from = min([_gpu_of(name) for name in offered if _is_portable(name)] + [_BEYOND_ALL])
     requested = chosen_architectures(texts, release, is_arm)
 
-    # The default list serves these through the code for an earlier GPU of their major.
-    implied = ["sm_86", "sm_89"] + (["sm_103", "sm_121"] if has_families else []) if texts == ["default"] else []
+    # The default list, and code for a family, also ask for the later GPUs of a major.
+    later = [86, 89] + ([103, 121] if numbers >= [12, 9] else [])
+    implied = ["sm_%d" % gpu for gpu in later if texts == ["default"] or any([name.endswith("f") and _runs_on(name, gpu) for name in requested])]
     names = {}
     for wanted in requested + implied:
         gpu = _gpu_of(wanted)
-        fitting = [name for name in offered if name.startswith("sm") and _runs_on(name, gpu)]
-        if wanted in offered:
-            names[wanted] = None
-        elif fitting and (wanted.startswith("sm") or gpu < portable_from):
-            names[max(fitting, key = lambda name: (_gpu_of(name), name))] = None
+        fitting = [name for name in offered if not _is_portable(name) and _runs_on(name, gpu)]
+        if _is_portable(wanted) and portable_from < _BEYOND_ALL:
+            names["compute_%d" % max(gpu, portable_from)] = None
+        elif fitting:
+            nearest = max([_gpu_of(name) for name in fitting])
+            names |= {name: None for name in fitting if _gpu_of(name) == nearest}
         elif gpu >= portable_from and not (wanted in implied and any([_runs_on(name, gpu) for name in names if name.startswith("sm")])):
             names[wanted] = None
     return _sorted(names)
+
+def _is_portable(name):
+    """PTX serves every later GPU, unless it is for one GPU or one family."""
+    return name.startswith("compute") and name[-1].isdigit()
 
 def _runs_on(name, gpu):
     """Machine code also runs on the later GPUs of its major, unless it is for one GPU, or that is a Jetson's."""

@@ -4,7 +4,7 @@ load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//rules/private:systems.bzl", "has_constraint")
 load("//rules/private:version.bzl", "release_numbers")
 load("//rules/private/gpu:providers.bzl", "GpuCompilerInfo", "gpu_plan", "gpu_use")
-load(":architectures.bzl", "chosen_architectures", "number_of", "supported_architectures")
+load(":architectures.bzl", "chosen_architectures", "supported_architectures")
 load(":toolkit.bzl", "CudaReleaseInfo", "VENDOR")
 
 # The generated repository loads this.
@@ -52,10 +52,9 @@ def _plan(compiler, attr, expand, is_certain):
     else:
         architectures = chosen_architectures(requested, compiler.release, compiler.is_for_arm)
     stated = values.get("--threads") or values.get("-t") or ""
-    most = int(stated) if stated.isdigit() and int(stated) else _MOST_THREADS
     return gpu_plan(
         options = ["-rdc=true"] + options if attr.rdc else options,
-        threads = min(len({number_of(name): None for name in architectures}), most),
+        threads = int(stated) if stated.isdigit() and int(stated) else _MOST_THREADS,
         use = gpu_use(VENDOR, compiler.release, architectures = architectures, is_certain = is_certain, is_special = bool(attr.cuda_archs or attr.supported_cuda_archs)),
     )
 

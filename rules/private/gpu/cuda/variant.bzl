@@ -35,6 +35,6 @@ def derived_features(cuda, stated):
         general = [name.rstrip("a"), name.replace("a", "f"), other, other + "a", other + "f"]
         is_served = any([one in cuda.architectures for one in general]) or any([number <= int(number_of(other)) for number in ptx])
         if name in cuda.architectures and not is_served:
-            fail(("The wheel variant has %s, which an installer would also take for %s, where it cannot run. Add %sa to `cuda_archs`, " +
+            fail(("The wheel variant has %s, which an installer would also take for %s, where it cannot run. Add %sa to `cuda_archs` and to any `supported_cuda_archs`, " +
                   "or state `nvidia :: sm_arch` in `variant_properties`.") % (name, other, other))
     return {"cuda_version_lower_bound": [cuda.release]} | ({"sm_arch": architectures} if architectures else {})

@@ -62,7 +62,7 @@ def _without_device_link(subject: Subject) -> Iterator[Finding]:
             if not any(subject.files[one].exported_among([name]) for one in near):
                 message = (
                     f"it uses {name}: it has relocatable device code (-rdc), and no device link. "
-                    "Set `rdc = True` on its target, or link the result of `nvcc -dlink` too"
+                    "Set `rdc = True` on the .cu files that use it, or link `nvcc -dlink`'s result"
                 )
                 yield Finding(_CHECK, member, message, name)
 

@@ -16,8 +16,8 @@ from pathlib import Path
 
 _SEARCH = ("-iquote", "-I", "-isystem", "-idirafter")
 _MACROS = ("-D", "-U")
-# In #include and in __has_include, whether or not the line is live.
-_SPELT = re.compile(rb'include(?:_next)?[ \t(]*[<"]([^<>"\n\0]+)[>"]')
+# In #include, in __has_include and in macros like _CCCL_HAS_INCLUDE, whether or not the line is live.
+_SPELT = re.compile(rb'include(?:_next)?[ \t(]*[<"]([^<>"\n\0]+)[>"]', re.IGNORECASE)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Compiles a source with GPU code, or a generated folder of them, with any vendor's compiler."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -94,13 +95,15 @@ def scratch_beside(output: Path) -> Iterator[Path]:
         shutil.rmtree(folder)
 
 
-def files_with_gpu_code(folder: Path, suffixes: Sequence[str]) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if path.suffix[1:] in suffixes)
+def files_with(folder: Path, suffixes: Sequence[str]) -> list[Path]:
+    return sorted(
+        path for path in folder.rglob("*") if path.suffix[1:] in suffixes and path.is_file()
+    )
 
 
 def compile_source(request: SourceRequest, command: Command) -> None:
     tools, top = request.tools, request.source
-    sources = files_with_gpu_code(top, request.suffixes) if top.is_dir() else [top]
+    sources = files_with(top, request.suffixes) if top.is_dir() else [top]
     headers = {path: identity(path) for path in request.headers.read_text().splitlines()}
     declared = {one: path for path, one in headers.items()} | {identity(p): str(p) for p in sources}
     with scratch_beside(request.output) as scratch, ThreadPoolExecutor(tools.threads) as pool:
@@ -120,7 +123,7 @@ def compile_source(request: SourceRequest, command: Command) -> None:
 def _job(request: SourceRequest, tools: Tools, source: Path, scratch: Path) -> Job:
     scratch.mkdir()
     name = Path(request.name, source.relative_to(request.source)).as_posix()
-    seed = re.sub(r"[^A-Za-z0-9]", "_", f"{request.owner} {name}")
+    seed = hashlib.sha256(f"{request.owner} {name}".encode()).hexdigest()[:16]
     return Job(scratch / "used.d", name, scratch / "object.o", scratch, seed, source, tools)
 
 

@@ -1,11 +1,14 @@
-"""Copies a generated folder of sources without its GPU code."""
+"""Gives `cc_library` the sources of a generated folder, without its GPU code."""
 
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from mlwheel.base.errors import InputError
-from mlwheel.frontends.actions.gpu_sources import files_with_gpu_code
+from mlwheel.frontends.actions.gpu_sources import files_with
+
+_PREPROCESSED = ("C", "S", "c", "c++", "cc", "cpp", "cxx")
+_ASSEMBLED = ("asm", "s")
 
 
 @dataclass(frozen=True)
@@ -18,7 +21,13 @@ class HostSourcesRequest:
 
 
 def run(request: HostSourcesRequest) -> None:
-    if request.problem and (found := files_with_gpu_code(request.folder, request.suffixes)):
+    if request.problem and (found := files_with(request.folder, request.suffixes)):
         raise InputError(f"`srcs` has {found[0]}. {request.problem.removesuffix('.')}")
-    ignored = shutil.ignore_patterns("*.cuh", *(f"*.{suffix}" for suffix in request.suffixes))
-    shutil.copytree(request.folder, request.output, ignore=ignored, dirs_exist_ok=True)
+    for source in files_with(request.folder, _PREPROCESSED + _ASSEMBLED):
+        target = request.output / source.relative_to(request.folder)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if source.suffix[1:] in _ASSEMBLED:
+            shutil.copyfile(source, target)
+        else:
+            # Unlike a copy, this still finds the headers beside the source.
+            target.write_text(f'#include "{source}"\n')

@@ -28,7 +28,8 @@ def common_options(tools: Tools, scratch: Path, *for_host: str) -> Iterator[str 
 
     yield from (tools.executable, "-ccbin", tools.host_compiler)
     yield f"-Xcompiler=@{scratch}/host.params"
-    for code in tools.architectures:
+    # nvcc refuses sm_100 beside sm_100f, which runs on the same GPUs.
+    for code in (name for name in tools.architectures if f"{name}f" not in tools.architectures):
         yield f"-gencode=arch=compute_{code.partition('_')[2]},code={code}"
     if not any(re.fullmatch(r"(-t|--threads)(=?\d+)?", option) for option in tools.options):
         yield f"--threads={tools.threads}"
@@ -46,7 +47,7 @@ def _command(job: Job) -> Iterator[str | Path]:
     for stage in ("-Xcudafe", "-Xcicc"):
         yield from (stage, f"--orig_src_path_name={job.name}")
     if tuple(map(int, tools.release.split("."))) >= _HAS_SEED_SINCE:
-        yield f"--frandom-seed={job.seed}"
+        yield f"--frandom-seed=of_{job.seed}"
     else:
         (job.scratch / "seed.h").write_text(_SYMBOL.format(job.seed))
         yield from ("-include", job.scratch / "seed.h")

@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mlwheel.base.errors import InputError
+from mlwheel.formats.elf import objects as elf_objects
 from mlwheel.frontends.actions.gpu_sources import Tools, scratch_beside
 from mlwheel.frontends.actions.nvcc import common_options
+
+_HIDDEN = 2
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,19 @@ def run(request: NvccLinkRequest) -> None:
                 "the device link failed. If it lacks a device function, set `rdc = True` on the "
                 "target that defines it too"
             )
+    _hide_wrappers(request.output)
+
+
+def _hide_wrappers(path: Path) -> None:
+    """The code registers only once each of its objects has started within this very file.
+
+    A hidden name makes the host's linker take the object, even if a shared library has it too.
+    """
+    content = bytearray(path.read_bytes())
+    for symbol in elf_objects.symbols(bytes(content)):
+        if symbol.name.startswith("__fatbinwrap"):
+            content[symbol.visibility_at] |= _HIDDEN
+    path.write_bytes(content)
 
 
 def _objects_in(path: Path) -> list[Path]:

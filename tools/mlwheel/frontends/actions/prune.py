@@ -17,6 +17,8 @@ class PruneRequest:
 
 def run(request: PruneRequest) -> None:
     shutil.copyfile(request.archive, request.output)
+    if not request.output.stat().st_size:
+        return
     with request.output.open("r+b") as file, mmap.mmap(file.fileno(), 0) as content:
         for start in objects.objects_in(content):
             objects.shorten_section(content, start, "__nv_relfatbin", gpu_code.only_ptx)
