@@ -76,7 +76,7 @@ def compile_sources(ctx, compiler, toolchain, request, *, sources, headers, earl
     """
     listing = ctx.actions.declare_file(ctx.label.name + "/headers.txt")
     readable = depset(ctx.files.additional_compiler_inputs, transitive = [headers])
-    ctx.actions.write(listing, ctx.actions.args().set_param_file_format("multiline").add_all(headers))
+    ctx.actions.write(listing, ctx.actions.args().set_param_file_format("multiline").add_all(readable))
     outputs = {}
     for source in sources:
         # A compiler driver puts the name into shell commands, and splits its own options at commas.

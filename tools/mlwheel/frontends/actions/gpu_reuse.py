@@ -16,7 +16,7 @@ from pathlib import Path
 
 _SEARCH = ("-iquote", "-I", "-isystem", "-idirafter")
 _MACROS = ("-D", "-U")
-# In #include, in __has_include and in macros like _CCCL_HAS_INCLUDE, whether or not the line is live.
+# In #include, __has_include and macros like _CCCL_HAS_INCLUDE, whether or not the line is live.
 _SPELT = re.compile(rb'include(?:_next)?[ \t(]*[<"]([^<>"\n\0]+)[>"]', re.IGNORECASE)
 
 
