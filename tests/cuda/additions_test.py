@@ -42,3 +42,4 @@ def test_each_loads_from_its_own_package(label, tmp_path):
     assert values == VALUES[label]
     assert "shift" in cuobjdump.kernels(module)
     assert len(run(cuobjdump.PROGRAM, "-all", "--list-elf", module).stdout.splitlines()) == 1
+    assert cuobjdump.architectures(module, "-all") == {"sm_90"}

@@ -80,7 +80,7 @@ def test_it_is_pruned_as_nvprune_does_it(nvcc, tmp_path, code):
         section(tmp_path / f"{name}.o", "__nv_relfatbin", tmp_path / name)
         for name in ("whole", "pruned")
     )
-    assert gpu_code.only_ptx(whole) == pruned != whole
+    assert gpu_code.pruned(whole, keeps_ptx=True) == pruned != whole
 
 
 def test_code_for_a_family_links_with_that_for_its_first_gpu(folder):

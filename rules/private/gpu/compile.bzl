@@ -3,7 +3,9 @@
 load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("//rules/private:names.bzl", "is_made_of")
+load("//rules/private/cc:graph.bzl", "CcGraphInfo")
 load("//rules/private/tool:actions.bzl", "run_action")
+load(":resources.bzl", "HEAVY", "USUAL")
 
 visibility("private")
 
@@ -77,6 +79,7 @@ def compile_sources(ctx, compiler, toolchain, request, *, sources, headers, earl
     listing = ctx.actions.declare_file(ctx.label.name + "/headers.txt")
     readable = depset(ctx.files.additional_compiler_inputs, transitive = [headers])
     ctx.actions.write(listing, ctx.actions.args().set_param_file_format("multiline").add_all(readable))
+    is_heavy = any([use.is_heavy for use in ctx.attr.context[CcGraphInfo].gpu.to_list()])
     outputs = {}
     for source in sources:
         # A compiler driver puts the name into shell commands, and splits its own options at commas.
@@ -92,6 +95,8 @@ def compile_sources(ctx, compiler, toolchain, request, *, sources, headers, earl
         # sm_90 and compute_90 come from one compilation.
         passes = len({code.rpartition("_")[2]: None for code in request["architectures"]})
         threads = request["threads"] if source.is_directory else min(request["threads"], passes)
+        resources = HEAVY if is_heavy else USUAL
+        threads = min(threads, len(resources))
         attempts = [some[source.short_path].output for some in earlier if source.short_path in some]
         run_action(
             ctx,
@@ -115,7 +120,7 @@ def compile_sources(ctx, compiler, toolchain, request, *, sources, headers, earl
             inputs = [source, listing] + attempts,
             outputs = [output, unused] + parts,
             progress_message = "Compiling " + source.short_path,
-            resource_set = _RESOURCES[min(threads, len(_RESOURCES)) - 1],
+            resource_set = resources[threads - 1],
             sandboxed = True,
             tools = [readable, compiler.files, toolchain.all_files],
             unused_inputs_list = unused,
@@ -140,22 +145,3 @@ def host_sources(ctx, compiler, folder, problem):
 
 def _output_name(ctx, source):
     return "%s/%x/%s" % (ctx.label.name, hash(source.short_path) & 0xFFFFFFFF, source.basename)
-
-def _resources(threads):
-    """About half of the time goes to steps that run alone. The memory is that of a kernel with torch's headers."""
-    return {"cpu": max(threads / 2, 1), "memory": 1536 * threads}
-
-# Bazel takes only a top-level function, and gives it nothing of ours.
-def _for_one(_os, _inputs):
-    return _resources(1)
-
-def _for_two(_os, _inputs):
-    return _resources(2)
-
-def _for_three(_os, _inputs):
-    return _resources(3)
-
-def _for_four(_os, _inputs):
-    return _resources(4)
-
-_RESOURCES = [_for_one, _for_two, _for_three, _for_four]

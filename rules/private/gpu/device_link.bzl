@@ -45,6 +45,6 @@ def device_link(ctx, cc, units, inputs):
         tools = units[0].tools,
     )
     return struct(object = output, inputs = [
-        edited_archives(ctx, cc, item, "prune", lambda archive, item = item: archive.is_source or item.owner in owners, "Removing linked device code from")
+        edited_archives(ctx, cc, item, "prune", lambda archive, item = item: archive.is_source or item.owner in owners, "Removing linked device code from", architectures = architectures)
         for item in inputs
     ])

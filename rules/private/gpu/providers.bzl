@@ -57,7 +57,7 @@ def gpu_plan(*, options, use, threads):
     """
     return struct(options = options, threads = threads, use = use)
 
-def gpu_use(vendor, release, *, architectures = [], is_special = False, is_certain = True, libraries = {}, optional_libraries = [], provided = []):
+def gpu_use(vendor, release, *, architectures = [], is_special = False, is_certain = True, is_heavy = False, libraries = {}, optional_libraries = [], provided = []):
     """An entry for `GpuInfo`.
 
     Args:
@@ -66,6 +66,7 @@ def gpu_use(vendor, release, *, architectures = [], is_special = False, is_certa
       architectures: Those that code is compiled for.
       is_special: Whether those are a target's own, and not the flag's.
       is_certain: Whether there is such code. A generated folder may turn out to have none.
+      is_heavy: Whether it has headers that take gigabytes to compile.
       libraries: Maps the SONAMEs that are linked to their packages' versions, or to "" if that is not known.
       optional_libraries: The SONAMEs that a file needs only if it uses one of their symbols.
       provided: The SONAMEs that the user's machine has, such as the driver's.
@@ -76,6 +77,7 @@ def gpu_use(vendor, release, *, architectures = [], is_special = False, is_certa
     return struct(
         architectures = tuple(architectures),
         is_certain = is_certain,
+        is_heavy = is_heavy,
         is_special = is_special,
         libraries = tuple(libraries.items()),
         optional_libraries = tuple(optional_libraries),

@@ -82,6 +82,7 @@ def _hub_impl(rctx):
                 "cuda_component",
                 name = target,
                 deps = [":" + dep + ending for dep in component.deps],
+                is_heavy = name == "cutlass",
                 is_implied = name == "runtime",
                 is_optional = target == "optional_runtime",
                 library = {when: start + part for when, start in repositories[name].items()} | {_DEFAULT: None},

@@ -96,15 +96,15 @@ def size_if_compressed(code: bytes) -> int:
     return len(_zstd().compress(code, _LEVEL_FOR_SIZE))
 
 
-def only_ptx(section: bytes) -> bytes:
+def pruned(section: bytes, *, keeps_ptx: bool) -> bytes:
     """The containers without their machine code, as nvprune leaves them. Each stays in its place.
 
-    The driver links this PTX for a GPU that the device link has made no machine code for.
+    The driver links their PTX for a GPU that the device link has made no machine code for.
     """
     file, kept = Region(io.BytesIO(section)), bytearray()
     for start, first, end in _containers(file, range(len(section))):
         entries = [extent for extent, kind, *_ in _entries(file, first, end) if kind == _PTX]
-        code = b"".join(section[extent.start : extent.stop] for extent in entries)
+        code = b"".join(section[extent.start : extent.stop] for extent in entries if keeps_ptx)
         header = bytearray(section[start:first])
         struct.pack_into("<Q", header, _FATBIN.size - 8, len(code))
         kept = kept.ljust(start, b"\0") + header + code

@@ -56,17 +56,19 @@ def _cuda_component_impl(ctx):
     use = gpu_use(
         VENDOR,
         release.version,
+        is_heavy = ctx.attr.is_heavy,
         libraries = {name: ctx.attr.version for name in names},
         optional_libraries = names if ctx.attr.is_implied else [],
         provided = ctx.attr.provided,
     )
-    return forwarded(ctx, [library] + ctx.attr.deps, is_optional = ctx.attr.is_optional, uses = [use] if inputs else [])
+    return forwarded(ctx, [library] + ctx.attr.deps, is_optional = ctx.attr.is_optional, uses = [use] if inputs or use.is_heavy else [])
 
 cuda_component = rule(
     implementation = _cuda_component_impl,
     doc = "A library of the chosen release. It is empty if CUDA is turned off.",
     attrs = {
         "deps": attr.label_list(providers = [CcInfo]),
+        "is_heavy": attr.bool(doc = "As for `gpu_use`."),
         "is_implied": attr.bool(doc = "Whether targets get it without asking, so that a file needs it only if it uses a symbol of it."),
         "is_optional": attr.bool(),
         "library": attr.label(providers = [CcInfo]),
