@@ -90,8 +90,11 @@ class BuildExtension:
 
     def _build(self, combination: Combination) -> Iterable[Cost]:
         work = self._work(combination)
-        steps = ["build", f"--build-base={work}", "bdist_wheel", f"--dist-dir={work}/dist"]
-        yield measure([*self._python(combination), "setup.py", *steps], self._project)
+        # On the command line, `build` would run twice with other options, and compile twice.
+        work.mkdir(exist_ok=True)
+        (self._project / "setup.cfg").write_text(f"[build]\nbuild_base = {work}\n")
+        command = ["setup.py", "bdist_wheel", f"--dist-dir={work}/dist"]
+        yield measure([*self._python(combination), *command], self._project)
         (wheel,) = work.glob("dist/*.whl")
         yield measure(["auditwheel", "repair", *_FROM_OTHER_PACKAGES, "-w", ".", wheel], work)
 

@@ -10,8 +10,8 @@ _USUAL_MB = 1536
 _HEAVY_MB = 5120
 
 def _resources(threads, memory):
-    """About half of the time goes to steps that run alone."""
-    return {"cpu": max(threads / 2, 1), "memory": memory * threads}
+    """Much of the time goes to steps that run alone. A core for each thread would leave a quarter of a small machine idle."""
+    return {"cpu": 1.2 if threads > 1 else 1, "memory": memory * threads}
 
 def _usual_1(_os, _inputs):
     return _resources(1, _USUAL_MB)
