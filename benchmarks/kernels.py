@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks.build_extension import BuildExtension
 from benchmarks.cost import Cost
 from benchmarks.report import Report
-from benchmarks.setting import Setting
+from benchmarks.setting import Job, Setting
 from benchmarks.workspace import Workspace, checkout
 
 _PYTHONS = ("3.11", "3.12", "3.13")
@@ -26,6 +26,8 @@ register_toolchains("@manylinux_toolchains//:all")
 """
 _ONE_RELEASE = f"--@rules_ml_wheel//rules/settings:torch_abis={_RELEASES[0]}"
 _NEW_LINE = {".cu": "__global__ void added{}() {{}}\n", ".py": "added = {}\n"}
+# A kernel with torch's headers, one without them, and Python.
+_EDITS = {"csrc/sums.cu": 3, "csrc/sort.cu": 3, "ranks/__init__.py": 20}
 _PEER = "BuildExtension, then auditwheel repair"
 
 
@@ -34,6 +36,7 @@ def kernels(setting: Setting, report: Report) -> None:
         project = shutil.copytree(checkout() / "benchmarks/ranks", ours.root / _PACKAGE)
         (project / "BUILD.in").rename(project / "BUILD.bazel")
         (project / "setup.py.in").rename(project / "setup.py")
+        ours.bypass_launcher()
         ours.analyse(_PACKAGE, "all")
         peer = BuildExtension(
             setting.folder / "peer", project, ours.repositories, _PYTHONS, _RELEASES
@@ -49,33 +52,15 @@ def kernels(setting: Setting, report: Report) -> None:
                 text.write(_NEW_LINE[source.suffix].format(text.tell()))
             return peer.build(everything)
 
-        # The peer goes first, so its edit is also the one that we build.
-        rebuild = partial(ours.build, _PACKAGE, "all")
-        for title, goal, theirs, own in [
-            (
-                "One wheel, cold",
-                1,
-                partial(peer.build_cold, everything[:1]),
-                partial(cold, "one", _ONE_RELEASE),
-            ),
-            (
-                "Three Pythons and two torch releases, cold",
-                2.5,
-                partial(peer.build_cold, everything),
-                partial(cold, "all"),
-            ),
-            (
-                "After an edit to a kernel that includes torch",
-                3,
-                partial(peer_after_edit, project / "csrc/sums.cu"),
-                rebuild,
-            ),
-            (
-                "After an edit to a .py file",
-                20,
-                partial(peer_after_edit, project / "ranks/__init__.py"),
-                rebuild,
-            ),
-        ]:
+        def compare(title: str, theirs: Job, own: Job, goal: float) -> None:
             slow, fast = report.compare(title, {_PEER: theirs, "ml_wheel_matrix": own})
             report.at_least("times faster", slow.wall / fast.wall, goal)
+
+        first = partial(peer.build_cold, everything[:1])
+        compare("One wheel, cold", first, partial(cold, "one", _ONE_RELEASE), 1)
+        whole = partial(peer.build_cold, everything)
+        compare("Three Pythons and two torch releases, cold", whole, partial(cold, "all"), 2.5)
+        for path, goal in _EDITS.items():
+            # The peer goes first, so its edit is also the one that we build.
+            edited = partial(peer_after_edit, project / path)
+            compare(f"After an edit to {path}", edited, partial(ours.build, _PACKAGE, "all"), goal)

@@ -1,5 +1,6 @@
 """Measures builds in a Bazel workspace that depends on this module."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -53,6 +54,14 @@ class Workspace:
         self.root.mkdir()
         (self.root / "MODULE.bazel").write_text(_MODULE.format(checkout=checkout()) + declarations)
         self._command = [str(checkout() / "bazelw"), f"--output_base={folder / 'output_base'}"]
+        self._variables: dict[str, str] = {}
+
+    def bypass_launcher(self) -> None:
+        """bazelw takes up to a second to find Bazel, which users call directly."""
+        code = "import json, offline.main; print(json.dumps(offline.main.choose([])))"
+        variables = os.environ | {"PYTHONPATH": str(checkout() / "tools")}
+        found = subprocess.check_output([sys.executable, "-Bc", code], cwd=self.root, env=variables)
+        self._command[:1], self._variables = json.loads(found)
 
     def close(self) -> None:
         self._bazel("clean", "--expunge")
@@ -104,7 +113,7 @@ class Workspace:
         result = subprocess.run(
             [*self._command, *arguments],
             cwd=self.root,
-            env=environment,
+            env=environment | self._variables,
             capture_output=True,
             text=True,
             check=False,

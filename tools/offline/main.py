@@ -12,7 +12,7 @@ from offline import debian, setup
 
 def main(arguments: list[str]) -> int:
     try:
-        command, variables = _choose(arguments)
+        command, variables = choose(arguments)
         # Python ignores SIGPIPE, and exec would hand that on.
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         os.execve(command[0], command + arguments, os.environ | variables)
@@ -24,7 +24,7 @@ def main(arguments: list[str]) -> int:
         return 128 + signal.SIGINT
 
 
-def _choose(arguments: list[str]) -> tuple[list[str], dict[str, str]]:
+def choose(arguments: list[str]) -> tuple[list[str], dict[str, str]]:
     """The start of Bazel's command line, and the variables that it needs."""
     if named := os.environ.get("BAZEL"):
         binary = shutil.which(named)

@@ -12,6 +12,7 @@ visibility("//rules/...")
 OWN_NAME = "ml_wheel_cuda"
 
 _START = """\
+load("@bazel_skylib//rules:common_settings.bzl", "bool_setting")
 load("{rules}:driver.bzl", "driver_stub")
 load("{rules}:toolchain.bzl", "nvcc_toolchain")
 load("{rules}:toolkit.bzl", "cuda_component", "cuda_release", "cuda_switch")
@@ -19,6 +20,8 @@ load("{rules}:toolkit.bzl", "cuda_component", "cuda_release", "cuda_switch")
 package(default_visibility = ["//visibility:public"])
 
 cuda_release(name = "release", problems = {problems})
+
+bool_setting(name = "is_declared", build_setting_default = bool({problems}))
 
 config_setting(name = "disabled", flag_values = {{":release": "none"}})
 

@@ -12,6 +12,7 @@ _COPT = "//command_line_option:copt"
 _CUDA_ARCHS = str(Label("//rules/settings:cuda_archs"))
 _CUDA_VERSION = str(Label("//rules/settings:cuda_version"))
 _DEBUG_INFO = str(Label("//rules/settings:debug_info"))
+_HAS_GPU_COMPILER = str(Label("@ml_wheel_cuda//:is_declared"))
 _HOST_PLATFORM = "//command_line_option:host_platform"
 _IN_MATRIX = str(Label(":in_matrix"))
 _LINKOPT = "//command_line_option:linkopt"
@@ -32,7 +33,10 @@ def _each_combination_impl(settings, attr):
     pythons = {text: text for text in attr.pythons if parse_python(text)} or {"": settings[PYTHON_SETTING_NAME]}
     platforms = {str(label): [label] for label in attr.platforms} or {"": settings[_PLATFORMS]}
     variants = {label: _variant_flags(settings, label, text) for label, text in attr.cuda_variants.items()}
-    shared = {FIRST_PYTHON: pythons.keys()[0] if len(pythons) > 1 else "", _IN_MATRIX: str(attr.wheel), _MANYLINUX: attr.manylinux or settings[_MANYLINUX]}
+
+    # Without it, a wheel's configuration is the same in every matrix that has it.
+    first = pythons.keys()[0] if len(pythons) > 1 and settings[_HAS_GPU_COMPILER] else ""
+    shared = {FIRST_PYTHON: first, _IN_MATRIX: str(attr.wheel), _MANYLINUX: attr.manylinux or settings[_MANYLINUX]}
     return {
         " ".join([part for part in (text, name, label != None and "variant %r" % label) if part]) or "current": (
             other_flags(settings, shared | variant | {PYTHON_SETTING_NAME: python, _PLATFORMS: platform}, cuda_variant = label, python = text or None)
@@ -45,7 +49,7 @@ def _each_combination_impl(settings, attr):
 each_combination = with_other_flags(
     _each_combination_impl,
     ["cuda_variant", "python"],
-    inputs = _VARIANT_FLAGS + [PYTHON_SETTING_NAME, _MANYLINUX, _PLATFORMS],
+    inputs = _VARIANT_FLAGS + [PYTHON_SETTING_NAME, _HAS_GPU_COMPILER, _MANYLINUX, _PLATFORMS],
     outputs = _VARIANT_FLAGS + [FIRST_PYTHON, PYTHON_SETTING_NAME, _IN_MATRIX, _MANYLINUX, _PLATFORMS],
 )
 
