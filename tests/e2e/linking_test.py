@@ -343,7 +343,9 @@ def test_an_entry_point_needs_no_pymodinit_func(packages, linker, file, start, a
 def test_a_missing_entry_point_is_named(packages, linker):
     build = f'ml_extension(name = "m", srcs = ["m.cc"], linkopts = {packages.linkopts(linker)})'
     packages.write(build, {"m.cc": "int other() { return 2; }"})
-    assert "no source defines PyInit_m, which Python calls" in packages.error()
+    # Otherwise the wheel's audit may say it first.
+    error = packages.workspace.error(packages.target, "--keep_going")
+    assert "no source defines PyInit_m, which Python calls" in error
 
 
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])

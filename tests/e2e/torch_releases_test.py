@@ -165,6 +165,6 @@ def test_headers_of_another_release_name_their_dependency(workspace, dep, varian
 
 def test_operators_alone_are_pointed_to_torch_library(workspace):
     workspace.write({"ext.cc": "int registers_operators;"})
-    error = workspace.error(TARGET)
+    error = workspace.error(TARGET, "--keep_going")
     workspace.write({"ext.cc": SOURCE})
     assert "use `torch_library` in place of `torch_extension`" in error

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from mlwheel.audit import Check, Finding, Severity, Subject, summed_up
 from mlwheel.audit.extensions import ExtensionName, is_for_import, modules
 from mlwheel.audit.variants import release_of
+from mlwheel.base.advice import advice
 from mlwheel.base.text import listed
 
 _LEAK = "it exports {}, which other modules could bind to. Hide that, or list it in `exports`"
@@ -30,6 +31,7 @@ def check(subject: Subject) -> Iterator[Finding]:
 
 def _lacking(member: str, wanted: str, others: list[str], severity: Severity) -> Finding:
     fix = "Define that with PyMODINIT_FUNC, and keep it visible"
+    fix += advice(command="", rule=". For torch operators without a module, use `torch_library`")
     if others:
         fix = f"It has {listed(others)}: rename the file or the module"
     message = f"it does not export {wanted}, so Python cannot import it. {fix}"
