@@ -60,7 +60,7 @@ def tools_request(ctx, compiler, toolchain, plan, context, local_defines = depse
         "threads": plan.threads,
     }
 
-def compile_sources(ctx, compiler, toolchain, request, *, sources, headers, earlier, is_attempt):
+def compile_sources(ctx, compiler, toolchain, request, *, sources, headers, earlier, stage):
     """Declares an action for each source.
 
     Args:
@@ -70,13 +70,13 @@ def compile_sources(ctx, compiler, toolchain, request, *, sources, headers, earl
       request: The result of `tools_request`.
       sources: A list of Files, which may be folders.
       headers: A depset of Files.
-      earlier: The results of other configurations' attempts.
-      is_attempt: Whether to give a folder for later actions to take from, and not to fail.
+      earlier: The results of the stage before, from any configuration.
+      stage: `probe`, `attempt` or `object`. sharing.bzl explains them.
 
     Returns:
       A dict from each source's short path to a struct of its `output`, and of the same for a device link as `parts`.
     """
-    listing = ctx.actions.declare_file(ctx.label.name + "/headers.txt")
+    listing = ctx.actions.declare_file("%s/%s_headers.txt" % (ctx.label.name, stage))
     readable = depset(ctx.files.additional_compiler_inputs, transitive = [headers])
     ctx.actions.write(listing, ctx.actions.args().set_param_file_format("multiline").add_all(readable))
     is_heavy = any([use.is_heavy for use in ctx.attr.context[CcGraphInfo].gpu.to_list()])
@@ -86,40 +86,41 @@ def compile_sources(ctx, compiler, toolchain, request, *, sources, headers, earl
         if not is_made_of(source.path, "_./+-~=@"):
             fail("`srcs` has %r, a path that %s cannot take. Use ASCII letters, digits and _ . + - in it." % (source.short_path, compiler.executable.basename))
         name = _output_name(ctx, source)
-        output = ctx.actions.declare_directory(name + ".attempt") if is_attempt else ctx.actions.declare_file(name + ".o")
+        stem = "%s.%s" % (name, stage)
+        output = ctx.actions.declare_file(name + ".o") if stage == "object" else ctx.actions.declare_directory(stem)
 
         # A device link reads only the first of the objects that were joined.
-        parts = [ctx.actions.declare_directory(name + ".parts")] if source.is_directory and ctx.attr.rdc and not is_attempt else []
-        unused = ctx.actions.declare_file(name + ".unused")
+        parts = [ctx.actions.declare_directory(name + ".parts")] if source.is_directory and ctx.attr.rdc and stage == "object" else []
+        unused = ctx.actions.declare_file(stem + ".unused")
 
         # sm_90 and compute_90 come from one compilation.
         passes = len({code.rpartition("_")[2]: None for code in request["architectures"]})
         threads = request["threads"] if source.is_directory else min(request["threads"], passes)
-        resources = HEAVY if is_heavy else USUAL
+        resources = USUAL[:1] if stage == "probe" else HEAVY if is_heavy else USUAL
         threads = min(threads, len(resources))
-        attempts = [some[source.short_path].output for some in earlier if source.short_path in some]
+        before = depset([some[source.short_path].output for some in earlier if source.short_path in some]).to_list()
         run_action(
             ctx,
             compiler.action,
-            request_name = name + ".request",
+            request_name = stem + ".request",
             request = {
-                "attempts": [folder.path for folder in attempts],
                 "bin_dir": ctx.bin_dir.path,
+                "earlier": [folder.path for folder in before],
                 "headers": listing.path,
-                "is_attempt": is_attempt,
                 "name": source.short_path,
                 "other_inputs": [file.path for file in ctx.files.additional_compiler_inputs],
                 "output": output.path,
                 "owner": "%s/%s" % (ctx.label.package, ctx.attr.library_name),
                 "parts": parts[0].path if parts else None,
                 "source": source.path,
+                "stage": stage,
                 "suffixes": compiler.suffixes,
                 "tools": request | {"threads": threads},
                 "unused": unused.path,
             },
-            inputs = [source, listing] + attempts,
+            inputs = [source, listing] + before,
             outputs = [output, unused] + parts,
-            progress_message = "Compiling " + source.short_path,
+            progress_message = ("Finding the headers of " if stage == "probe" else "Compiling ") + source.short_path,
             resource_set = resources[threads - 1],
             sandboxed = True,
             tools = [readable, compiler.files, toolchain.all_files],

@@ -1,8 +1,11 @@
 """Lets GPU code compile once for the Pythons and framework releases that it does not depend on.
 
-Only the compiler can tell what a file includes. So the first Python and the first release attempt
-each file, and the others take that object if all that went into it is the same for them. A target
-that differs from the first in both ways asks the two that differ in one, and those ask the first.
+Only the compiler can tell what a file includes, so there are three stages:
+
+- probe: the first Python and release list a file's headers, which takes seconds.
+- attempt: they compile it. So does a configuration that differs in one way, unless the probe
+  holds for it too. An attempt never fails, since its configuration may have no use for the file.
+- object: each configuration takes the object of an attempt that holds for it, or else compiles.
 """
 
 load("//rules/private:other_flags.bzl", "other_flags", "with_other_flags")

@@ -22,7 +22,13 @@ FRAMEWORK_OPTIONS = "ML_WHEEL_FRAMEWORK_CXXOPTS"
 # A .cuh file in `srcs` is an error to some releases of cc_library.
 _HEADERS = ["cuh", "h", "hh", "hpp", "hxx", "inc", "inl", "ipp", "tcc"]
 
-_AttemptsInfo = provider(doc = "What a configuration has tried to compile.", fields = {"outputs": "the result of `compile_sources`"})
+_AttemptsInfo = provider(
+    doc = "What a configuration, and those before it, have tried to compile.",
+    fields = {
+        "attempts": "list of the results of `compile_sources`",
+        "probes": "the same for the stage `probe`, which only the first configuration has",
+    },
+)
 
 def _gpu_sources_impl(ctx):
     is_attempt = ctx.attr.depth < AXES
@@ -41,18 +47,23 @@ def _gpu_sources_impl(ctx):
     ))
 
     frameworks = ctx.attr.context[CcGraphInfo].frameworks.to_list()
-    outputs, relocatable = {}, []
+    attempts = [some for key, info in earlier.items() if key != ALONE for some in info.attempts]
+    outputs, probes, relocatable = {}, [], []
     if uses:
         own = ctx.attr.context[CcInfo]
         context = cc_common.merge_cc_infos(cc_infos = [own, linking, headers]).compilation_context
         options = [option for framework in frameworks for option in framework.cxxopts] + expanded(ctx, "copts") + expanded(ctx, "cxxopts")
         request = tools_request(ctx, compiler, toolchain, plan, context, own.compilation_context.local_defines, options)
         request["options"] = [option for framework in frameworks for vendor, option in framework.gpu_options if vendor == plan.use.vendor] + plan.options
-        attempts = [info.outputs for key, info in earlier.items() if key != ALONE]
-        outputs = compile_sources(ctx, compiler, toolchain, request, sources = found.sources, headers = context.headers, earlier = attempts, is_attempt = is_attempt)
+
+        def compiled(stage, earlier):
+            return compile_sources(ctx, compiler, toolchain, request, sources = found.sources, headers = context.headers, earlier = earlier, stage = stage)
+
+        outputs = compiled("attempt", [some for info in earlier.values() for some in info.probes]) if is_attempt else compiled("object", attempts)
+        probes = [compiled("probe", [])] if ctx.attr.depth == 0 else []
         relocatable = [_relocatable(ctx, compiler, toolchain, plan, [one.parts for one in outputs.values()])] if ctx.attr.rdc else []
     if is_attempt:
-        return [_AttemptsInfo(outputs = outputs)]
+        return [_AttemptsInfo(attempts = [outputs] + attempts, probes = probes)]
 
     others = [file for file in ctx.files.srcs if file not in found.files + found.folders and file.extension != "cuh"]
     others += [host_sources(ctx, compiler, folder, found.problem) for folder in found.folders]

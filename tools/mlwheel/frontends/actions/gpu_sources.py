@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 from mlwheel.base.errors import InputError
 from mlwheel.frontends.actions.gpu_reuse import Compilation, Record, identity
@@ -48,13 +49,11 @@ class Tools:
 
 @dataclass(frozen=True)
 class SourceRequest:
-    attempts: tuple[Path, ...]
-    """The outputs of other configurations' attempts at the same source."""
     bin_dir: str
+    earlier: tuple[Path, ...]
+    """The outputs of the stage before, for the same source."""
     headers: Path
     """Lists the files that it may include."""
-    is_attempt: bool
-    """If so, `output` is a folder, with an object and a record for each file that compiles."""
     name: str
     """The source's path, in a form that is the same in every configuration."""
     other_inputs: tuple[str, ...]
@@ -63,6 +62,8 @@ class SourceRequest:
     parts: Path | None
     """A folder for the objects that `output` is joined from."""
     source: Path
+    stage: Literal["probe", "attempt", "object"]
+    """Before the last, `output` is a folder with a record for each file, and an attempt's object."""
     suffixes: tuple[str, ...]
     tools: Tools
     unused: Path
@@ -73,6 +74,8 @@ class Job:
     """One file. The compiler is to list what it reads in `dependencies`, as for make."""
 
     dependencies: Path
+    is_probe: bool
+    """If so, that list is all that it makes."""
     name: str
     output: Path
     scratch: Path
@@ -111,7 +114,7 @@ def compile_source(request: SourceRequest, command: Command) -> None:
         each = replace(tools, threads=max(tools.threads // max(len(sources), 1), 1))
         jobs = [_job(request, each, path, scratch / str(n)) for n, path in enumerate(sources)]
         results = list(pool.map(lambda job: _object_of(request, job, command, declared), jobs))
-        if not request.is_attempt:
+        if request.stage == "object":
             _combine(request, [job.output for job in jobs], scratch)
 
     # Bazel then ignores changes to these. What made an attempt fail is not known.
@@ -124,36 +127,39 @@ def _job(request: SourceRequest, tools: Tools, source: Path, scratch: Path) -> J
     scratch.mkdir()
     name = Path(request.name, source.relative_to(request.source)).as_posix()
     seed = hashlib.sha256(f"{request.owner} {name}".encode()).hexdigest()[:16]
-    return Job(scratch / "used.d", name, scratch / "object.o", scratch, seed, source, tools)
+    if is_probe := request.stage == "probe":
+        # A header that only another GPU reads costs some sharing at worst: attempts record all.
+        tools = replace(tools, architectures=tools.architectures[-1:])
+    return Job(
+        scratch / "used.d", is_probe, name, scratch / "object.o", scratch, seed, source, tools
+    )
 
 
 def _object_of(
     request: SourceRequest, job: Job, command: Command, declared: Mapping[tuple[int, int], str]
 ) -> list[str] | None:
-    """Makes it. Returns the files that went into it, or None for an attempt that failed."""
-    tools, stem = job.tools, job.source.relative_to(request.source.parent)
+    """Returns the files that go into it, or None after a failure that is left to a later stage."""
+    tools, stem = request.tools, job.source.relative_to(request.source.parent)
     words = [str(tools.executable), tools.host_compiler, *tools.architectures]
     words += [*tools.options, *tools.host_options, *map("=".join, tools.environment.items())]
     compilation = Compilation(words, request.bin_dir, declared)
-    record: Record | None
-    for attempt in (folder for folder in request.attempts if (folder / f"{stem}.json").exists()):
-        record = load(Record, attempt / f"{stem}.json")
-        if (used := compilation.would_repeat(record)) is not None:
-            shutil.copyfile(attempt / f"{stem}.o", job.output)
-            break
-    else:
-        if not tools.call(command(job), job.scratch, may_fail=request.is_attempt):
-            if request.is_attempt:
-                # The configuration may have no use for this file. If it has, it compiles it again.
-                return None
+    is_last = request.stage == "object"
+    for folder in (one for one in request.earlier if (one / f"{stem}.json").exists()):
+        if (used := compilation.would_repeat(load(Record, folder / f"{stem}.json"))) is not None:
+            if is_last:
+                shutil.copyfile(folder / f"{stem}.o", job.output)
+            return used
+    if not tools.call(command(job), job.scratch, may_fail=not is_last):
+        if is_last:
             raise InputError(f"{tools.executable.name} could not compile {job.name}")
-        listed = [*_prerequisites(job.dependencies), *filter(os.path.isfile, request.other_inputs)]
-        used = [declared.get(identity(p), p) for p in listed if job.scratch not in Path(p).parents]
-        record = compilation.record(used) if request.is_attempt else None
-    if request.is_attempt:
+        return None
+    listed = [*_prerequisites(job.dependencies), *filter(os.path.isfile, request.other_inputs)]
+    used = [declared.get(identity(p), p) for p in listed if job.scratch not in Path(p).parents]
+    if not is_last:
         (request.output / stem).parent.mkdir(parents=True, exist_ok=True)
+        save(compilation.record(used), request.output / f"{stem}.json")
+    if request.stage == "attempt":
         shutil.move(job.output, request.output / f"{stem}.o")
-        save(record, request.output / f"{stem}.json")
     return used
 
 

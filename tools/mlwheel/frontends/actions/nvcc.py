@@ -51,9 +51,9 @@ def _command(job: Job) -> Iterator[str | Path]:
     else:
         (job.scratch / "seed.h").write_text(_SYMBOL.format(job.seed))
         yield from ("-include", job.scratch / "seed.h")
-    yield from ("-MD", "-MF", job.dependencies)
     yield from (*_divided(tools.host_options)[1], *tools.options)
-    yield from ("-c", job.source, "-o", job.output)
+    yield from ("-MF", job.dependencies, job.source)
+    yield from ["-M"] if job.is_probe else ["-MD", "-c", "-o", job.output]
 
 
 def _divided(options: tuple[str, ...]) -> tuple[list[str], list[str]]:
