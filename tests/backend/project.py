@@ -1,7 +1,11 @@
-"""The files of a small project, with a target for each way to use or misuse the backend."""
+"""A small project, with a target for each way to use or misuse the backend."""
 
-from tests.backend.frontends import PYPROJECT
+from contextlib import contextmanager
+
+from tests.backend.frontends import PYPROJECT, Frontends
 from tests.e2e import stand_in
+from tests.support import bazel, binaries
+from tests.support.process import run
 
 FILES = {
     "BUILD.bazel": """
@@ -60,3 +64,26 @@ FILES = {
     ".gitignore": "bazel-*",
     "pyproject.toml": PYPROJECT,
 }
+
+
+@contextmanager
+def started(root):
+    checkout = bazel.copy_checkout(root / "checkout")
+    with bazel.workspace(root / "my project", checkout) as workspace:
+        module = bazel.consumer_module(checkout) + stand_in.EXTENSION
+        workspace.write(FILES | {"MODULE.bazel": module})
+        (workspace.folder / "tools/make.sh").chmod(0o755)
+        missing = binaries.library(root / "libmissing.so")
+        binaries.library(workspace.folder / "libbad.so", "", "-Wl,--no-as-needed", missing)
+        bazel.commit(workspace.folder)
+        yield Frontends(workspace, root / "scratch")
+
+
+@contextmanager
+def changed(tools, files):
+    tools.workspace.write(files)
+    try:
+        yield
+    finally:
+        run("git", "reset", "--hard", cwd=tools.workspace.folder)
+        run("git", "clean", "-fd", cwd=tools.workspace.folder)
