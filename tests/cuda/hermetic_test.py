@@ -81,6 +81,18 @@ def test_another_folder_gives_the_same_bytes(workspace, checkout, tmp_path):
     assert other == workspace.build(TARGET).read_bytes()
 
 
+def test_a_matrix_builds_without_a_sandbox_and_warns_once(workspace):
+    matrix = """
+        load("@rules_ml_wheel//rules:defs.bzl", "ml_wheel_matrix")
+        ml_wheel_matrix(name = "both", wheel = ":wheel", pythons = ["3.11", "3.11-abi3"])
+    """
+    warning = '#if __CUDA_ARCH__ == 900\n#warning look here\n#endif'
+    files = {"include/host.h": f"#define OFFSET 0\n{warning}"}
+    workspace.write(files | {"BUILD.bazel": project.FILES["BUILD.bazel"] + matrix})
+    printed = workspace.bazel("build", "//:both", "--spawn_strategy=local").stderr
+    assert printed.count("warning: #warning look here") == 1
+
+
 @pytest.mark.parametrize(
     ("declarations", "message"),
     [

@@ -94,9 +94,9 @@ def compile_sources(ctx, compiler, toolchain, request, *, sources, headers, earl
         unused = ctx.actions.declare_file(stem + ".unused")
 
         # sm_90 and compute_90 come from one compilation.
-        passes = len({code.rpartition("_")[2]: None for code in request["architectures"]})
+        passes = 1 if stage == "probe" else len({code.rpartition("_")[2]: None for code in request["architectures"]})
         threads = request["threads"] if source.is_directory else min(request["threads"], passes)
-        resources = USUAL[:1] if stage == "probe" else HEAVY if is_heavy else USUAL
+        resources = HEAVY if is_heavy and stage != "probe" else USUAL
         threads = min(threads, len(resources))
         before = depset([some[source.short_path].output for some in earlier if source.short_path in some]).to_list()
         run_action(

@@ -27,7 +27,10 @@ _SET_ARCHITECTURES = "Remove it, and list the GPU code in `cuda_archs`, as in [\
 _REFUSED = {name: _SET_RDC for name in ["-dc", "--device-c", "-rdc", "--relocatable-device-code"]} | {
     name: _SET_ARCHITECTURES
     for name in ["-arch", "--gpu-architecture", "-code", "--gpu-code", "-gencode", "--generate-code"]
-} | {name: "Link-time optimisation of device code is not supported" for name in ["-dlto", "--dlink-time-opt"]}
+} | {name: "Link-time optimisation of device code is not supported" for name in ["-dlto", "--dlink-time-opt"]} | {
+    name: "Remove it: it would hide headers from Bazel, which tracks them"
+    for name in ["-MM", "--generate-nonsystem-dependencies", "-MMD", "--generate-nonsystem-dependencies-with-compile"]
+}
 
 _COMPRESSING = ["-compress-mode", "--compress-mode", "-no-compress", "--no-compress"]
 

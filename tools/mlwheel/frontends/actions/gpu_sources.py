@@ -17,6 +17,9 @@ from mlwheel.base.errors import InputError
 from mlwheel.frontends.actions.gpu_reuse import Compilation, Record, identity
 from mlwheel.frontends.actions.json_files import load, save
 
+# rules/private/gpu/sharing.bzl explains them.
+Stage = Literal["probe", "attempt", "object"]
+
 
 @dataclass(frozen=True)
 class Tools:
@@ -31,8 +34,8 @@ class Tools:
     release: str
     threads: int
 
-    def call(self, command: Iterable[str | Path], scratch: Path, *, may_fail: bool = False) -> bool:
-        """Whether it succeeded. With `may_fail`, a failure prints nothing."""
+    def call(self, command: Iterable[str | Path], scratch: Path, stage: Stage = "object") -> bool:
+        """Whether it succeeded. It prints nothing that a later stage would print again."""
         # Debug information names the working folder, as PWD spells it.
         own = {"PWD": "/proc/self/cwd", "TMPDIR": str(scratch)}
         result = subprocess.run(
@@ -42,7 +45,7 @@ class Tools:
             stderr=subprocess.STDOUT,
             check=False,
         )
-        if not (may_fail and result.returncode):
+        if stage == "object" or (stage == "attempt" and not result.returncode):
             sys.stderr.buffer.write(result.stdout)
         return not result.returncode
 
@@ -62,8 +65,8 @@ class SourceRequest:
     parts: Path | None
     """A folder for the objects that `output` is joined from."""
     source: Path
-    stage: Literal["probe", "attempt", "object"]
-    """Before the last, `output` is a folder with a record for each file, and an attempt's object."""
+    stage: Stage
+    """Before the last, `output` is a folder of records, and of an attempt's objects."""
     suffixes: tuple[str, ...]
     tools: Tools
     unused: Path
@@ -90,8 +93,10 @@ Command = Callable[[Job], Iterable[str | Path]]
 @contextmanager
 def scratch_beside(output: Path) -> Iterator[Path]:
     """Compilers record their temporary files' names, so the folder's must not be random."""
-    folder = output.with_suffix(".tmp")
-    folder.mkdir(exist_ok=True)
+    folder = output.with_name(f"{output.name}.tmp")
+    # Without a sandbox, an action that was killed leaves it behind.
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
     try:
         yield folder
     finally:
@@ -149,7 +154,7 @@ def _object_of(
             if is_last:
                 shutil.copyfile(folder / f"{stem}.o", job.output)
             return used
-    if not tools.call(command(job), job.scratch, may_fail=not is_last):
+    if not tools.call(command(job), job.scratch, request.stage):
         if is_last:
             raise InputError(f"{tools.executable.name} could not compile {job.name}")
         return None
