@@ -86,7 +86,7 @@ def test_a_matrix_builds_without_a_sandbox_and_warns_once(workspace):
         load("@rules_ml_wheel//rules:defs.bzl", "ml_wheel_matrix")
         ml_wheel_matrix(name = "both", wheel = ":wheel", pythons = ["3.11", "3.11-abi3"])
     """
-    warning = '#if __CUDA_ARCH__ == 900\n#warning look here\n#endif'
+    warning = "#if __CUDA_ARCH__ == 900\n#warning look here\n#endif"
     files = {"include/host.h": f"#define OFFSET 0\n{warning}"}
     workspace.write(files | {"BUILD.bazel": project.FILES["BUILD.bazel"] + matrix})
     printed = workspace.bazel("build", "//:both", "--spawn_strategy=local").stderr

@@ -53,7 +53,7 @@ def _command(job: Job) -> Iterator[str | Path]:
         yield from ("-include", job.scratch / "seed.h")
     yield from (*_divided(tools.host_options)[1], *tools.options)
     yield from ("-MF", job.dependencies, job.source)
-    yield from ["-M"] if job.is_probe else ["-MD", "-c", "-o", job.output]
+    yield from ["-M"] if job.is_probe else ["-MD", "-c", "-o", str(job.output)]
 
 
 def _divided(options: tuple[str, ...]) -> tuple[list[str], list[str]]:
