@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import mmap
 import os
@@ -12,7 +13,7 @@ import sysconfig
 from collections.abc import Callable
 from pathlib import Path
 
-from repo.host import HostError, read_toml, run_main, string_constants, torch_build
+from repo.host import HostError, read_toml, run_main, sha256, string_constants, torch_build
 
 _NEW_ABI_NAME = re.compile(rb"\0_Z(NK?)?(?!9__gnu_cxx)\d\w*?(__cxx11|B5cxx11)")
 
@@ -75,8 +76,15 @@ def torch(site_packages: str) -> dict[str, object]:
     return {"build": torch_build(Path(site_packages, "torch/version.py").read_text("utf-8-sig"))}
 
 
+def tree(*folders: str) -> dict[str, object]:
+    """A digest of the names and contents of all files below the folders."""
+    paths = {path for folder in folders for path in Path(folder).rglob("*") if path.is_file()}
+    listing = json.dumps(sorted((str(path), sha256(path)) for path in paths))
+    return {"sha256": hashlib.sha256(listing.encode()).hexdigest()}
+
+
 def main() -> None:
-    probes: list[Callable[..., object]] = [python, first_python, project, cxx11_abi, torch]
+    probes: list[Callable[..., object]] = [python, first_python, project, cxx11_abi, torch, tree]
     print(json.dumps({p.__name__: p for p in probes}[sys.argv[1]](*sys.argv[2:])))
 
 

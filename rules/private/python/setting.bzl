@@ -8,7 +8,8 @@ visibility("//rules/...")
 PYTHON_SETTING_NAME = str(Label("//rules/settings:python"))
 PYTHON_SETTING = {"_python": attr.label(default = PYTHON_SETTING_NAME)}
 
-# In a matrix with several Pythons, the first of them. GPU code compiles there for all that it can serve.
+# In a matrix with several Pythons, the first of them. GPU code compiles there for all that it can serve,
+# and the others use its copy of a package's headers.
 FIRST_PYTHON = str(Label(":first_python"))
 
 # The setting's values below `python_independent`, and below our own tool.

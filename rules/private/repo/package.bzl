@@ -10,6 +10,7 @@ load(":host.bzl", "read_text")
 load(":hub.bzl", "aliases")
 load(":pins.bzl", "build_options", "is_pure", "is_sdist", "is_shipped", "of_build", "pin_command", "pin_key", "read_pins", "suits")
 load(":pip.bzl", "local_source", "pip_repository")
+load(":shared_headers.bzl", "first_python_aliases")
 
 visibility("//rules/...")
 
@@ -27,7 +28,7 @@ def pip_package(name, distribution = "", version = "", version_file = None, pins
         fail("pip.package %s: set one of `version` and `version_file`." % name)
     if contents.get("cxx_abi_library") and contents["cxx_abi_library"] not in contents.get("libraries", []):
         fail("pip.package %s: `cxx_abi_library` is %r, which is not one of `libraries`." % (name, contents["cxx_abi_library"]))
-    for_hub = pick(contents, ["more_targets", "torch_build"])
+    for_hub = pick(contents, ["more_targets", "torch_build"]) | {"has_headers": bool(includes)}
     contents = omit(contents, ["more_targets"]) | {"import_name": normalize_name(distribution or name), "includes": [folder.rstrip("/") for folder in includes]}
     pip_repository(name = name + "_local", path = path, path_env = path_env, **contents)
     _declare_downloads(name, contents)
@@ -82,16 +83,19 @@ def _hub_impl(rctx):
     repositories = {when: "%s_%s" % (attr.hub_name, target) for target, (when, share) in shares.items() if share}
     if local_source(rctx, attr.path, attr.path_env):
         repositories = {_ALWAYS: attr.hub_name + "_local"}
+    pinned = {pair: repositories[shares[target][0]] for target, pair in _TARGETS.items() if shares[target][0] in repositories}
     no_match = _no_pin(attr, key) if attr.distribution else _ONLY_ON % " or ".join(CPUS)
     elsewhere = {} if _ALWAYS in repositories or not pins else {str(constraint(system)): ":_only_linux" for system in OTHER_SYSTEMS}
     refusal = _ONLY_LINUX % repr(_NOT_ELSEWHERE % attr.distribution if attr.distribution else no_match)
-    rctx.file("BUILD.bazel", refusal + aliases(attr.hub_name, repositories, no_match, elsewhere, attr.more_targets))
+    first = first_python_aliases(pinned) if attr.has_headers else ""
+    rctx.file("BUILD.bazel", first + refusal + aliases(attr.hub_name, repositories, no_match, elsewhere, attr.more_targets))
     rctx.file("version.bzl", "VERSION = %r\n" % version)
 
 _hub = repository_rule(
     implementation = _hub_impl,
     attrs = {
         "distribution": attr.string(doc = "Empty stands for all that are pinned."),
+        "has_headers": attr.bool(),
         "hub_name": attr.string(),
         "more_targets": attr.string_list(doc = "Those that a `cc_template` adds."),
         "path": attr.string(),

@@ -2,6 +2,7 @@
 
 load(":host.bzl", "local_path", "probe", "read_text", "run_host_program")
 load(":pins.bzl", "build_options", "is_sdist", "pin_command", "pin_key", "read_pins")
+load(":shared_headers.bzl", "shared_headers")
 
 visibility("//rules/...")
 
@@ -60,11 +61,13 @@ cc_library(
 
 _CC = """
 cc_library(
-    name = "headers",
+    name = "own_headers",
     hdrs = glob([folder + "/**" for folder in {includes}], allow_empty = True),
     includes = {includes},
     deps = [":cxx_abi"] + {deps},
 )
+
+alias(name = "headers", actual = ":shared_headers")
 
 cc_library(
     name = "cc",
@@ -107,12 +110,16 @@ def _pip_repository_impl(rctx):
     if attr.cxx_abi_library:
         enabled = probe(rctx, "cxx11_abi", "site-packages/" + attr.cxx_abi_library)["enabled"]
         defines = ["_GLIBCXX_USE_CXX11_ABI=%d" % int(enabled)]
+    includes = ["site-packages/" + path for path in attr.includes]
     rctx.file("BUILD.bazel", (_BUILD + (attr.cc_template or _CC)).format(
         defines = defines,
         deps = [str(dep) for dep in attr.deps],
-        includes = ["site-packages/" + path for path in attr.includes],
+        includes = includes,
         libraries = ["site-packages/" + path for path in attr.libraries],
-    ))
+    ) + shared_headers(rctx, _hub(rctx) if attr.python else None, includes, defines))
+
+def _hub(rctx):
+    return "@@" + rctx.name.removesuffix("_" + rctx.attr.hub_file)  # buildifier: disable=canonical-repository
 
 def _check_build(rctx, key):
     found, wanted = probe(rctx, "torch", "site-packages")["build"], rctx.attr.torch_build
@@ -127,10 +134,7 @@ def _check_build(rctx, key):
 def _pins(rctx):
     attr = rctx.attr
     if attr.hub_file:
-        hub = rctx.name.removesuffix("_" + attr.hub_file)
-
-        # buildifier: disable=canonical-repository
-        return json.decode(read_text(rctx, Label("@@%s//:%s.json" % (hub, attr.hub_file))))
+        return json.decode(read_text(rctx, Label("%s//:%s.json" % (_hub(rctx), attr.hub_file))))
     pins = read_pins(rctx, attr.pins)
     if attr.closure_of and not pins:
         requirements = " ".join(attr.closure_of)
@@ -198,7 +202,7 @@ pip_repository = repository_rule(
     implementation = _pip_repository_impl,
     doc = "The `pip` extension documents the attributes that it passes on.",
     attrs = DOWNLOAD_ATTRS | {
-        "cc_template": attr.string(doc = "Other C++ targets than the usual `:headers` and `:cc`."),
+        "cc_template": attr.string(doc = "Other C++ targets than the usual. It defines `:own_headers`, and depends on them as `:shared_headers`."),
         "closure_of": attr.string_list(),
         "cpu": attr.string(),
         "cxx_abi_library": attr.string(),

@@ -9,17 +9,17 @@ OWN_NAME = "ml_wheel_torch"
 
 _CC = """
 cc_library(
-    name = "libtorch_headers",
+    name = "own_headers",
     hdrs = glob([folder + "/**" for folder in {includes}], allow_empty = True),
     includes = {includes},
     deps = [":cxx_abi", "%s"],
 )
 
-cc_library(name = "headers", deps = [":libtorch_headers"] + {deps})
+cc_library(name = "headers", deps = [":shared_headers"] + {deps})
 
 _LIBRARIES = {libraries}
 
-cc_library(name = "libtorch", srcs = _LIBRARIES[:-1], deps = [":libtorch_headers"])
+cc_library(name = "libtorch", srcs = _LIBRARIES[:-1], deps = [":shared_headers"])
 
 cc_library(name = "cc", srcs = _LIBRARIES[-1:], deps = [":headers", ":libtorch"])
 
