@@ -27,8 +27,8 @@ register_toolchains("@manylinux_toolchains//:all")
 _ONE_RELEASE = f"--@rules_ml_wheel//rules/settings:torch_abis={_RELEASES[0]}"
 # A kernel with torch's headers, one without them, and Python.
 _EDITS = {"csrc/sums.cu": 3, "csrc/sort.cu": 3, "ranks/__init__.py": 20}
-# A job of about a second varies the most.
-_SHORT_RUNS = 7
+# For a job of under a second, and for one that is close to its peer.
+_MORE_RUNS = 7
 _PEER = "BuildExtension, then auditwheel repair"
 
 
@@ -57,17 +57,19 @@ def kernels(setting: Setting, report: Report, *, is_whole: bool = True) -> None:
             add_line(source)
             return peer.build(everything)
 
-        def compare(title: str, theirs: Job, own: Job, goal: float) -> None:
+        def compare(title: str, theirs: Job, own: Job, goal: float, runs: int = 1) -> None:
             jobs = {_PEER: theirs, "ml_wheel_matrix": own}
-            slow, fast = report.compare(title, jobs, _SHORT_RUNS if title.endswith(".py") else 1)
+            slow, fast = report.compare(title, jobs, runs)
             report.at_least("times faster", slow.wall / fast.wall, goal)
 
         if is_whole:
             first = partial(peer.build_cold, everything[:1])
-            compare("One wheel, cold", first, partial(cold, "one", _ONE_RELEASE), 1)
+            compare("One wheel, cold", first, partial(cold, "one", _ONE_RELEASE), 1, _MORE_RUNS)
         whole = partial(peer.build_cold, everything)
         compare("Three Pythons and two torch releases, cold", whole, partial(cold, "all"), 2.5)
         for path, goal in _EDITS.items() if is_whole else ():
             # The peer goes first, so its edit is also the one that we build.
             edited = partial(peer_after_edit, project / path)
-            compare(f"After an edit to {path}", edited, partial(ours.build, _PACKAGE, "all"), goal)
+            runs = _MORE_RUNS if path.endswith(".py") else 1
+            own = partial(ours.build, _PACKAGE, "all")
+            compare(f"After an edit to {path}", edited, own, goal, runs)

@@ -34,7 +34,7 @@ class Report:
         return [median(each) for each in runs]
 
     def at_least(self, what: str, value: float, target: float) -> None:
-        self._verdict(f"{what}: {value:.1f} (at least {target:g})", value >= target)
+        self._verdict(f"{what}: {value:.2f} (at least {target:g})", value >= target)
 
     def at_most(self, what: str, value: float, target: float) -> None:
         self._verdict(f"{what}: {value:.5g} (at most {target:g})", value <= target)

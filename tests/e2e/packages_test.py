@@ -2,7 +2,10 @@
 
 import hashlib
 import json
+import re
 import shutil
+import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -26,6 +29,15 @@ BUILD = """
     cc_binary(name = "print_api", srcs = ["main.c"], deps = ["@torch_tpu"])
 """
 MAIN = '#include <stdio.h>\n#include "api.h"\nint main() { puts(API); }'
+MATRIX = """
+    load("@rules_cc//cc:defs.bzl", "cc_binary")
+    load("@rules_ml_wheel//rules:defs.bzl", "ml_wheel", "ml_wheel_matrix")
+    config_setting(name = "old", flag_values = {"@rules_ml_wheel//rules/settings:python": "3.10"})
+    cc_binary(name = "program", srcs = ["main.c"], deps = ["@varied//:headers"])
+    DEPS = select({":old": ["main.c"], "//conditions:default": [":program"]})
+    ml_wheel(name = "w", distribution = "m", version = "1", platform = "target", deps = DEPS)
+    ml_wheel_matrix(name = "m", wheel = ":w", pythons = ["FIRST", "3.12", "3.13"])
+"""
 
 
 @pytest.fixture(scope="module")
@@ -122,3 +134,43 @@ use_repo(pip, "pybind11")
     shutil.copy(runfiles.file("pybind11"), workspace.environment["PIP_FIND_LINKS"])
     workspace.bazel("build", "@pybind11//:wheels")
     assert workspace.downloaded("pybind11*") == ["pybind11-3.0.1-py3-none-any.whl"]
+
+
+@pytest.fixture(scope="module")
+def per_python(workspace):
+    """A package with equal headers for 3.11 and 3.12, others for 3.13, and no wheel for 3.10."""
+    header = (
+        '#include <stdio.h>\n#include "value.h"\nint main() { puts("header=" __FILE__ "=" VALUE); }'
+    )
+    links, files = Path(workspace.environment["PIP_FIND_LINKS"]), {}
+    for python, value in {"cp311": "old", "cp312": "old", "cp313": "new"}.items():
+        contents = {"varied/include/varied.h": header, "varied/build.py": python}
+        contents["varied/include/value.h"] = f'#define VALUE "{value}"'
+        tag = f"{python}-{python}-manylinux_2_17_x86_64"
+        wheel = wheels.make_wheel(links, "varied", "1", contents, tag=tag)
+        files[wheel.name] = hashlib.sha256(wheel.read_bytes()).hexdigest()
+    module = """
+use_extension("@rules_ml_wheel//rules:extensions.bzl", "cuda").release(version = "13.0")
+pip.package(name = "varied", version = "1", includes = ["varied/include"], pins = "//m:pins.json")
+use_repo(pip, "varied")
+"""
+    workspace.write(
+        {
+            "MODULE.bazel": (workspace.folder / "MODULE.bazel").read_text() + module,
+            "m/pins.json": json.dumps({"format": 1, "pins": {"varied==1": files}}),
+            "m/main.c": '#include "varied.h"',
+        }
+    )
+    return workspace
+
+
+@pytest.mark.parametrize(("first", "copy"), [("3.11", "cp311"), ("3.10", "cp312")])
+def test_a_gpu_matrix_takes_equal_headers_from_its_first_python(per_python, first, copy):
+    per_python.write({"m/BUILD.bazel": MATRIX.replace("FIRST", first)})
+    per_python.build_quietly("//m")
+    found = {}
+    for python in ("cp312", "cp313"):
+        (wheel,) = per_python.folder.glob(f"bazel-bin/m/m/*-{python}-*.whl")
+        program = zipfile.ZipFile(wheel).read("m/program").decode("latin-1")
+        found[python] = re.search(r"header=.*?varied_(cp\d+)_.*?=(\w+)", program).groups()
+    assert found == {"cp312": (copy, "old"), "cp313": ("cp313", "new")}

@@ -10,7 +10,7 @@ Only the compiler can tell what a file includes, so there are three stages:
 
 load("//rules/private:other_flags.bzl", "other_flags", "with_other_flags")
 load("//rules/private/abi:names.bzl", "ABI_SETTING")
-load("//rules/private/frameworks/torch:releases.bzl", "RELEASE_SETTINGS", "first_release")
+load("//rules/private/frameworks:releases.bzl", "RELEASE_SETTINGS", "first_release")
 load("//rules/private/python:setting.bzl", "FIRST_PYTHON", "PYTHON_SETTING_NAME")
 
 visibility("private")

@@ -24,7 +24,6 @@ def target_name(python, cpu, system = "linux"):
 def condition(python, cpu, system = "linux"):
     return Label(":" + target_name(python, cpu, system))
 
-def first_conditions(python, cpu):
-    """Maps each condition under which a matrix starts with this Python to the value of `:first_python`."""
-    texts = ["3." + python.removeprefix("cp3") + ending for ending in ("", "-abi3")]
-    return {Label(":first_%s_%s" % (text, cpu)): text for text in texts}
+def first_condition(python, cpu):
+    """Holds in a matrix whose `:first_python` is this one."""
+    return Label(":first_" + target_name(python, cpu))

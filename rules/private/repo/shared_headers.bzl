@@ -3,7 +3,7 @@
 Bazel checks every header for changes before each build, and torch has 9,400 in each of its wheels.
 """
 
-load("//rules/private/python:platforms.bzl", "first_conditions")
+load("//rules/private/python:platforms.bzl", "first_condition")
 load(":host.bzl", "probe")
 
 visibility("private")
@@ -55,5 +55,5 @@ def shared_headers(rctx, hub, folders, defines):
 
 def first_python_aliases(repositories):
     """The hub's part of it. `repositories` maps each pinned (Python, CPU) to its repository."""
-    choices = {str(when): "@" + name for pair, name in repositories.items() for when in first_conditions(*pair)}
+    choices = {str(first_condition(*pair)): "@" + name for pair, name in repositories.items()}
     return _LOAD + _FIRST.format(repositories = choices)

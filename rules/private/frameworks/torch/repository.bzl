@@ -7,6 +7,9 @@ visibility("//rules/...")
 # The name by which rules that may have nothing to do with torch know its releases. A WORKSPACE need not have `@torch`.
 OWN_NAME = "ml_wheel_torch"
 
+# The settings that `select_releases` takes.
+SELECTED_BY = ["@%s//:declared" % OWN_NAME, "//rules/settings:torch_abis"]
+
 _CC = """
 cc_library(
     name = "own_headers",

@@ -1,13 +1,11 @@
-"""Which of a build's torch releases GPU code is compiled for first."""
+"""Which of a build's framework releases GPU code is compiled for first."""
 
 load("//rules/private/abi:releases.bzl", "select_releases")
+load("//rules/private/frameworks/torch:repository.bzl", "SELECTED_BY")
 
 visibility("//rules/...")
 
-RELEASE_SETTINGS = [
-    str(Label(label))
-    for label in ["@ml_wheel_torch//:declared", "//rules/settings:torch_abis", "//rules/settings:abi", "//rules/private/abi:stable_abi"]
-]
+RELEASE_SETTINGS = [str(Label(label)) for label in SELECTED_BY + ["//rules/settings:abi", "//rules/private/abi:stable_abi"]]
 
 def first_release(settings):
     """For a transition that reads `RELEASE_SETTINGS`. It is empty unless the configuration is for one of several releases."""
