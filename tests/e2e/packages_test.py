@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import bazel, runfiles, server, wheels
+from tests.support.process import run
 
 TARGET = "//:print_api"
 MODULE = """
@@ -36,7 +37,7 @@ MATRIX = """
     cc_binary(name = "program", srcs = ["main.c"], deps = ["@varied//:headers"])
     DEPS = select({":old": ["main.c"], "//conditions:default": [":program"]})
     ml_wheel(name = "w", distribution = "m", version = "1", platform = "target", deps = DEPS)
-    ml_wheel_matrix(name = "m", wheel = ":w", pythons = ["FIRST", "3.12", "3.13"])
+    ml_wheel_matrix(name = "m", wheel = ":w", pythons = ["FIRST", "3.12", "3.13", "3.14"])
 """
 
 
@@ -137,21 +138,35 @@ use_repo(pip, "pybind11")
 
 
 @pytest.fixture(scope="module")
-def per_python(workspace):
-    """A package with equal headers for 3.11 and 3.12, others for 3.13, and no wheel for 3.10."""
-    header = (
-        '#include <stdio.h>\n#include "value.h"\nint main() { puts("header=" __FILE__ "=" VALUE); }'
+def per_python(workspace, tmp_path_factory):
+    """A package with no wheel for 3.10. 3.13's has another header, and 3.14's another C++ ABI."""
+    header = '#include <stdio.h>\n#include "value.h"\nint main() { puts(__FILE__ "=" VALUE); }'
+    links, folder, files = (
+        Path(workspace.environment["PIP_FIND_LINKS"]),
+        tmp_path_factory.mktemp("v"),
+        {},
     )
-    links, files = Path(workspace.environment["PIP_FIND_LINKS"]), {}
-    for python, value in {"cp311": "old", "cp312": "old", "cp313": "new"}.items():
-        contents = {"varied/include/varied.h": header, "varied/build.py": python}
-        contents["varied/include/value.h"] = f'#define VALUE "{value}"'
+    (folder / "v.cc").write_text("#include <string>\nstd::string name() { return PYTHON; }")
+    for python in ("cp311", "cp312", "cp313", "cp314"):
+        macros = [f'-DPYTHON="{python}"', f"-D_GLIBCXX_USE_CXX11_ABI={int(python != 'cp314')}"]
+        run("g++", "-shared", "-fPIC", *macros, "v.cc", "-o", "libv.so", cwd=folder)
+        contents = {"varied/include/varied.h": header, "varied/libv.so": folder / "libv.so"}
+        contents["varied/include/value.h"] = (
+            f'#define VALUE "{"new" if python == "cp313" else "old"}"'
+        )
         tag = f"{python}-{python}-manylinux_2_17_x86_64"
         wheel = wheels.make_wheel(links, "varied", "1", contents, tag=tag)
         files[wheel.name] = hashlib.sha256(wheel.read_bytes()).hexdigest()
     module = """
 use_extension("@rules_ml_wheel//rules:extensions.bzl", "cuda").release(version = "13.0")
-pip.package(name = "varied", version = "1", includes = ["varied/include"], pins = "//m:pins.json")
+pip.package(
+    name = "varied",
+    cxx_abi_library = "varied/libv.so",
+    includes = ["varied/include"],
+    libraries = ["varied/libv.so"],
+    pins = "//m:pins.json",
+    version = "1",
+)
 use_repo(pip, "varied")
 """
     workspace.write(
@@ -169,8 +184,8 @@ def test_a_gpu_matrix_takes_equal_headers_from_its_first_python(per_python, firs
     per_python.write({"m/BUILD.bazel": MATRIX.replace("FIRST", first)})
     per_python.build_quietly("//m")
     found = {}
-    for python in ("cp312", "cp313"):
+    for python in ("cp312", "cp313", "cp314"):
         (wheel,) = per_python.folder.glob(f"bazel-bin/m/m/*-{python}-*.whl")
         program = zipfile.ZipFile(wheel).read("m/program").decode("latin-1")
-        found[python] = re.search(r"header=.*?varied_(cp\d+)_.*?=(\w+)", program).groups()
-    assert found == {"cp312": (copy, "old"), "cp313": ("cp313", "new")}
+        found[python] = re.search(r"varied_(cp\d+)_[\w/.-]+=(\w+)", program).groups()
+    assert found == {"cp312": (copy, "old"), "cp313": ("cp313", "new"), "cp314": ("cp314", "old")}

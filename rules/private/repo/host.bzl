@@ -6,7 +6,7 @@ visibility("//rules/...")
 _TIMEOUT_SECONDS = 4 * 3600
 
 # Bazel reads a file as one character for each byte.
-_BYTE_ORDER_MARK = json.decode('"\\u00ef\\u00bb\\u00bf"')
+_BYTE_ORDER_MARK = "\357\273\277"
 
 def run_host_program(rctx, program, arguments, what, environment = {}):
     """Runs a program in the repository's folder.

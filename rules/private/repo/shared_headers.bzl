@@ -23,6 +23,7 @@ alias(
 )
 """
 
+# No digest is empty, so nothing asks for the headers of `:no_first`.
 _FIRST = """
 string_setting(name = "no_first", build_setting_default = "")
 
