@@ -25,11 +25,12 @@ py_runtime(name = "runtime", interpreter_path = "{python}", python_version = "PY
 py_runtime_pair(name = "pair", py3_runtime = ":runtime")
 toolchain(name = "toolchain", toolchain = ":pair", toolchain_type = "@bazel_tools//tools/python:toolchain_type")
 """
+HOST_PYTHON = str(Path(sys.executable).resolve())
 # Bazel 7's own py_runtime cannot state its version, as that of rules_python 0.33 and later can.
 VERSIONED_PAIR = f"""
 def _impl(ctx):
     version = struct(major = 3, minor = ctx.attr.minor)
-    runtime = struct(files = None, interpreter = None, interpreter_path = "{Path(sys.executable).resolve()}", interpreter_version_info = version)
+    runtime = struct(files = None, interpreter = None, interpreter_path = "{HOST_PYTHON}", interpreter_version_info = version)
     return [platform_common.ToolchainInfo(py3_runtime = runtime)]
 pair = rule(_impl, attrs = {{"minor": attr.int()}})
 """
@@ -68,6 +69,21 @@ def test_a_project_s_python_need_not_be_one_that_the_tool_runs_on(workspace, pyt
     assert workspace.build("//demo:wheel", *flags).name.startswith(f"demo-1-{abi[:5]}-{abi}-")
     workspace.bazel("test", "//demo:test", *flags)
     assert not [name for name in workspace.fetched() if name.startswith("torch")]
+
+
+def test_the_tool_does_not_run_on_a_python_that_only_repeats_the_version_flag(workspace, pythons):
+    """Current rules_python gives that version, with no micro number, to a py_runtime that has none."""
+    build = """
+        load(":pair.bzl", "pair")
+        pair(name = "pair", minor = 11)
+        config_setting(name = "tool", flag_values = {"@rules_ml_wheel//rules/settings:python": "tools"})
+        TYPE = "@bazel_tools//tools/python:toolchain_type"
+        toolchain(name = "echo", toolchain = ":pair", toolchain_type = TYPE, target_settings = [":tool"])
+    """
+    pair = VERSIONED_PAIR.replace(HOST_PYTHON, str(pythons["cp310"]))
+    workspace.write({"echo/pair.bzl": pair, "echo/BUILD.bazel": build})
+    wheel = workspace.build("//demo:wheel", "--extra_toolchains=//echo")
+    assert "demo/__init__.py" in wheels.package_files(wheel)
 
 
 def test_a_host_with_no_python_for_the_tool_can_name_one(workspace, pythons, tmp_path):

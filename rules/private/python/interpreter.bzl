@@ -2,7 +2,7 @@
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load(":platforms.bzl", "TOOL_PYTHONS")
-load(":setting.bzl", "PYTHON_SETTING", "TOOLS_PYTHON", "chosen_python")
+load(":setting.bzl", "ASKED_FOR_TOOLS", "PYTHON_SETTING", "TOOLS_PYTHON", "chosen_python", "parse_python")
 
 # The repository that describes the host loads this.
 visibility("public")
@@ -41,7 +41,11 @@ def _stated_python_impl(ctx):
                 named.label,
                 ", ".join(TOOL_PYTHONS),
             ))
-    return _of_runtime(runtime) if _abi_of(runtime) in TOOL_PYTHONS else _python("")
+        return _of_runtime(runtime)
+
+    # A py_runtime that states no version repeats the one that we asked rules_python for, whichever Python it starts.
+    is_repeated = _abi_of(runtime) == parse_python(ASKED_FOR_TOOLS).abi and getattr(runtime.interpreter_version_info, "micro", None) == None
+    return _of_runtime(runtime) if _abi_of(runtime) in TOOL_PYTHONS and not is_repeated else _python("")
 
 stated_python = rule(
     implementation = _stated_python_impl,

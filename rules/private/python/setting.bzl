@@ -16,6 +16,9 @@ FIRST_PYTHON = str(Label(":first_python"))
 NO_PYTHON = "none"
 TOOLS_PYTHON = "tools"
 
+# rules_python registers this one in every module graph.
+ASKED_FOR_TOOLS = "3.11"
+
 _VERSION_FLAG = str(Label("@rules_python//python/config_settings:python_version"))
 _THREADING_FLAG = str(Label("@rules_python//python/config_settings:py_freethreaded"))
 

@@ -6,7 +6,7 @@ It is no `py_binary`, which would run on the wheel's Python, and start through t
 load("@bazel_skylib//lib:paths.bzl", "paths")
 load("@ml_wheel_dependencies//:versions.bzl", "RULES_PYTHON")
 load("//rules/private/python:interpreter.bzl", "InterpreterInfo")
-load("//rules/private/python:setting.bzl", "PYTHON_FLAGS", "PYTHON_SETTING_NAME", "TOOLS_PYTHON", "python_flags")
+load("//rules/private/python:setting.bzl", "ASKED_FOR_TOOLS", "PYTHON_FLAGS", "PYTHON_SETTING_NAME", "TOOLS_PYTHON", "python_flags")
 
 visibility("private")
 
@@ -28,8 +28,8 @@ def import_path(tool, path_of):
     return ":".join([paths.dirname(paths.dirname(path_of(file))) for file in tool.anchors])
 
 def _for_tools_impl(settings, _attr):
-    # rules_python registers a 3.11 in every module graph. Old releases refuse a version without its micro number.
-    return python_flags(TOOLS_PYTHON, like = "3.11") if RULES_PYTHON >= (0, 33) else settings | {PYTHON_SETTING_NAME: TOOLS_PYTHON}
+    # Old releases refuse a version without its micro number.
+    return python_flags(TOOLS_PYTHON, like = ASKED_FOR_TOOLS) if RULES_PYTHON >= (0, 33) else settings | {PYTHON_SETTING_NAME: TOOLS_PYTHON}
 
 def _tool_impl(ctx):
     python = ctx.attr.python[InterpreterInfo]
