@@ -87,9 +87,15 @@ def test_the_tool_does_not_run_on_a_python_that_only_repeats_the_version_flag(wo
 
 
 def test_a_host_with_no_python_for_the_tool_can_name_one(workspace, pythons, tmp_path):
-    build = (
-        'load(":pair.bzl", "pair")\npair(name = "new", minor = 11)\npair(name = "old", minor = 10)'
-    )
+    build = """
+        load(":pair.bzl", "pair")
+        pair(name = "new", minor = 11)
+        pair(name = "old", minor = 10)
+        # Our stand-in is too bare for a py_binary, so it is registered only below the tool.
+        [config_setting(name = value, flag_values = {"@rules_ml_wheel//rules/settings:python": value}) for value in ("tools", "none")]
+        TYPE = "@bazel_tools//tools/python:toolchain_type"
+        [toolchain(name = "for_" + value, toolchain = ":new", toolchain_type = TYPE, target_settings = [value]) for value in ("tools", "none")]
+    """
     plain = 'ml_wheel(name = "wheel", distribution = "a", version = "1", deps = ["a.py"])'
     workspace.write({"pairs/pair.bzl": VERSIONED_PAIR, "pairs/BUILD.bazel": build})
     workspace.write({"plain/BUILD.bazel": LOADS + plain, "plain/a.py": ""})
@@ -102,6 +108,13 @@ def test_a_host_with_no_python_for_the_tool_can_name_one(workspace, pythons, tmp
     assert "Name a `py_runtime_pair` whose `interpreter_version_info` is for one of" in too_old
     wheel = workspace.build("//plain:wheel", *flags, f"{SETTINGS}:tools_python=//pairs:new")
     assert wheels.package_files(wheel) == ["plain/a.py"]
+
+    registered = workspace.build("//plain:wheel", *flags, "--extra_toolchains=//pairs:all")
+    assert wheels.package_files(registered) == ["plain/a.py"]
+
+    workspace.write({"python/BUILD.bazel": LOADS + TOOLCHAIN.format(python=pythons["cp310"])})
+    unversioned = workspace.error("//plain:wheel", *flags, f"{SETTINGS}:tools_python=//python:pair")
+    assert "Name a `py_runtime_pair` whose `interpreter_version_info` is for one of" in unversioned
 
 
 def test_a_matrix_compresses_shared_files_once_and_gives_the_same_bytes(workspace):

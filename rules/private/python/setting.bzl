@@ -12,7 +12,7 @@ PYTHON_SETTING = {"_python": attr.label(default = PYTHON_SETTING_NAME)}
 # and the others use its copy of a package's headers.
 FIRST_PYTHON = str(Label(":first_python"))
 
-# The setting's values below `python_independent`, and below our own tool.
+# The setting's values where no Python is asked for, as below `python_independent`, and below our own tool.
 NO_PYTHON = "none"
 TOOLS_PYTHON = "tools"
 
