@@ -69,8 +69,9 @@ def packages(tmp_path_factory):
         started.write(
             {
                 "MODULE.bazel": bazel.consumer_module(checkout) + other,
-                "o/MODULE.bazel": 'module(name = "other")',
+                "o/MODULE.bazel": 'module(name = "other")\nbazel_dep(name = "rules_cc")',
                 "o/BUILD.bazel": (
+                    'load("@rules_cc//cc:cc_library.bzl", "cc_library")\n'
                     'cc_library(name = "other", srcs = ["c.cc"], visibility = ["//visibility:public"])'
                 ),
                 "o/c.cc": COUNTER,
